@@ -1,0 +1,173 @@
+"""Jira Data Center or Cloud on loopback, with faults on demand."""
+
+import base64
+import itertools
+import operator
+import re
+import threading
+from contextlib import contextmanager
+
+from . import jira_search
+from .faults import Schedule
+from .jira_index import Index
+from .jira_issues import default_fields, issue, person
+from .jira_jql import BadRequest
+from .loopback import RESET, Loopback, html_reply, json_reply
+
+__all__ = ["Jira", "issue"]
+
+CLOUD_ID = "11111111-2222-3333-4444-555555555555"
+
+_STATUS_FAULTS = ("401", "403", "429", "500", "502", "503")
+_FAULTS = (*_STATUS_FAULTS, "reset", "hang", "html", "anonymous", "empty_page", "repeat_token")
+_SIGNED_IN = {"X-Seraph-LoginReason": "OK", "X-AUSERNAME": "duebell"}
+_ANONYMOUS = {"X-Seraph-LoginReason": "AUTHENTICATED_FAILED", "X-AUSERNAME": "anonymous"}
+_DATA_CENTER = {"search": (("GET", "POST"), jira_search.search_by_offset)}
+_CLOUD = {
+    "search/jql": (("GET", "POST"), jira_search.search_by_token),
+    "search/approximate-count": (("POST",), jira_search.approximate_count),
+    "issue/bulkfetch": (("POST",), jira_search.bulk_fetch),
+}
+
+
+class Jira:
+    def __init__(
+        self, cloud=False, page_cap=100, latency=0, context_path="", tls=None, scoped=False
+    ):
+        self.cloud = cloud or scoped
+        self.page_cap = page_cap
+        self.latency = latency
+        self.token = "jira-test-token"
+        self.email = "duebell@example.com"
+        self.timezone = "UTC"  # The account's, in which date literals are read.
+        self.issues = []
+        self.fields = default_fields()
+        self.warnings = []
+        self.withheld = set()
+        self.issue_errors = {}
+        self.before_search = None
+        self.retry_after = 0
+        self.hang_seconds = 2
+        self.requests = []
+        self.max_concurrent = 0
+        self.index = Index()
+        self._in_flight = 0
+        self._searches = itertools.count(1)
+        self._lock = threading.Lock()
+        self._faults = Schedule(matches=operator.contains)
+        self._http = Loopback(self._answer, tls)
+        self._root = f"/ex/jira/{CLOUD_ID}" if scoped else f"/{context_path.strip('/')}".rstrip("/")
+        self.url = self._http.url + self._root
+        self.site_url = "https://team.atlassian.example" if scoped else self.url
+
+    def __enter__(self):
+        self._http.listen()
+        return self
+
+    def __exit__(self, *error):
+        self._http.__exit__(*error)
+
+    def fail(self, path_part, fault, times=1, after=0):
+        if str(fault) not in _FAULTS:
+            raise ValueError(f"the Jira double has no fault {fault!r}")
+        self._faults.add(path_part, str(fault), times, after)
+
+    def heal(self):
+        self._faults.clear()
+
+    @property
+    def faults_injected(self):
+        return self._faults.fired
+
+    def _answer(self, request):
+        if request.body and request.headers.get_content_type() != "application/json":
+            return _error(415, "Unsupported Media Type")
+        try:
+            params = request.params()
+        except ValueError:
+            return _error(400, "The body is not valid JSON.")
+        self.requests.append((request.method, request.path, params))
+        with self._counted():
+            if self.latency:
+                self._http.closing.wait(self.latency)
+            fault = self._faults.take(request.path)
+            return self._failure(fault) or self._route(request, params, fault)
+
+    @contextmanager
+    def _counted(self):
+        with self._lock:
+            self._in_flight += 1
+            self.max_concurrent = max(self.max_concurrent, self._in_flight)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._in_flight -= 1
+
+    def _failure(self, fault):
+        if fault in _STATUS_FAULTS:
+            headers = {"Retry-After": self.retry_after} if fault == "429" else {}
+            return _error(int(fault), f"HTTP {fault}", headers)
+        if fault == "html":
+            return html_reply('<form action="/sso">Sign in</form>')
+        if fault == "hang":
+            self._http.closing.wait(self.hang_seconds)
+        return RESET if fault in ("hang", "reset") else None
+
+    def _route(self, request, params, fault):
+        versions = "[23]" if self.cloud else "2"
+        found = re.fullmatch(rf"{re.escape(self._root)}/rest/api/{versions}/(.+)", request.path)
+        if not found:
+            return html_reply("Not found", 404)
+        if request.headers.get("Authorization") != self._authorization():
+            fault = "anonymous"
+        headers = _ANONYMOUS if fault == "anonymous" else _SIGNED_IN
+        if found[1] == "myself" and fault == "anonymous":
+            return _error(401, "You are not authenticated.", headers)
+        if found[1] == "search" and self.cloud:
+            return _error(410, "The requested API has been removed. Use /rest/api/3/search/jql.")
+        methods, endpoint = (_SHARED | (_CLOUD if self.cloud else _DATA_CENTER)).get(
+            found[1], ((), None)
+        )
+        if request.method not in methods:
+            return _error(405, "Method Not Allowed") if endpoint else _error(404, "Not Found")
+        if found[1] in ("search", "search/jql", "issue/bulkfetch"):
+            number = next(self._searches)
+            if self.before_search:
+                self.before_search(number)
+        try:
+            body = endpoint(self, params, fault)
+        except BadRequest as error:
+            return _error(400, str(error), headers)
+        return json_reply(body, headers=headers | ({} if self.cloud else {"Retry-After": 0}))
+
+    def _authorization(self):
+        if self.cloud:
+            return "Basic " + base64.b64encode(f"{self.email}:{self.token}".encode()).decode()
+        return f"Bearer {self.token}"
+
+
+def _server_info(jira, params, fault):
+    # Data Center calls itself "Server".
+    kind, version = ("Cloud", "1001.0.0-SNAPSHOT") if jira.cloud else ("Server", "9.12.0")
+    return {"baseUrl": jira.site_url, "deploymentType": kind, "version": version}
+
+
+def _myself(jira, params, fault):
+    account = person("Duebell", jira.email, jira.cloud)
+    return account | {"emailAddress": jira.email, "timeZone": jira.timezone}
+
+
+def _fields(jira, params, fault):
+    return [field for field in jira.fields if fault != "anonymous" or not field.get("custom")]
+
+
+def _error(status, message, headers=None):
+    return json_reply({"errorMessages": [message], "errors": {}}, status, headers)
+
+
+_SHARED = {
+    "serverInfo": (("GET",), _server_info),
+    "myself": (("GET",), _myself),
+    "field": (("GET",), _fields),
+}

@@ -1,0 +1,139 @@
+"""Block Kit's schema and limits. The SDK checks no block that is given as a dict."""
+
+import math
+
+
+class InvalidBlocks(Exception):
+    pass
+
+
+def check_blocks(blocks, most):
+    _list(blocks, "blocks", most)
+    for index, block in enumerate(blocks):
+        try:
+            _block(block)
+        except InvalidBlocks as error:
+            raise InvalidBlocks(f"blocks[{index}]: {error}") from None
+    _unique([block["block_id"] for block in blocks if "block_id" in block], "block_id")
+
+
+def _block(block):
+    _need(isinstance(block, dict), "not an object")
+    kind = str(block.get("type"))
+    _need(kind in _BLOCKS, f"unknown block type {kind!r}")
+    check, keys = _BLOCKS[kind]
+    _object(block, kind, {"type", "block_id", *keys})
+    if "block_id" in block:
+        _string(block["block_id"], "block_id", 255)
+    check(block)
+
+
+def _section(block):
+    _need("text" in block or "fields" in block, "a section needs text or fields")
+    if "text" in block:
+        _text(block["text"], "section text", 3000)
+    if "fields" in block:
+        for field in _list(block["fields"], "fields", 10):
+            _text(field, "field", 2000)
+    if "accessory" in block:
+        _button(block["accessory"])
+
+
+def _header(block):
+    _text(block.get("text"), "header", 150, plain=True)
+
+
+def _context(block):
+    for element in _list(block.get("elements"), "context elements", 10):
+        _text(element, "context text", 3000)
+
+
+def _actions(block):
+    elements = _list(block.get("elements"), "actions elements", 25)
+    for element in elements:
+        _button(element)
+    _unique([button["action_id"] for button in elements if "action_id" in button], "action_id")
+
+
+def _button(button):
+    limits = {"action_id": 255, "value": 2000, "url": 3000, "accessibility_label": 75}
+    _object(button, "button", {"type", "text", "style", "confirm", *limits})
+    _need(button.get("type") == "button", f"unknown element type {button.get('type')!r}")
+    _text(button.get("text"), "button label", 75, plain=True)
+    _need(button.get("style", "primary") in ("primary", "danger"), "unknown button style")
+    for key, most in limits.items():
+        if key in button:
+            _string(button[key], f"button {key}", most)
+    if "confirm" in button:
+        parts = {"title": 100, "text": 300, "confirm": 30, "deny": 30}
+        dialog = _object(button["confirm"], "confirm", {"style", *parts})
+        for key, most in parts.items():
+            _text(dialog.get(key), f"confirm {key}", most, plain=key != "text")
+
+
+def _visualization(block):
+    _string(block.get("title"), "chart title", 50)
+    chart = _object(block.get("chart"), "chart", {"type", "series", "axis_config"})
+    _need(chart.get("type") in ("bar", "line", "area"), f"unknown chart {chart.get('type')!r}")
+    axes = _object(chart.get("axis_config"), "axis_config", {"categories", "x_label", "y_label"})
+    categories = _list(axes.get("categories"), "categories", 20)
+    for category in categories:
+        _string(category, "category", 20)
+    _unique(categories, "category")
+    for series in _list(chart.get("series"), "series", 12):
+        _object(series, "series", {"name", "data"})
+        _string(series.get("name"), "series name", 20)
+        labels = [_point(point) for point in _list(series.get("data"), "points", 20)]
+        _need(sorted(labels) == sorted(categories), "the points do not match the categories")
+    _unique([series["name"] for series in chart["series"]], "series name")
+
+
+def _point(point):
+    value = _object(point, "point", {"label", "value"}).get("value")
+    _need(type(value) in (int, float) and math.isfinite(value), f"{value!r} is not a number")
+    return _string(point.get("label"), "point label", 20)
+
+
+def _text(text, what, most, plain=False):
+    _need(isinstance(text, dict), f"{what} is not a text object")
+    kinds = ("plain_text",) if plain else ("plain_text", "mrkdwn")
+    _need(text.get("type") in kinds, f"{what} must be {' or '.join(kinds)}")
+    _object(text, what, {"type", "text", "verbatim" if text["type"] == "mrkdwn" else "emoji"})
+    _string(text.get("text"), what, most)
+
+
+def _object(value, what, keys):
+    _need(isinstance(value, dict), f"{what} is not an object")
+    _need(value.keys() <= keys, f"{what} does not take {sorted(value.keys() - keys)}")
+    return value
+
+
+def _string(value, what, most):
+    _need(isinstance(value, str), f"{what} is not a string")
+    _need(1 <= len(value) <= most, f"{what} has {len(value)} characters, not 1 to {most}")
+    return value
+
+
+def _list(value, what, most):
+    _need(isinstance(value, list), f"{what} is not a list")
+    _need(1 <= len(value) <= most, f"{len(value)} {what}, not 1 to {most}")
+    return value
+
+
+def _unique(values, what):
+    _need(len(set(values)) == len(values), f"duplicate {what}")
+
+
+def _need(condition, problem):
+    if not condition:
+        raise InvalidBlocks(problem)
+
+
+_BLOCKS = {
+    "section": (_section, {"text", "fields", "accessory", "expand"}),
+    "header": (_header, {"text"}),
+    "context": (_context, {"elements"}),
+    "divider": (lambda block: None, set()),
+    "actions": (_actions, {"elements"}),
+    "data_visualization": (_visualization, {"title", "chart"}),
+}

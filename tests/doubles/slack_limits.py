@@ -1,0 +1,107 @@
+"""What is wrong with a payload: what Slack refuses, and what it accepts but should not be sent."""
+
+import json
+import re
+from typing import NamedTuple
+
+from .slack_blocks import InvalidBlocks, check_blocks
+from .slack_text import USER_ID, is_mrkdwn, text_objects
+
+BLOCK_BUDGET = 10_000
+TEXT_LIMIT = 4_000
+METADATA_BYTES = 4_000
+
+_BARE_BROADCAST = re.compile(r"(?<!\w)@(here|channel|everyone)\b", re.IGNORECASE)
+_BROADCAST = re.compile(r"<!(here|channel|everyone|group)(\|[^<>]*)?>", re.IGNORECASE)
+_MARKUP = re.compile(
+    rf"<(?:@{USER_ID}|#[CG]\w+|!(?:date|subteam)\^[^<>|]+|(?:\w+://|mailto:)[^\s<>|]+)"
+    r"(?:\|([^<>]*))?>"
+)
+_QUOTE = re.compile(r"^>+", re.MULTILINE)
+_UNESCAPED = re.compile(r"[<>]|&(?!(?:amp|lt|gt);)")
+
+
+class Problem(NamedTuple):
+    detail: str
+    error: str | None = None  # Slack's error code, or None if Slack lets it through.
+
+
+def message_problems(message):
+    text, blocks = message.get("text") or "", message.get("blocks")
+    if not isinstance(text, str):
+        return [Problem("text is not a string", "invalid_arguments")]
+    if not text and not blocks:
+        return [Problem("neither text nor blocks", "no_text")]
+    problems = _markup_problems(text, verbatim=not _links_names(message))
+    if len(text) > TEXT_LIMIT:
+        problems.append(Problem(f"text has {len(text)} characters, over {TEXT_LIMIT}"))
+    if blocks:
+        problems += _block_problems(blocks, 50)
+    if blocks and not any(problem.error for problem in problems):
+        size = sum(len(text["text"]) for text in text_objects(blocks))
+        if size > BLOCK_BUDGET:
+            detail = f"blocks hold {size} characters, over {BLOCK_BUDGET}"
+            problems.append(Problem(detail, "msg_blocks_too_long"))
+    return problems
+
+
+def unfurl_problems(post):
+    return [
+        Problem(f"{flag} is not turned off")
+        for flag in ("unfurl_links", "unfurl_media")
+        if post.get(flag) not in (False, "false", "0")
+    ]
+
+
+def view_problems(view):
+    if not isinstance(view, dict) or view.get("type") != "home":
+        return [Problem("the view is not of type home", "invalid_arguments")]
+    problems = _block_problems(view.get("blocks"), 100)
+    return [Problem(detail, error and "invalid_arguments") for detail, error in problems]
+
+
+def metadata_problems(metadata):
+    if not isinstance(metadata, dict) or not isinstance(metadata.get("event_payload"), dict):
+        return [Problem("metadata has no event_payload object")]
+    event_type = metadata.get("event_type")
+    if not isinstance(event_type, str) or not re.fullmatch(r"[A-Za-z0-9_-]+", event_type):
+        return [Problem(f"metadata has a bad event_type: {event_type!r}")]
+    if (size := len(json.dumps(metadata, separators=(",", ":")))) > METADATA_BYTES:
+        return [Problem(f"metadata has {size} bytes, over {METADATA_BYTES}")]
+    return []
+
+
+def is_true(flag):
+    return flag in (True, "true", "1")
+
+
+def _links_names(message):
+    return is_true(message.get("link_names")) or message.get("parse") == "full"
+
+
+def _block_problems(blocks, most):
+    if not isinstance(blocks, list):
+        return [Problem("blocks is not a list", "invalid_blocks_format")]
+    try:
+        check_blocks(blocks, most)
+    except InvalidBlocks as error:
+        return [Problem(str(error), "invalid_blocks")]
+    return [
+        problem
+        for text in filter(is_mrkdwn, text_objects(blocks))
+        for problem in _markup_problems(text["text"], verbatim=text.get("verbatim") is True)
+    ]
+
+
+def _markup_problems(text, verbatim):
+    problems = []
+    if found := _BROADCAST.search(text):
+        problems.append(Problem(f"{found[0]} pings everyone"))
+    if not verbatim and (found := _BARE_BROADCAST.search(text)):
+        problems.append(Problem(f"a bare {found[0]} goes live without verbatim"))
+    # With whole links, mentions and quote marks gone, any <, > or & left must be an entity.
+    prose = _MARKUP.sub(r" \1 ", _QUOTE.sub("", _BROADCAST.sub(" ", text)))
+    if found := _UNESCAPED.search(prose):
+        near = prose[max(0, found.start() - 30) : found.end() + 30]
+        problems.append(Problem(f"a cut entity or link, or an unescaped {found[0]}, in {near!r}"))
+    return problems

@@ -1,0 +1,95 @@
+"""What Slack sends to the app when a person does something."""
+
+from uuid import uuid4
+
+from .slack_text import buttons_in, with_block_ids
+from .slack_workspace import DOMAIN, TEAM_ID
+
+
+def command(slack, command, text, user, channel, user_name, response_url):
+    return {
+        "token": "verification",
+        "team_id": TEAM_ID,
+        "team_domain": DOMAIN,
+        "channel_id": channel,
+        "channel_name": _channel_name(slack, channel),
+        "user_id": user,
+        "user_name": user_name or _user_name(slack, user),
+        "command": command,
+        "text": text,
+        "api_app_id": slack.app_id,
+        "is_enterprise_install": "false",
+        "response_url": response_url,
+        "trigger_id": uuid4().hex,
+    }
+
+
+def click(slack, message, action_id, user, channel, response_url):
+    name = _user_name(slack, user)
+    payload = {
+        "type": "block_actions",
+        "token": "verification",
+        "user": {"id": user, "username": name, "name": name, "team_id": TEAM_ID},
+        "team": {"id": TEAM_ID, "domain": DOMAIN},
+        "enterprise": None,
+        "is_enterprise_install": False,
+        "api_app_id": slack.app_id,
+        "trigger_id": uuid4().hex,
+        "actions": [_action(slack, message, action_id)],
+    }
+    if message.get("type") == "home":  # No channel and no response_url.
+        view = {"id": f"V{user}", **message, "blocks": with_block_ids(message["blocks"])}
+        return payload | {"container": {"type": "view", "view_id": view["id"]}, "view": view}
+    channel = channel or message.get("channel") or "C1"
+    ephemeral = "ts" not in message
+    payload |= {
+        "container": {
+            "type": "message",
+            "message_ts": message.get("ts") or slack.next_ts(),
+            "channel_id": channel,
+            "is_ephemeral": ephemeral,
+        },
+        "channel": {"id": channel, "name": _channel_name(slack, channel)},
+        "state": {"values": {}},
+        "response_url": response_url,
+    }
+    if not ephemeral:  # Slack keeps no copy of an ephemeral message to send back.
+        payload["message"] = slack.channels[channel].shown(message)
+    if "thread_ts" in message:
+        payload["container"]["thread_ts"] = message["thread_ts"]
+    return payload
+
+
+def home_opened(slack, user):
+    ts = slack.next_ts()
+    event = {"type": "app_home_opened", "user": user, "channel": f"D{user}", "tab": "home"}
+    if view := slack.home(user):
+        event["view"] = view
+    bot = {"team_id": TEAM_ID, "user_id": slack.bot_user_id, "is_bot": True}
+    return {
+        "type": "event_callback",
+        "token": "verification",
+        "team_id": TEAM_ID,
+        "api_app_id": slack.app_id,
+        "event": {**event, "event_ts": ts},
+        "event_id": f"Ev{uuid4().hex[:10].upper()}",
+        "event_time": int(float(ts)),
+        "authorizations": [{**bot, "enterprise_id": None, "is_enterprise_install": False}],
+    }
+
+
+def _action(slack, message, action_id):
+    for block in with_block_ids(message.get("blocks") or []):
+        for button in buttons_in(block):
+            if button.get("action_id") == action_id:
+                sent = {key: value for key, value in button.items() if key != "url"}
+                return {**sent, "block_id": block["block_id"], "action_ts": slack.next_ts()}
+    raise AssertionError(f"no button has the action_id {action_id!r} in {message}")
+
+
+def _user_name(slack, user):
+    return slack.users[user]["name"] if user in slack.users else user.lower()
+
+
+def _channel_name(slack, channel):
+    return slack.channels[channel].name if channel in slack.channels else "directmessage"

@@ -1,0 +1,51 @@
+"""Reading a message, an ack payload, a response or a view as a person would see it."""
+
+import re
+
+USER_ID = r"[UW][A-Z0-9_]+"
+_MENTION = re.compile(rf"<@({USER_ID})(?:\|[^<>]*)?>")
+
+
+def text_objects(node):
+    """Every text object under a list of blocks. A chart's words count as plain text."""
+    if isinstance(node, list):
+        for child in node:
+            yield from text_objects(child)
+    elif isinstance(node, dict):
+        if node.get("type") in ("mrkdwn", "plain_text"):
+            yield node
+            return
+        for key, child in node.items():
+            if key in ("title", "name", "label") and isinstance(child, str):
+                yield {"type": "plain_text", "text": child}
+            else:
+                yield from text_objects(child)
+
+
+def text_of(message):
+    if not message.get("blocks"):
+        return message.get("text") or ""
+    return "\n".join(text["text"] for text in text_objects(message["blocks"]))
+
+
+def pinged(message):
+    live = [text["text"] for text in text_objects(message.get("blocks")) if is_mrkdwn(text)]
+    return {user for text in [message.get("text") or "", *live] for user in _MENTION.findall(text)}
+
+
+def is_mrkdwn(text):
+    return text["type"] == "mrkdwn"
+
+
+def buttons(message):
+    return [button for block in message.get("blocks") or () for button in buttons_in(block)]
+
+
+def buttons_in(block):
+    elements = block["elements"] if block["type"] == "actions" else [block.get("accessory")]
+    return [element for element in elements if element and element.get("type") == "button"]
+
+
+def with_block_ids(blocks):
+    """Slack names the blocks that arrive without a block_id."""
+    return [{"block_id": f"auto{index}", **block} for index, block in enumerate(blocks)]
