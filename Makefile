@@ -1,0 +1,64 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+SERVERS ?= .servers
+
+.PHONY: demo test lint test-trino test-postgres test-install soak bench mutate picture requirements
+
+demo: $(VENV)/installed
+	@$(BIN)/duebell demo
+
+test: $(VENV)/installed-dev
+	$(BIN)/pytest -q -n 4
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-trino: $(VENV)/installed-dev $(SERVERS)/trino/installed
+	TRINO_HOME=$(abspath $(SERVERS)/trino) $(BIN)/pytest -q -m trino
+
+test-postgres: $(VENV)/installed-dev $(SERVERS)/postgres/installed
+	POSTGRES_HOME=$(abspath $(SERVERS)/postgres) $(BIN)/pytest -q -m postgres
+
+test-install: $(VENV)/installed-dev
+	$(BIN)/pytest -q -m install
+
+soak: $(VENV)/installed-dev
+	$(BIN)/python -m tests.promise.soak $(ARGS)
+
+bench: $(VENV)/installed-dev
+	$(BIN)/python -m tests.bench $(ARGS)
+
+mutate: $(VENV)/installed-dev
+	$(BIN)/python -m tests.mutation
+
+picture: $(VENV)/installed-dev
+	$(BIN)/python -m tests.picture docs/messages.svg
+
+requirements:
+	rm -rf $(VENV)/pinning && $(PYTHON) -m venv $(VENV)/pinning
+	$(VENV)/pinning/bin/pip install -q .
+	$(VENV)/pinning/bin/pip freeze --exclude duebell > requirements.txt
+	echo . >> requirements.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e .
+	@touch $@
+
+$(VENV)/installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e '.[dev]'
+	@touch $@ $(VENV)/installed
+
+$(SERVERS)/trino/installed:
+	micromamba create -y -q -p $(abspath $(@D)) -c conda-forge trino-server=434
+	@touch $@
+
+$(SERVERS)/postgres/installed:
+	micromamba create -y -q -p $(abspath $(@D)) -c conda-forge postgresql
+	@touch $@

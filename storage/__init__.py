@@ -1,0 +1,1 @@
+"""The SQLite state. All SQL on it lives here."""

@@ -1,0 +1,66 @@
+"""What became of each case alert: taken, answered or still open."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from storage.state import ANY_OF, State
+
+
+@dataclass(frozen=True, slots=True)
+class Alert:
+    key: str
+    case_number: str
+    header: str
+    owner: str
+    handle: str | None  # the owner in Slack, where matched
+    cover: str | None
+    activity_at: datetime
+    may_escalate: bool
+    answered: bool = False
+
+
+@dataclass(frozen=True)
+class Take:
+    user: str
+    at: datetime
+
+
+def add(state: State, job: str, alerts: Iterable[Alert]) -> None:
+    state.save("alerts", Alert, alerts, keep_existing=True, job=job)
+
+
+def get(state: State, job: str, key: str) -> Alert | None:
+    return state.first(Alert, "alerts WHERE job = ? AND key = ?", job, key)
+
+
+def every(state: State, job: str) -> list[Alert]:
+    return state.select(Alert, "alerts WHERE job = ? ORDER BY activity_at", job)
+
+
+def still_open(state: State, job: str, since: datetime) -> list[Alert]:
+    """Those that nobody took and that the view shows no answer to, oldest first."""
+    source = """alerts WHERE job = ? AND activity_at >= ? AND NOT answered
+        AND NOT EXISTS (SELECT 1 FROM takes WHERE job = alerts.job AND key = alerts.key)
+        ORDER BY activity_at"""
+    return state.select(Alert, source, job, since)
+
+
+def mark_answered(state: State, job: str, keys: Iterable[str]) -> None:
+    sql = f"UPDATE alerts SET answered = 1 WHERE job = ? AND key IN {ANY_OF}"
+    state.execute(sql, (job, list(keys)))
+
+
+def mark_escalated(state: State, job: str, keys: Iterable[str]) -> None:
+    sql = f"UPDATE alerts SET may_escalate = 0 WHERE job = ? AND key IN {ANY_OF}"
+    state.execute(sql, (job, list(keys)))
+
+
+def take(state: State, job: str, key: str, wanted: Take) -> Take:
+    """The first to take an alert keeps it. Return whoever that is."""
+    state.save("takes", Take, [wanted], keep_existing=True, job=job, key=key)
+    return taker(state, job, key) or wanted
+
+
+def taker(state: State, job: str, key: str) -> Take | None:
+    return state.first(Take, "takes WHERE job = ? AND key = ?", job, key)

@@ -1,0 +1,26 @@
+"""What was announced without this state's doing: found in Slack, or marked sent by an admin."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from storage.state import ANY_OF, State
+
+
+@dataclass(frozen=True, slots=True)
+class Cover:
+    token: str
+    message_key: str | None  # None where an admin marked it
+    at: datetime
+
+
+def add(state: State, job: str, covers: Iterable[Cover]) -> None:
+    state.save("covers", Cover, covers, job=job)
+
+
+def find(state: State, job: str, tokens: Iterable[str]) -> dict[str, Cover]:
+    # Most states have none, and then no token needs computing.
+    if not state.value("SELECT 1 FROM covers WHERE job = ? LIMIT 1", (job,)):
+        return {}
+    found = state.select(Cover, f"covers WHERE job = ? AND token IN {ANY_OF}", job, list(tokens))
+    return {cover.token: cover for cover in found}

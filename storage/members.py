@@ -1,0 +1,33 @@
+"""A copy of Slack's member list."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from storage.state import State
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    id: str
+    username: str
+    real_name: str = ""
+    email: str = ""
+    deactivated: bool = False
+
+
+def everyone(state: State) -> list[Member]:
+    return state.select(Member, "members")
+
+
+def read_at(state: State) -> datetime | None:
+    at: datetime | None = state.value("SELECT at FROM member_reads")
+    return at
+
+
+def replace(state: State, members: Iterable[Member], at: datetime) -> None:
+    with state.transaction():
+        state.execute("DELETE FROM members")
+        state.execute("DELETE FROM member_reads")
+        state.save("members", Member, members)
+        state.execute("INSERT INTO member_reads VALUES (?)", (at,))

@@ -1,0 +1,206 @@
+"""Every message that a job posts, and how far it has got.
+
+    queued -> sending -> sent
+                      -> queued      certainly not posted
+                      -> uncertain   perhaps posted: a look makes it sent or queued
+    queued -> expired
+
+Each step is one conditional UPDATE.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import IntEnum, StrEnum
+from typing import Any
+
+from storage.state import ANY_OF, State
+
+PENDING = "('queued', 'sending', 'uncertain')"
+
+
+class Delivery(StrEnum):
+    QUEUED = "queued"
+    SENDING = "sending"
+    UNCERTAIN = "uncertain"
+    SENT = "sent"
+    EXPIRED = "expired"
+
+
+class Priority(IntEnum):
+    SCHEDULED = 0
+    ESCALATION = 1
+    REQUESTED = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    key: str
+    marker: str
+    body: dict[str, Any] | None  # dropped once it is sent, since it holds customers' words
+    created_at: datetime
+    channel: str | None = None
+    parent_key: str | None = None
+    priority: int = Priority.SCHEDULED.value
+    expires_at: datetime | None = None
+    oldest_at: datetime | None = None  # of the activities that an alert covers
+    state: str = Delivery.QUEUED
+    plain: bool = False
+    bot: str | None = None
+    thread_ts: str | None = None
+    claimed_at: datetime | None = None
+    ended_at: datetime | None = None
+    ts: str | None = None
+    sent_at: datetime | None = None
+    error: str | None = None
+
+
+def add(state: State, job: str, entries: Iterable[Entry]) -> None:
+    """A key that is already there stays as it is."""
+    state.save("outbox", Entry, entries, keep_existing=True, job=job)
+
+
+def get(state: State, job: str, key: str | None) -> Entry | None:
+    return state.first(Entry, "outbox WHERE job = ? AND key = ?", job, key)
+
+
+def covering(state: State, job: str, token: str) -> Entry | None:
+    return state.first(Entry, "outbox WHERE job = ? AND instr(marker, ?)", job, token)
+
+
+def states_of(state: State, job: str, keys: Iterable[str]) -> dict[str, str]:
+    sql = f"SELECT key, state FROM outbox WHERE job = ? AND key IN {ANY_OF}"
+    return dict(state.rows(sql, (job, list(keys))))
+
+
+def uncertain(state: State, job: str) -> list[Entry]:
+    return state.select(Entry, "outbox WHERE job = ? AND state = 'uncertain' ORDER BY id", job)
+
+
+def pending_keys(state: State, job: str, priorities: Iterable[Priority] = Priority) -> list[str]:
+    sql = f"SELECT key FROM outbox WHERE job = ? AND state IN {PENDING} AND priority IN {ANY_OF}"
+    return [key for (key,) in state.rows(sql, (job, list(priorities)))]
+
+
+def replies_to(state: State, job: str, parent_key: str | None) -> list[str]:
+    sql = "SELECT key FROM outbox WHERE job = ? AND state = 'queued' AND parent_key = ?"
+    return [key for (key,) in state.rows(sql, (job, parent_key))]
+
+
+def count_pending(state: State, job: str) -> dict[str, int]:
+    sql = f"SELECT state, count(*) FROM outbox WHERE job = ? AND state IN {PENDING} GROUP BY 1"
+    return dict(state.rows(sql, (job,)))
+
+
+def count_expired(state: State, job: str, since: datetime) -> int:
+    sql = "SELECT count(*) FROM outbox WHERE job = ? AND state = 'expired' AND expires_at >= ?"
+    return int(state.value(sql, (job, since)))
+
+
+def pending_error(state: State, job: str) -> str | None:
+    sql = f"SELECT error FROM outbox WHERE job = ? AND state IN {PENDING} AND error IS NOT NULL"
+    error: str | None = state.value(f"{sql} LIMIT 1", (job,))
+    return error
+
+
+def last_posted(state: State, job: str) -> Entry | None:
+    """The job's own newest post, leaving out those that someone asked for."""
+    source = "outbox WHERE job = ? AND ts IS NOT NULL AND priority < ? ORDER BY ts DESC"
+    return state.first(Entry, source, job, Priority.REQUESTED)
+
+
+def next_ready(state: State, job: str, priority: Priority, aside: Collection[str]) -> Entry | None:
+    """The oldest queued message whose parent is out and whose thread holds nothing uncertain."""
+    source = f"""outbox AS next
+        WHERE job = ? AND state = 'queued' AND priority = ? AND key NOT IN {ANY_OF}
+        AND NOT EXISTS (SELECT 1 FROM outbox
+            WHERE job = next.job AND key = next.parent_key AND state IN {PENDING})
+        AND NOT EXISTS (SELECT 1 FROM outbox
+            WHERE job = next.job AND state = 'uncertain' AND parent_key = next.parent_key)
+        ORDER BY id"""
+    return state.first(Entry, source, job, priority, list(aside))
+
+
+def oldest_waiting_activity(state: State, job: str) -> datetime | None:
+    sql = (
+        "SELECT oldest_at FROM outbox WHERE job = ? AND state = ? AND oldest_at IS NOT NULL "
+        "ORDER BY oldest_at LIMIT 1"
+    )
+    times = [state.value(sql, (job, each)) for each in (Delivery.QUEUED, Delivery.UNCERTAIN)]
+    return min(filter(None, times), default=None)
+
+
+def more_waiting(state: State, job: str) -> bool:
+    sql = "SELECT 1 FROM outbox WHERE job = ? AND state IN ('queued', 'uncertain') AND priority < ?"
+    return bool(state.value(f"{sql} LIMIT 1", (job, Priority.REQUESTED)))
+
+
+def claim(
+    state: State, job: str, key: str, *, channel: str, bot: str, thread_ts: str | None, at: datetime
+) -> bool:
+    return _move(
+        state, job, key, [Delivery.QUEUED], Delivery.SENDING,
+        channel=channel, bot=bot, thread_ts=thread_ts, claimed_at=at,
+    )  # fmt: skip
+
+
+def mark_posted(state: State, job: str, key: str, **where: str | datetime | None) -> bool:
+    """Slack has the message, whatever this state believed. `where` is at least ts and sent_at."""
+    unsent = [each for each in Delivery if each is not Delivery.SENT]
+    return _move(state, job, key, unsent, Delivery.SENT, body=None, error=None, **where)
+
+
+def mark_uncertain(state: State, job: str, key: str, error: str, ended_at: datetime) -> None:
+    _move(state, job, key, [Delivery.SENDING], Delivery.UNCERTAIN, error=error, ended_at=ended_at)
+
+
+def requeue(state: State, job: str, key: str, **changes: str | bool | None) -> None:
+    """The message is certainly not in Slack."""
+    _move(state, job, key, [Delivery.SENDING, Delivery.UNCERTAIN], Delivery.QUEUED, **changes)
+
+
+def withdraw(state: State, job: str, key: str) -> None:
+    _move(state, job, key, [Delivery.QUEUED], Delivery.EXPIRED, body=None)
+
+
+def end_by_hand(state: State, job: str, keys: Iterable[str]) -> int:
+    return state.execute(
+        "UPDATE outbox SET state = 'sent', body = NULL, error = NULL "
+        f"WHERE job = ? AND state IN {PENDING} AND key IN {ANY_OF}",
+        (job, list(keys)),
+    )
+
+
+def doubt_the_dead(state: State, job: str, at: datetime) -> None:
+    """Call with the job's work lock held: whoever was `sending` has died by now."""
+    state.execute(
+        "UPDATE outbox SET state = 'uncertain', ended_at = ?, error = 'the process died' "
+        "WHERE job = ? AND state = 'sending'",
+        (at, job),
+    )
+
+
+def expire(state: State, job: str, now: datetime) -> None:
+    state.execute(
+        "UPDATE outbox SET state = 'expired', body = NULL "
+        "WHERE job = ? AND state = 'queued' AND expires_at <= ?",
+        (job, now),
+    )
+
+
+def forget_expired(state: State, job: str, keys: Iterable[str]) -> None:
+    sql = f"DELETE FROM outbox WHERE job = ? AND state = 'expired' AND key IN {ANY_OF}"
+    state.execute(sql, (job, list(keys)))
+
+
+def _move(
+    state: State,
+    job: str,
+    key: str,
+    sources: Sequence[Delivery],
+    target: Delivery,
+    **columns: object,
+) -> bool:
+    assignments = ", ".join(f"{column} = ?" for column in ("state", *columns))
+    sql = f"UPDATE outbox SET {assignments} WHERE job = ? AND key = ? AND +state IN {ANY_OF}"
+    return state.execute(sql, (target, *columns.values(), job, key, list(sources))) == 1

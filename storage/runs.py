@@ -1,0 +1,58 @@
+"""The record of each run."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from storage.state import State
+
+
+class Outcome(StrEnum):
+    OK = "ok"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    INTERRUPTED = "interrupted"
+    RUNNING = "running"
+
+
+@dataclass(frozen=True)
+class Run:
+    at: datetime
+    outcome: str
+    detail: str | None = None  # the error, or the reason for skipping
+    counts: dict[str, int] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def bury_the_dead(state: State, job: str) -> None:
+    """Call with the job's work lock held: any run still `running` is then known to have died."""
+    sql = "UPDATE runs SET outcome = 'interrupted' WHERE job = ? AND outcome = 'running'"
+    state.execute(sql, (job,))
+
+
+def begin(state: State, job: str, at: datetime) -> None:
+    state.save("runs", Run, [Run(at, Outcome.RUNNING)], job=job)
+
+
+def finish(state: State, job: str, run: Run) -> None:
+    state.execute(
+        "UPDATE runs SET outcome = ?, detail = ?, counts = ?, warnings = ? "
+        "WHERE job = ? AND outcome = 'running'",
+        (run.outcome, run.detail, run.counts, run.warnings, job),
+    )
+
+
+def last(state: State, job: str) -> Run | None:
+    return state.first(Run, "runs WHERE id = (SELECT max(id) FROM runs WHERE job = ?)", job)
+
+
+def last_with(state: State, job: str, outcome: Outcome) -> Run | None:
+    return state.first(Run, "runs WHERE job = ? AND outcome = ? ORDER BY id DESC", job, outcome)
+
+
+def any_after(state: State, job: str, at: datetime) -> bool:
+    return bool(state.value("SELECT 1 FROM runs WHERE job = ? AND at > ? LIMIT 1", (job, at)))
+
+
+def since(state: State, job: str, at: datetime) -> list[Run]:
+    return state.select(Run, "runs WHERE job = ? AND at >= ? ORDER BY at", job, at)

@@ -1,0 +1,74 @@
+"""The verdict on each activity, and who each case was last seen with."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from storage.state import ANY_OF, State
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    activity_id: str
+    case_key: str
+    activity_type: str
+    created_at: datetime
+    case_status: str
+    owner: str
+    verdict: str
+    first_seen: datetime
+    message_key: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    case_key: str
+    owner: str
+    last_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Handover:
+    """An announced handover. It ends when the case is seen with another owner."""
+
+    case_key: str
+    owner: str
+    at: datetime
+    ended_at: datetime | None = None
+
+
+def of_activities(state: State, job: str, ids: Iterable[str]) -> dict[str, Judgement]:
+    source = f"verdicts WHERE job = ? AND activity_id IN {ANY_OF}"
+    return {each.activity_id: each for each in state.select(Judgement, source, job, list(ids))}
+
+
+def of_case(state: State, job: str, case_key: str) -> list[Judgement]:
+    source = "verdicts INDEXED BY verdicts_by_case WHERE job = ? AND case_key = ?"
+    return state.select(Judgement, f"{source} ORDER BY created_at", job, case_key)
+
+
+def sightings(state: State, job: str, case_keys: Iterable[str]) -> dict[str, Sighting]:
+    source = f"cases WHERE job = ? AND case_key IN {ANY_OF}"
+    return {each.case_key: each for each in state.select(Sighting, source, job, list(case_keys))}
+
+
+def handovers(state: State, job: str, case_keys: Iterable[str]) -> dict[str, dict[str, Handover]]:
+    """By case, then by owner."""
+    by_case: dict[str, dict[str, Handover]] = defaultdict(dict)
+    source = f"handovers WHERE job = ? AND case_key IN {ANY_OF}"
+    for each in state.select(Handover, source, job, list(case_keys)):
+        by_case[each.case_key][each.owner] = each
+    return by_case
+
+
+def save(
+    state: State,
+    job: str,
+    judgements: Iterable[Judgement],
+    seen: Iterable[Sighting] = (),
+    announced: Iterable[Handover] = (),
+) -> None:
+    state.save("verdicts", Judgement, judgements, job=job)
+    state.save("cases", Sighting, seen, job=job)
+    state.save("handovers", Handover, announced, job=job)
