@@ -1,0 +1,1 @@
+"""What deserves an alert: sources, rules, calendars and their settings."""

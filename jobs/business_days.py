@@ -1,0 +1,70 @@
+"""Which days are worked, and arithmetic on them."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from datetime import date, timedelta
+
+import holidays
+
+from jobs.settings.calendar import CalendarSettings
+
+SATURDAY = 5
+
+
+class BusinessCalendar:
+    """For one thread only: the holidays package loads each year lazily, without a lock."""
+
+    def __init__(self, settings: CalendarSettings) -> None:
+        self._settings = settings
+        self._country = (
+            holidays.country_holidays(settings.country, settings.subdivision, language="en_US")
+            if settings.country
+            else None
+        )
+        self._years: dict[int, list[date]] = {}
+
+    def is_business_day(self, day: date) -> bool:
+        if day in self._settings.extra_workdays:
+            return True
+        if day in self._settings.extra_holidays:
+            return False
+        if self._country is None:
+            return day.weekday() < SATURDAY
+        return self._country.is_working_day(day)
+
+    def holiday_name(self, day: date) -> str | None:
+        """None on a business day and on an ordinary weekend."""
+        if self.is_business_day(day):
+            return None
+        if day in self._settings.extra_holidays:
+            return "extra holiday"
+        return None if self._country is None else self._country.get(day)
+
+    def count(self, after: date, through: date) -> int:
+        if through <= after:
+            return 0
+        return sum(
+            bisect_right(days, through) - bisect_right(days, after)
+            for days in map(self._days_of, range(after.year, through.year + 1))
+        )
+
+    def add(self, day: date, business_days: int) -> date:
+        """A spreadsheet's WORKDAY."""
+        if business_days == 0:
+            return day
+        year = day.year
+        position = bisect_right(self._days_of(year), day) + business_days
+        while position > len(self._days_of(year)):
+            position -= len(self._days_of(year))
+            year += 1
+        return self._days_of(year)[position - 1]
+
+    def _days_of(self, year: int) -> list[date]:
+        if year not in self._years:
+            days = days_between(date(year - 1, 12, 31), date(year, 12, 31))
+            self._years[year] = list(filter(self.is_business_day, days))
+        return self._years[year]
+
+
+def days_between(after: date, through: date) -> Iterator[date]:
+    return (after + timedelta(days=n + 1) for n in range((through - after).days))

@@ -1,0 +1,1 @@
+"""Which activities on a case deserve an alert."""

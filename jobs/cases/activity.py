@@ -1,0 +1,26 @@
+"""A row of the warehouse view."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from jobs.values import fold
+
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    id: str
+    case_number: str
+    type: str
+    created_at: datetime
+    case_status: str
+    owner: str
+    previous_owner: str | None = None  # None where the query has no such column
+    description: str = ""
+
+    @property
+    def case_key(self) -> str:
+        return fold(self.case_number)
+
+    @property
+    def owner_key(self) -> str:
+        return fold(self.owner)

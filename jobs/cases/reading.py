@@ -1,0 +1,48 @@
+"""Reads activities from the warehouse view."""
+
+from datetime import datetime
+
+from jobs.cases.activity import Activity
+from jobs.notes import Notes
+from jobs.settings.jobs import CasesJob
+from jobs.settings.root import Settings
+from jobs.sources.table import Row, Unreadable, parse_rows, required
+from jobs.values import as_text, as_time
+
+COLUMNS = ("activity_id", "case_number", "activity_type", "created_at", "case_status", "owner")
+
+
+def read_activities(
+    settings: Settings, job: CasesJob, since: datetime, notes: Notes
+) -> list[Activity]:
+    from jobs.sources.sql import read_query, sql_source  # slow to import
+
+    table = read_query(
+        settings, job.source, job.query, where=f"jobs.{job.name}", needed=COLUMNS, since=since
+    )
+    zone = sql_source(settings, job.source).timezone
+
+    def parse(row: Row) -> Activity:
+        activity_id = required(row, "activity_id")
+        try:
+            created_at = as_time(row["created_at"], zone)
+        except ValueError as error:
+            raise Unreadable(f"created_at of activity {activity_id[:40]} {error}") from None
+        return Activity(
+            id=activity_id,
+            case_number=required(row, "case_number"),
+            type=as_text(row["activity_type"]),
+            created_at=created_at,
+            case_status=as_text(row["case_status"]),
+            owner=as_text(row["owner"]),
+            previous_owner=as_text(row["previous_owner"]) if "previous_owner" in row else None,
+            description=as_text(row.get("description")),
+        )
+
+    by_id: dict[str, Activity] = {}
+    for activity in parse_rows(table, parse, notes):
+        # A join or a UNION can repeat an id. A copy that shows a handover is the one to keep.
+        first = by_id.setdefault(activity.id, activity)
+        if activity.previous_owner and not first.previous_owner:
+            by_id[activity.id] = activity
+    return [activity for activity in by_id.values() if activity.created_at >= since]

@@ -1,0 +1,154 @@
+"""The verdict on each activity of one case. Pure functions."""
+
+from bisect import bisect_right
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from jobs.cases.activity import Activity
+from jobs.cases.handovers import is_announced, showing_handover, with_ends
+from jobs.settings.jobs import CasesJob
+from jobs.values import fold, fold_all
+from storage.verdicts import Handover
+
+
+class Header(StrEnum):
+    """In order of priority."""
+
+    ASSIGNED = "New Case Assigned"
+    REPLIED = "Customer Replied"
+    NEW = "New Case"
+
+
+class Verdict(StrEnum):
+    ALERTED = "alerted"
+    OUTRANKED = "outranked"
+    AUTO_ACK = "auto_ack"
+    ANSWERED = "answered"
+    MARKED_SENT = "marked_sent"
+    NOT_ON_TEAM = "not_on_team"
+    NOT_INBOUND = "not_inbound"
+    OTHER_STATUS = "other_status"
+    ALREADY_ANNOUNCED = "already_announced"
+    BEFORE_FLOOR = "before_floor"
+
+
+SETTLED = frozenset(
+    {Verdict.ALERTED, Verdict.OUTRANKED, Verdict.AUTO_ACK, Verdict.ANSWERED, Verdict.MARKED_SENT}
+)
+
+
+@dataclass(frozen=True)
+class Rules:
+    team: frozenset[str]
+    queues: frozenset[str]
+    inbound: frozenset[str]
+    outbound: frozenset[str]
+    open: frozenset[str]
+    pending: frozenset[str]
+    ignore_replies_within: timedelta
+
+
+def rules_for(job: CasesJob, team: frozenset[str]) -> Rules:
+    return Rules(
+        team=team,
+        queues=fold_all(job.queue),
+        inbound=fold_all(job.inbound),
+        outbound=fold_all(job.outbound),
+        open=fold_all(job.open_status),
+        pending=fold_all(job.pending_status),
+        ignore_replies_within=job.ignore_replies_within,
+    )
+
+
+@dataclass(frozen=True)
+class Case:
+    activities: Sequence[Activity]  # all that were read, oldest first
+    due: Collection[str]  # the ids to judge; the rest are context
+    marked_sent: Collection[str]  # those of them that an admin says were sent
+    last_seen_owner: str | None
+    announced: Mapping[str, Handover]
+
+
+@dataclass(frozen=True, slots=True)
+class CaseAlert:
+    header: Header
+    lead: Activity
+    covers: tuple[Activity, ...]  # the lead and those that it outranks, oldest first
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdicts: dict[str, Verdict]
+    alerts: list[CaseAlert]
+    last_seen_owner: str | None
+    announced: dict[str, Handover]
+
+
+def judge_case(case: Case, rules: Rules) -> Ruling:
+    handed_over = showing_handover(case.activities, case.last_seen_owner, rules.queues)
+    announced = with_ends(case.announced, case.activities)
+    outbounds = outbound_times(case.activities, rules)
+    verdicts: dict[str, Verdict] = {}
+    firing: dict[str, dict[Activity, Header]] = {}
+    news: dict[str, Handover] = {}
+    for activity in (each for each in case.activities if each.id in case.due):
+        owner = activity.owner_key
+        finding = _judge(activity, activity.id in handed_over, announced, outbounds, rules)
+        if finding is Header.ASSIGNED:
+            news[owner] = Handover(activity.case_key, owner, activity.created_at)
+        if activity.id in case.marked_sent:
+            verdicts[activity.id] = Verdict.MARKED_SENT
+        elif isinstance(finding, Header):
+            verdicts[activity.id] = Verdict.OUTRANKED
+            firing.setdefault(owner, {})[activity] = finding
+        else:
+            verdicts[activity.id] = finding
+
+    alerts = [_one_alert(headers) for headers in firing.values()]
+    verdicts.update({alert.lead.id: Verdict.ALERTED for alert in alerts})
+    # A handover that only settled rows show waits for a row that can carry it.
+    is_waiting = handed_over and handed_over.isdisjoint(case.due)
+    last_seen = case.last_seen_owner if is_waiting else case.activities[-1].owner_key
+    return Ruling(verdicts, alerts, last_seen, with_ends(announced | news, case.activities))
+
+
+def outbound_times(activities: Sequence[Activity], rules: Rules) -> list[datetime]:
+    return [each.created_at for each in activities if fold(each.type) in rules.outbound]
+
+
+def is_answered(at: datetime, outbounds: Sequence[datetime], rules: Rules) -> bool:
+    """An outbound that follows any sooner is our own automatic acknowledgment."""
+    return bool(outbounds) and outbounds[-1] - at >= rules.ignore_replies_within
+
+
+def _judge(
+    activity: Activity,
+    shows_handover: bool,
+    announced: Mapping[str, Handover],
+    outbounds: Sequence[datetime],
+    rules: Rules,
+) -> Header | Verdict:
+    if activity.owner_key not in rules.team:
+        return Verdict.NOT_ON_TEAM
+    if shows_handover and not is_announced(activity, announced):
+        return Header.ASSIGNED
+    if fold(activity.type) not in rules.inbound:
+        return Verdict.ALREADY_ANNOUNCED if shows_handover else Verdict.NOT_INBOUND
+    if fold(activity.case_status) in rules.pending:
+        return _judge_reply(activity.created_at, outbounds, rules)
+    return Header.NEW if fold(activity.case_status) in rules.open else Verdict.OTHER_STATUS
+
+
+def _judge_reply(at: datetime, outbounds: Sequence[datetime], rules: Rules) -> Header | Verdict:
+    earlier = bisect_right(outbounds, at)
+    if earlier and at - outbounds[earlier - 1] < rules.ignore_replies_within:
+        return Verdict.AUTO_ACK
+    return Verdict.ANSWERED if is_answered(at, outbounds, rules) else Header.REPLIED
+
+
+def _one_alert(headers: Mapping[Activity, Header]) -> CaseAlert:
+    highest = next(header for header in Header if header in headers.values())
+    lead = [activity for activity, header in headers.items() if header is highest][-1]
+    return CaseAlert(highest, lead, tuple(headers))

@@ -1,0 +1,75 @@
+"""The SLA and store tables, from SQL or CSV."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from jobs.errors import Failure
+from jobs.notes import Notes
+from jobs.settings.jobs import MOST_LEAD_DAYS, OverdueJob, TableSettings
+from jobs.settings.root import Settings
+from jobs.sources.csv_file import read_csv
+from jobs.sources.table import Row, Table, Unreadable, parse_rows, required
+from jobs.values import as_code, as_text
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Store:
+    name: str
+    region: str
+
+    def __str__(self) -> str:
+        return ", ".join(filter(None, (self.name, self.region)))
+
+
+def read_lead_days(settings: Settings, job: OverdueJob, notes: Notes) -> dict[str, int]:
+    """By category."""
+    if job.sla is None:
+        return {}
+    table = _read(settings, job.sla, f"jobs.{job.name}.sla", ("category", "lead_days"))
+    if not table.rows:
+        raise Failure(
+            f"{table.where}: the SLA table is empty, so nothing would be overdue. Fill it"
+        )
+    return _by_code(table.where, parse_rows(table, _sla_row, notes))
+
+
+def read_stores(settings: Settings, job: OverdueJob, notes: Notes) -> dict[str, Store]:
+    if job.stores is None:
+        return {}
+    table = _read(settings, job.stores, f"jobs.{job.name}.stores", ("store", "name"))
+    return _by_code(table.where, parse_rows(table, _store_row, notes))
+
+
+def _read(settings: Settings, table: TableSettings, where: str, needed: Sequence[str]) -> Table:
+    if table.file:
+        return read_csv(table.file, table.encoding or settings.encoding, needed)
+    from jobs.sources.sql import read_query  # slow to import, and a Jira team may need none
+
+    return read_query(settings, table.source or "", table.query or "", where=where, needed=needed)
+
+
+def _sla_row(row: Row) -> tuple[str, int]:
+    category, days = required(row, "category"), as_code(row["lead_days"])
+    if not (days.isdecimal() and len(days) < 10 and int(days) <= MOST_LEAD_DAYS):
+        raise Unreadable(
+            f'lead_days of "{category[:40]}" is "{days[:20]}", '
+            f"not a whole number from 0 to {MOST_LEAD_DAYS}"
+        )
+    return category, int(days)
+
+
+def _store_row(row: Row) -> tuple[str, Store]:
+    return required(row, "store"), Store(as_text(row["name"]), as_text(row.get("region")))
+
+
+def _by_code(where: str, rows: Iterable[tuple[str, Value]]) -> dict[str, Value]:
+    values: dict[str, Value] = {}
+    for label, value in rows:
+        if (earlier := values.setdefault(as_code(label), value)) != value:
+            raise Failure(
+                f'{where}: two rows for "{label}" disagree ({earlier} and {value}). Keep one'
+            )
+    return values

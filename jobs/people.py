@@ -1,0 +1,61 @@
+"""The people file."""
+
+from dataclasses import dataclass
+
+from jobs.errors import Failure
+from jobs.notes import Notes
+from jobs.settings.fields import SLACK_USER_ID
+from jobs.settings.jobs import CasesJob
+from jobs.settings.root import Settings
+from jobs.sources.csv_file import read_csv
+from jobs.sources.table import Row, parse_rows, required
+from jobs.values import fold, fold_all
+
+COLUMNS = ("name", "slack_id", "display_name", "email", "jira_id", "team")
+
+
+@dataclass(frozen=True)
+class Person:
+    name: str
+    slack_id: str = ""
+    display_name: str = ""
+    email: str = ""
+    jira_id: str = ""
+    team: str = ""
+
+
+def read_people(settings: Settings, notes: Notes) -> list[Person]:
+    if settings.people is None:
+        return []
+    table = read_csv(settings.people, settings.encoding, ["name"])
+    if len(named := list(filter(None, table.columns))) > 1 and len(set(named) & set(COLUMNS)) == 1:
+        notes.warn(
+            f"{table.where}: only name is used. The other columns are: {', '.join(COLUMNS[1:])}"
+        )
+
+    def parse(row: Row) -> Person:
+        name = required(row, "name")
+        details = {column: row.get(column, "") for column in COLUMNS[1:]}
+        details["slack_id"] = details["slack_id"].removeprefix("<@").removesuffix(">")
+        if details["slack_id"] and not SLACK_USER_ID.fullmatch(details["slack_id"]):
+            # They stay on the team: an alert without a ping is better than none.
+            notes.warn(
+                f'{table.where}: the slack_id of {name} is no member ID such as "U0123456789". '
+                "Copy it from their Slack profile"
+            )
+            details["slack_id"] = ""
+        return Person(name, **details)
+
+    return parse_rows(table, parse, notes)
+
+
+def team_of(job: CasesJob, people: list[Person]) -> frozenset[str]:
+    team = [each for each in people if job.team is None or fold(each.team) == fold(job.team)]
+    if team:
+        return fold_all(person.name for person in team)
+    if not people:
+        raise Failure(f"jobs.{job.name}: the people file lists nobody. Add a row for each analyst")
+    teams = ", ".join(sorted({person.team for person in people} - {""})) or "none"
+    raise Failure(
+        f'jobs.{job.name}.team: nobody in the people file is in "{job.team}" (its teams: {teams})'
+    )

@@ -1,0 +1,127 @@
+"""The kinds of value that settings take."""
+
+import re
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationInfo,
+    model_validator,
+)
+
+from jobs.times import parse_duration
+
+SLACK_USER_ID = re.compile(r"[UW][A-Z0-9]+")
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence to append, or nothing where no choice is near."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    nearest = get_close_matches(word.lower(), by_lower_case, n=1)
+    return f' Did you mean "{by_lower_case[nearest[0]]}"?' if nearest else ""
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_names(cls, data: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for name in data if isinstance(data, dict) else ():
+            if name not in known:
+                hint = did_you_mean(name, known) or f" The settings here are: {', '.join(known)}"
+                raise ValueError(f'there is no setting "{name}".{hint}')
+        return data
+
+
+def matching(pattern: str | re.Pattern[str], advice: str) -> AfterValidator:
+    def validate(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(advice)
+        return text
+
+    return AfterValidator(validate)
+
+
+def or_off(parse: Callable[[object], timedelta]) -> PlainValidator:
+    return PlainValidator(lambda text: None if text == "off" else parse(text))
+
+
+def positive_duration(text: object) -> timedelta:
+    duration = parse_duration(text)
+    if not duration:
+        raise ValueError("must be longer than 0s")
+    return duration
+
+
+def _zone(name: object) -> ZoneInfo:
+    try:
+        return ZoneInfo(str(name))
+    except (KeyError, ValueError, OSError):
+        hint = did_you_mean(str(name), available_timezones()) or ' Write one such as "Asia/Seoul"'
+        raise ValueError(f'"{name}" is no time zone.{hint}') from None
+
+
+def beside_settings(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = info.context["folder"] if info.context else Path()
+    return folder / path.expanduser()
+
+
+def _existing(path: Path) -> Path:
+    if not path.is_file():
+        raise ValueError(f"{path} does not exist")
+    return path
+
+
+def _web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or re.search(r"\s", url):
+        raise ValueError("write an address that starts with https://")
+    if parts.password:
+        raise ValueError("holds a password, but secrets come only from the environment")
+    return url
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ValueError(f'"{name}" is no encoding. Write one such as "cp1252"') from None
+    return name
+
+
+Duration = Annotated[timedelta, PlainValidator(parse_duration)]
+PositiveDuration = Annotated[timedelta, PlainValidator(positive_duration)]
+Zone = Annotated[ZoneInfo, PlainValidator(_zone)]
+LocalPath = Annotated[Path, AfterValidator(beside_settings)]
+ExistingFile = Annotated[LocalPath, AfterValidator(_existing)]
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+Encoding = Annotated[str, AfterValidator(_encoding)]
+Text = Annotated[str, matching(r"(?s).*\S.*", "must not be empty")]
+OneOrMore = Annotated[
+    tuple[Text, ...],
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+    Field(min_length=1),
+]
+Variable = Annotated[
+    str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "write the name of an environment variable")
+]
+UserId = Annotated[
+    str, matching(SLACK_USER_ID, 'write a Slack member ID such as "U0123456789" (see the profile)')
+]
+Channel = Annotated[
+    str,
+    matching(r"[CG][A-Z0-9]+|#\S+", 'write a channel ID such as "C0123456789", or "#name"'),
+]

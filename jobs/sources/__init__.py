@@ -1,0 +1,1 @@
+"""Reading SQL warehouses, Jira and CSV files."""

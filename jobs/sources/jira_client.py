@@ -1,0 +1,159 @@
+"""Signed-in calls to Jira, which refuse every answer that only looks like a success."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import requests
+from requests.adapters import HTTPAdapter
+from requests.auth import AuthBase, HTTPBasicAuth
+
+from jobs import environment, shutdown
+from jobs.errors import Failure, SettingsError, Throttled, Transient, root_cause
+from jobs.retry import with_retries
+from jobs.settings.sources import JiraSource
+from jobs.sources.https import TrustingSession
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+LONGEST_PAUSE_SECONDS = 300
+
+
+class _Bearer(AuthBase):
+    """As `auth`, because a .netrc entry overrides a header that is set by hand."""
+
+    def __init__(self, token: str) -> None:
+        self._token = token
+
+    def __call__(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {self._token}"
+        return request
+
+
+class Jira:
+    def __init__(
+        self, where: str, source: JiraSource, session: requests.Session, retry_wait: timedelta
+    ) -> None:
+        self.where = where
+        self.retry_wait = retry_wait
+        self.warnings: set[str] = set()
+        self.is_cloud = False
+        self.site = (source.browse_url or source.url).rstrip("/")
+        self._source = source
+        self._session = session
+        self._paused_until = 0.0
+
+    def sign_in(self) -> None:
+        paths = ["/rest/api/2/serverInfo", "/rest/api/2/myself"]
+        answers = self.in_parallel(self.call, paths)
+        server = next(answers)
+        self.is_cloud = isinstance(server, dict) and server.get("deploymentType") == "Cloud"
+        if self.is_cloud and not self._source.email:
+            raise SettingsError(f"{self.where}: this is Jira Cloud. Set email to the token's owner")
+        # A search with a bad token can answer 200 and no issues. Only this call is sure to fail.
+        next(answers)
+        if "/ex/jira/" in self.site:  # a scoped token's gateway serves no pages
+            self.site = str(server.get("baseUrl", self.site)).rstrip("/")
+
+    def in_parallel(
+        self, read: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        pool = ThreadPoolExecutor(self._source.concurrency)
+        try:
+            yield from pool.map(read, items)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def call(self, path: str, body: dict[str, Any] | None = None) -> Any:
+        return with_retries(lambda: self._call_once(path, body), self.retry_wait)
+
+    def issues(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
+        """A call whose answer must hold a list of issues."""
+        answer = self.call(path, body)
+        if not isinstance(answer, dict) or not isinstance(answer.get("issues"), list):
+            raise Failure(f"{self.where}: Jira's answer holds no list of issues. Check the url")
+        for warning in answer.get("warningMessages") or answer.get("warnings") or ():
+            text = warning.get("message") if isinstance(warning, dict) else warning
+            self.warnings.add(str(text))
+        return answer
+
+    def _call_once(self, path: str, body: dict[str, Any] | None) -> Any:
+        shutdown.sleep(self._paused_until - time.monotonic())
+        try:
+            response = self._session.request(
+                "GET" if body is None else "POST",
+                self._source.url.rstrip("/") + path,
+                json=body,
+                timeout=self._source.timeout.total_seconds(),
+                allow_redirects=False,
+            )
+        except requests.exceptions.SSLError as error:
+            raise Failure(
+                f"{self.where}: TLS failed ({root_cause(error)}). "
+                "For a private certificate authority, set ca_file"
+            ) from None
+        except requests.RequestException as error:
+            raise Transient(
+                f"{self.where}: Jira does not answer ({root_cause(error)}). Check the url"
+            ) from None
+        self._check_status(response)
+        try:
+            return response.json()
+        except ValueError:
+            raise Failure(
+                f"{self.where}: Jira answered with a web page, probably for single sign-on. "
+                "Check the url, and that /rest/ accepts tokens"
+            ) from None
+
+    def _check_status(self, response: requests.Response) -> None:
+        status, headers = response.status_code, response.headers
+        if status == 429:
+            self._pause_all_calls(headers.get("Retry-After", ""))
+            raise Throttled(f"{self.where}: Jira keeps answering 429. Lower concurrency")
+        if status >= 500:
+            raise Transient(f"{self.where}: Jira answers {status}. It may be down")
+        if (
+            status in (401, 403)
+            or headers.get("X-AUSERNAME") == "anonymous"
+            or "AUTHENTICAT" in headers.get("X-Seraph-LoginReason", "")
+        ):
+            raise Failure(
+                f"{self.where}: Jira did not accept the token in {self._source.token_env} "
+                f"(HTTP {status}). It may have expired: make a new one. On Cloud also check "
+                "email; on Data Center leave email out"
+            )
+        if status == 400:
+            raise Failure(f"{self.where}: Jira refused the search: {_complaint(response)}")
+        if status != 200:
+            raise Failure(
+                f"{self.where}: Jira answers {status}. Check the url and its context path; "
+                "a redirect may lead to a sign-in page"
+            )
+
+    def _pause_all_calls(self, retry_after: str) -> None:
+        asked = int(retry_after) if retry_after.isdecimal() else 0
+        seconds = min(max(asked, self.retry_wait.total_seconds()), LONGEST_PAUSE_SECONDS)
+        self._paused_until = max(self._paused_until, time.monotonic() + seconds)
+
+
+def _complaint(response: requests.Response) -> str:
+    try:
+        return f"{' '.join(response.json()['errorMessages'])[:300]} Correct the jql"
+    except (ValueError, KeyError, TypeError):
+        return "it gave no reason. Try the jql in Jira's own search"
+
+
+@contextmanager
+def connect(name: str, source: JiraSource, retry_wait: timedelta) -> Iterator[Jira]:
+    where = f"sources.{name}"
+    token = environment.token(source.token_env, f"the Jira token for {where}")
+    with TrustingSession(source.ca_file) as session:
+        session.auth = HTTPBasicAuth(source.email, token) if source.email else _Bearer(token)
+        session.headers["Accept"] = "application/json"
+        session.mount(source.url, HTTPAdapter(pool_maxsize=source.concurrency))
+        jira = Jira(where, source, session, retry_wait)
+        jira.sign_in()
+        yield jira

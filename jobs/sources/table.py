@@ -1,0 +1,61 @@
+"""Rows from any source, and what happens to those that cannot be read."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from jobs.errors import Failure
+from jobs.notes import Notes
+from jobs.values import as_text, counted, fold
+
+Row = dict[str, Any]
+Parsed = TypeVar("Parsed")
+EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Table:
+    where: str  # the setting or file, for messages
+    columns: list[str]
+    rows: Sequence[Sequence[Any]]
+    lines: Sequence[int] | None = None  # of a file
+    separator: str = ","
+
+    def place(self, index: int) -> str:
+        return f"line {self.lines[index]}" if self.lines else f"row {index + 1}"
+
+
+class Unreadable(ValueError):
+    """One row is of no use. The message names the column, and quotes no customer's text."""
+
+
+def column_name(heading: str) -> str:
+    return re.sub(r"[ -]", "_", fold(heading))
+
+
+def required(row: Row, column: str) -> str:
+    if not (text := as_text(row[column])):
+        raise Unreadable(f"{column} is empty")
+    return text
+
+
+def parse_rows(table: Table, parse: Callable[[Row], Parsed], notes: Notes) -> list[Parsed]:
+    parsed, problems = [], []
+    for index, values in enumerate(table.rows):
+        try:
+            parsed.append(parse(dict(zip(table.columns, values, strict=True))))
+        except Unreadable as error:
+            problems.append(f"{table.place(index)}: {error}")
+    report_unreadable(table.where, problems, parsed, notes)
+    return parsed
+
+
+def report_unreadable(where: str, problems: list[str], rest: Iterable[Any], notes: Notes) -> None:
+    if not problems:
+        return
+    examples = "; ".join(problems[:EXAMPLES])
+    if not rest:
+        raise Failure(f"{where}: no row can be read ({examples})")
+    notes.counts["unreadable"] += len(problems)
+    notes.warn(f"{where}: {counted(len(problems), 'unreadable row')} left out ({examples})")

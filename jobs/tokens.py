@@ -1,0 +1,57 @@
+"""Opaque names that are the same on any run and machine.
+
+Messages in Slack carry them, so changing how one is made would repeat what was already sent.
+"""
+
+from base64 import urlsafe_b64encode
+from datetime import date
+from hashlib import blake2b
+
+TOKEN_LENGTH = 10
+
+
+def _digest(parts: tuple[object, ...]) -> bytes:
+    return blake2b("\0".join(map(str, parts)).encode(), digest_size=8).digest()
+
+
+def message_key(job: str, *parts: object) -> str:
+    # Hexadecimal, so that a key on a command line never looks like an option.
+    return _digest((job, *parts)).hex()
+
+
+def alert_key(job: str, activity_id: str) -> str:
+    return message_key(job, "alert", activity_id)
+
+
+def escalation_key(job: str, alert: str) -> str:
+    return message_key(job, "escalation", alert)
+
+
+def digest_key(job: str, day: date, assignee: str | None = None, part: int = 0) -> str:
+    """Without an assignee, the summary's."""
+    return message_key(job, "digest", day, "summary" if assignee is None else f"@{assignee}", part)
+
+
+def token(*parts: object) -> str:
+    return urlsafe_b64encode(_digest(parts)).decode()[:TOKEN_LENGTH]
+
+
+def job_token(job: str) -> str:
+    return token("job", job)
+
+
+def activity_token(activity_id: str) -> str:
+    return token("activity", activity_id)
+
+
+def handover_token(case_key: str, owner_key: str) -> str:
+    return token("handover", case_key, owner_key)
+
+
+def whole_case_token(case_key: str, owner_key: str) -> str:
+    """Stands for the activities of an alert that covers more than its marker can name."""
+    return token("case", case_key, owner_key)
+
+
+def ticket_token(day: date, key: str) -> str:
+    return token("ticket", day, key)
