@@ -1,0 +1,1 @@
+"""The process, and all that is Slack."""

@@ -1,0 +1,56 @@
+"""Refuses to start afresh where a renamed job or a swapped bot would repeat what was sent."""
+
+from collections.abc import Collection, Sequence
+
+from bot.delivery.marker import Kind
+from bot.delivery.sightings import Found
+from jobs.errors import Failure
+from jobs.settings.jobs import Job
+from jobs.settings.root import Settings
+from jobs.tokens import job_token
+from storage import job_records
+from storage.state import State
+
+_KINDS = {"cases": (Kind.ALERT, Kind.FLOOD), "overdue": (Kind.DIGEST,)}
+
+
+def register(settings: Settings, state: State, job: Job) -> None:
+    kind = job_records.get(state, job.id).kind
+    if kind and kind != job.kind:
+        raise Failure(
+            f'jobs.{job.name}: the state knows "{job.id}" as a job of kind {kind}. '
+            "Give this one another name"
+        )
+    if kind:
+        return
+    in_settings = {each.id for each in settings.jobs.values()}
+    for record in job_records.of_kind(state, job.kind):
+        if record.id not in in_settings and record.looked_at and job.fixed_id is None:
+            raise _maybe_renamed(job, f'the state holds a job "{record.id}"', record.id)
+    job_records.update(state, job.id, kind=job.kind)
+
+
+def check_first_look(
+    settings: Settings, job: Job, found: Sequence[Found], bots: Collection[str]
+) -> None:
+    """With no state to go by, the markers in the channel are the only witnesses."""
+    this_job = [each for each in found if each.marker.job == job_token(job.id)]
+    strangers = sorted({each.bot for each in this_job} - set(bots))
+    if strangers and settings.slack.former_bots is None:
+        listed = ", ".join(f'"{bot}"' for bot in strangers)
+        raise Failure(
+            f"jobs.{job.name}: another bot has posted for this job, and nothing was sent. If it "
+            f"was yours, add former_bots = [{listed}] under [slack]; if not, add former_bots = []"
+        )
+    in_settings = {job_token(each.id) for each in settings.jobs.values()}
+    for each in found if not this_job and job.fixed_id is None else ():
+        is_alike = each.bot in bots and each.marker.kind in _KINDS[job.kind]
+        if is_alike and each.marker.job not in in_settings:
+            raise _maybe_renamed(job, "its channel holds messages of a job", "its former name")
+
+
+def _maybe_renamed(job: Job, evidence: str, former: str) -> Failure:
+    return Failure(
+        f"jobs.{job.name}: {evidence} that is not in the settings, and nothing was sent. If you "
+        f'renamed it, add id = "{former}" to this job; if this one is new, add id = "{job.name}"'
+    )

@@ -1,0 +1,79 @@
+"""The opaque marker by which Duebell knows its own posts."""
+
+import math
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any
+
+from jobs.tokens import TOKEN_LENGTH
+
+EVENT_TYPE = "duebell_message"
+# Slack drops metadata above about 4,000 bytes.
+MOST_COVERS = 300
+BLOCK_ID_LIMIT = 255
+
+
+class Kind(StrEnum):
+    ALERT = "a"
+    FLOOD = "f"
+    ESCALATION = "e"
+    DIGEST = "d"
+    BREAKDOWN = "b"
+    TEST = "t"
+
+
+_FORMAT = re.compile(
+    rf"duebell1:([{''.join(Kind)}]):([\w-]+):(\w+):([01]):(\d{{0,10}}):(\d{{0,16}}):([\w-]*)"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Marker:
+    kind: Kind
+    job: str  # its token
+    key: str
+    more: bool = False  # other messages were waiting when this one was posted
+    opens: datetime | None = None  # where the next window opens
+    at: datetime | None = None  # of the newest activity that it covers
+    covers: tuple[str, ...] = ()
+
+    def encode(self) -> str:
+        opens = math.floor(self.opens.timestamp()) if self.opens else ""
+        at = round(self.at.timestamp() * 1e6) if self.at else ""
+        fields = (self.kind, self.job, self.key, int(self.more), opens, at, "".join(self.covers))
+        return "duebell1:" + ":".join(map(str, fields))
+
+    def metadata(self) -> dict[str, Any]:
+        return {"event_type": EVENT_TYPE, "event_payload": {"marker": self.encode()}}
+
+    def block_id(self) -> str:
+        """A second copy, in case the metadata is dropped. It loses only its last covers."""
+        return self.encode()[:BLOCK_ID_LIMIT]
+
+
+def decode(text: object) -> Marker | None:
+    parts = _FORMAT.fullmatch(str(text))
+    if not parts:
+        return None
+    kind, job, key, more, opens, at, covers = parts.groups()
+    return Marker(
+        kind=Kind(kind),
+        job=job,
+        key=key,
+        more=more == "1",
+        opens=datetime.fromtimestamp(int(opens), UTC) if opens else None,
+        at=datetime.fromtimestamp(int(at) / 1e6, UTC) if at else None,
+        covers=tuple(re.findall(f".{{{TOKEN_LENGTH}}}", covers)),
+    )
+
+
+def in_metadata(message: dict[str, Any]) -> Marker | None:
+    payload = (message.get("metadata") or {}).get("event_payload") or {}
+    return decode(payload.get("marker"))
+
+
+def marker_of(message: dict[str, Any]) -> Marker | None:
+    first_block = (message.get("blocks") or [{}])[0]
+    return in_metadata(message) or decode(first_block.get("block_id"))

@@ -1,0 +1,1 @@
+"""Layout: pure functions from data to Slack blocks."""
