@@ -1,0 +1,72 @@
+"""A run's summary line, failure email and heartbeat. None of it goes to the alert channel."""
+
+import logging
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+import requests
+
+from bot.delivery.workspace import Workspace
+from bot.logs import log
+from bot.runs.failure_email import mail, mail_if_due
+from bot.runs.run import Ending, run_job
+from jobs.errors import describe
+from jobs.settings.jobs import Job
+from jobs.settings.root import Settings
+from jobs.times import wall_clock
+from storage.files import verify_daily
+from storage.runs import Outcome, Run
+from storage.state import StateError
+
+TIMEOUT_SECONDS = 10
+
+
+def run_with_alarms(
+    settings: Settings, workspace: Workspace, job: Job, at: datetime | None = None
+) -> Ending:
+    started = wall_clock()
+    try:
+        verify_daily(settings.state)
+        ending = run_job(settings, workspace, job, at)
+    except StateError as error:
+        ending = Ending(Run(at or started, Outcome.FAILED, describe(error)))
+        mail(settings, job, ending.run, "failed")
+    else:
+        with suppress(StateError):  # the next run will say so
+            mail_if_due(settings, job, ending.run)
+    log_run(job, ending.run, wall_clock() - started)
+    if job.heartbeat_url and ending.run.outcome in (Outcome.OK, Outcome.SKIPPED):
+        _beat(job, job.heartbeat_url)
+    return ending
+
+
+def silent_failure_warning(settings: Settings) -> str | None:
+    unwatched = [job.name for job in settings.jobs.values() if not job.heartbeat_url]
+    if settings.failure_email or not unwatched:
+        return None
+    return (
+        f"nobody is told if {', '.join(unwatched)} fails: there is no failure email and no "
+        "heartbeat. Add [failure_email], or a heartbeat_url on each job"
+    )
+
+
+def log_run(job: Job, run: Run, took: timedelta, what: str = "run") -> None:
+    for warning in run.warnings:
+        log.warning(warning)
+    seconds = round(took.total_seconds(), 2)
+    counts = "".join(f" {name}={count}" for name, count in sorted(run.counts.items()))
+    detail = f": {run.detail}" if run.detail else ""
+    fields = {"job": job.name, "outcome": run.outcome, "seconds": seconds, "counts": run.counts}
+    log.log(
+        logging.ERROR if run.outcome == Outcome.FAILED else logging.INFO,
+        f"{job.name}: {what} {run.outcome} in {seconds}s{counts}{detail}",
+        extra={"fields": fields},
+    )
+
+
+def _beat(job: Job, url: str) -> None:
+    try:
+        requests.get(url, timeout=TIMEOUT_SECONDS, stream=True).raise_for_status()
+    except requests.RequestException as error:
+        # Its text would give the address away.
+        log.warning(f"jobs.{job.name}.heartbeat_url: the ping failed ({type(error).__name__})")

@@ -1,0 +1,124 @@
+"""An overdue job's step: reads the backlog, and commits it with the day's digest."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import count
+
+from bot.delivery.entries import entry_for, marker_in
+from bot.delivery.marker import Kind, Marker
+from bot.messages import digest as layout
+from bot.messages.digest import Part
+from bot.runs.directory import load_roster, unpinged
+from jobs.notes import Notes
+from jobs.overdue.groups import Workload, by_person
+from jobs.overdue.reading import read_backlog
+from jobs.overdue.rules import changes, overdue_in
+from jobs.settings.jobs import OverdueJob
+from jobs.settings.root import Settings
+from jobs.times import end_of
+from jobs.tokens import digest_key, job_token, message_key, ticket_token
+from storage import backlog as backlogs
+from storage import covers, digests, job_records, outbox
+from storage.backlog import Backlog, JudgedTicket
+from storage.digests import Digest
+from storage.outbox import Entry
+from storage.state import State
+
+
+def queue_digest(
+    settings: Settings, state: State, job: OverdueJob, now: datetime, notes: Notes
+) -> None:
+    roster = load_roster(settings, state, now, notes)
+    backlog = read_backlog(settings, job, now, notes)
+    overdue, today = overdue_in(backlog), backlog.totals.day
+    workloads = by_person(overdue, backlog.assignees, roster)
+    with state.transaction():
+        store_backlog(state, job, backlog)
+        last = digests.last(state, job.id)
+        if last and last.day >= today:
+            notes.counts["digest_already_made"] = 1
+            return
+        writer = _DigestWriter(state, job, backlog, now, end_of(today, settings.timezone))
+        outbox.add(state, job.id, list(writer.entries(workloads, last)))
+        created = {ticket.key: ticket.created_on.isoformat() for ticket in overdue}
+        digests.save(state, job.id, Digest(today, created))
+        names = {assignee.id: assignee.name for assignee in backlog.assignees}
+        matches = ((names[each.assignee], each.match) for each in workloads)
+        job_records.update(state, job.id, unpinged=unpinged(matches))
+
+
+def store_backlog(state: State, job: OverdueJob, backlog: Backlog) -> None:
+    with state.transaction():
+        backlogs.replace(state, job.id, backlog)
+        job_records.update(state, job.id, refreshed_at=backlog.totals.read_at, refresh_error=None)
+
+
+@dataclass(frozen=True)
+class _DigestWriter:
+    """Where the state was lost halfway, the outbox holds what Slack has: only the rest is made."""
+
+    state: State
+    job: OverdueJob
+    backlog: Backlog
+    now: datetime
+    expires_at: datetime
+
+    def entries(self, workloads: Sequence[Workload], last: Digest | None) -> Iterator[Entry]:
+        summary_key = self._key(None)
+        if self._is_in_slack(summary_key) and self._was_finished():
+            return
+        change = changes(last.overdue, self.backlog) if last and last.overdue is not None else None
+        summary = layout.summary(self.backlog.totals, change)
+        yield self._entry(summary_key, Part(summary, ()), None)
+        listed = covers.find(self.state, self.job.id, self._tokens(overdue_in(self.backlog)))
+        for workload in workloads:
+            if listed:
+                tokens = zip(workload.tickets, self._tokens(workload.tickets), strict=True)
+                workload = replace(
+                    workload, tickets=[t for t, token in tokens if token not in listed]
+                )
+            if workload.tickets:
+                yield from self._for_assignee(workload, change.new if change else (), summary_key)
+        if self.job.escalate:
+            messages = layout.escalation(
+                self.job.escalate.to, self.job.escalate.days_late, workloads
+            )
+            for number, message in enumerate(messages):
+                key = message_key(self.job.id, "escalation", self.backlog.totals.day, number)
+                yield self._entry(key, Part(message, ()), summary_key, Kind.ESCALATION)
+
+    def _for_assignee(
+        self, workload: Workload, new: Collection[str], summary_key: str
+    ) -> Iterator[Entry]:
+        in_summary = summary_key if self.job.layout == "single_thread" else None
+        opening_key, rest = self._key(workload.assignee), workload.tickets
+        if not self._is_in_slack(opening_key):
+            opening = layout.opening(workload, new)
+            rest = rest[len(opening.tickets) :]
+            yield self._entry(opening_key, opening, in_summary)
+        keys = (self._key(workload.assignee, part) for part in count(1))
+        free_keys = (key for key in keys if not self._is_in_slack(key))
+        for part in layout.continuations(workload.match.name, rest, new):
+            yield self._entry(next(free_keys), part, in_summary or opening_key)
+
+    def _key(self, assignee: str | None, part: int = 0) -> str:
+        return digest_key(self.job.id, self.backlog.totals.day, assignee, part)
+
+    def _tokens(self, tickets: Sequence[JudgedTicket]) -> Iterator[str]:
+        return (ticket_token(self.backlog.totals.day, ticket.key) for ticket in tickets)
+
+    def _is_in_slack(self, key: str) -> bool:
+        return outbox.get(self.state, self.job.id, key) is not None
+
+    def _was_finished(self) -> bool:
+        last = outbox.last_posted(self.state, self.job.id)
+        return last is not None and not marker_in(last).more
+
+    def _entry(
+        self, key: str, part: Part, parent_key: str | None, kind: Kind = Kind.DIGEST
+    ) -> Entry:
+        marker = Marker(kind, job_token(self.job.id), key, covers=tuple(self._tokens(part.tickets)))
+        return entry_for(
+            marker, part.message, self.now, parent_key=parent_key, expires_at=self.expires_at
+        )

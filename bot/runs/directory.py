@@ -1,0 +1,40 @@
+"""Keeps the copy of Slack's member list, and builds the roster from it."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from bot.delivery.workspace import Workspace
+from jobs.errors import Failure, Transient
+from jobs.notes import Notes
+from jobs.people import read_people
+from jobs.roster import Match, Roster
+from jobs.settings.root import Settings
+from jobs.times import wall_clock
+from storage import absences, members
+from storage.state import State
+
+KEPT_FOR = timedelta(days=1)
+
+
+def refresh_directory(settings: Settings, workspace: Workspace, state: State, notes: Notes) -> None:
+    read_at = members.read_at(state)
+    if settings.slack.mentions != "directory" or (read_at and wall_clock() - read_at < KEPT_FOR):
+        return
+    try:
+        if (listed := workspace.members()) is not None:
+            members.replace(state, listed, wall_clock())
+    except Failure as failure:
+        # An alert without its ping is as good as lost, so it waits where waiting can help.
+        if read_at is None and isinstance(failure, Transient):
+            raise
+        notes.warn(str(failure))
+
+
+def load_roster(settings: Settings, state: State, now: datetime, notes: Notes) -> Roster:
+    mode = settings.slack.mentions
+    directory = members.everyone(state) if mode == "directory" else []
+    return Roster(read_people(settings, notes), directory, absences.current(state, now), mode)
+
+
+def unpinged(matches: Iterable[tuple[str, Match]]) -> dict[str, str]:
+    return {name: match.reason for name, match in matches if match.reason}

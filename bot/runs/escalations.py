@@ -1,0 +1,57 @@
+"""Tells a lead, once, of a case alert that nobody took."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+
+from bot.delivery.entries import entry_for
+from bot.delivery.marker import Kind, Marker
+from bot.messages.case_alert import escalation
+from jobs.cases.activity import Activity
+from jobs.cases.rules import Rules, is_answered, outbound_times
+from jobs.notes import Notes
+from jobs.settings.jobs import CasesJob
+from jobs.settings.root import Settings
+from jobs.tokens import escalation_key, job_token
+from jobs.values import fold
+from jobs.working_hours import working_time
+from storage import alerts, outbox
+from storage.state import State
+
+# A run that starts a moment early must not put an escalation off by a whole hour.
+START_JITTER = timedelta(seconds=15)
+
+
+def note_answers(
+    state: State,
+    job: CasesJob,
+    cases: Mapping[str, Sequence[Activity]],
+    rules: Rules,
+    now: datetime,
+) -> None:
+    answered = [
+        alert.key
+        for alert in alerts.still_open(state, job.id, now - job.max_lookback)
+        for outbounds in [outbound_times(cases.get(fold(alert.case_number), ()), rules)]
+        if is_answered(alert.activity_at, outbounds, rules)
+    ]
+    alerts.mark_answered(state, job.id, answered)
+    for key in answered if job.escalate else ():
+        outbox.withdraw(state, job.id, escalation_key(job.id, key))
+
+
+def queue_escalations(
+    settings: Settings, state: State, job: CasesJob, now: datetime, notes: Notes
+) -> None:
+    if job.escalate is None:
+        return
+    clock = working_time(settings, job)
+    enough = job.escalate.after - min(START_JITTER, job.escalate.after / 100)
+    for alert in alerts.still_open(state, job.id, now - job.max_lookback):
+        post = outbox.get(state, job.id, alert.key) if alert.may_escalate else None
+        if post and post.sent_at and (waited := clock.between(post.sent_at, now)) >= enough:
+            marker = Marker(Kind.ESCALATION, job_token(job.id), escalation_key(job.id, alert.key))
+            message = escalation(alert, job.escalate.to, waited, job.case_url)
+            entry = entry_for(marker, message, now, parent_key=post.parent_key or post.key)
+            outbox.add(state, job.id, [entry])
+            alerts.mark_escalated(state, job.id, [alert.key])
+            notes.counts["escalated"] += 1

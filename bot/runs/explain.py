@@ -1,0 +1,76 @@
+"""Gathers what the state knows of one case or ticket."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.delivery.addresses import permalink
+from bot.messages import explanation as layout
+from bot.messages.explanation import Posted
+from bot.runs.directory import load_roster
+from jobs.business_days import BusinessCalendar
+from jobs.notes import Notes
+from jobs.settings.jobs import CasesJob, Job, OverdueJob
+from jobs.settings.root import Settings
+from jobs.tokens import escalation_key, ticket_token
+from jobs.values import fold
+from storage import alerts, backlog, digests, job_records, outbox, verdicts
+from storage.state import State
+
+
+@dataclass(frozen=True)
+class Explanation:
+    lines: list[str]
+    handle: str | None  # whose case or ticket it is
+
+
+def explain(
+    settings: Settings, state: State, job: Job, subject: str, now: datetime
+) -> Explanation | None:
+    if isinstance(job, CasesJob):
+        return _explain_case(settings, state, job, subject, now)
+    return _explain_ticket(settings, state, job, subject, now)
+
+
+def never_seen(settings: Settings, state: State, job: Job) -> str:
+    if isinstance(job, CasesJob):
+        return layout.case_never_seen(job, job_records.get(state, job.id), settings.timezone)
+    return layout.ticket_never_seen(job, backlog.totals(state, job.id), settings.timezone)
+
+
+def _explain_case(
+    settings: Settings, state: State, job: CasesJob, case: str, now: datetime
+) -> Explanation | None:
+    judgements = verdicts.of_case(state, job.id, fold(case))
+    if not judgements:
+        return None
+    posts = {
+        key: Posted(
+            state=entry.state,
+            link=permalink(state, job, entry),
+            alert=alerts.get(state, job.id, key),
+            take=alerts.taker(state, job.id, key),
+            escalated=outbox.states_of(state, job.id, [escalation_key(job.id, key)]) != {},
+        )
+        for key in {each.message_key for each in judgements}
+        if key and (entry := outbox.get(state, job.id, key))
+    }
+    owner = load_roster(settings, state, now, Notes()).owner(judgements[-1].owner)
+    lines = layout.case(job, case, judgements, posts, settings.timezone)
+    return Explanation(lines, owner.handle)
+
+
+def _explain_ticket(
+    settings: Settings, state: State, job: OverdueJob, key: str, now: datetime
+) -> Explanation | None:
+    with state.snapshot():
+        ticket, totals = backlog.ticket(state, job.id, key), backlog.totals(state, job.id)
+        assignees = {each.id: each for each in backlog.assignees(state, job.id)}
+    if ticket is None or totals is None:
+        return None
+    match = load_roster(settings, state, now, Notes()).assignee(assignees[ticket.assignee])
+    digest_day = digests.last_day(state, job.id) or totals.day
+    listing = outbox.covering(state, job.id, ticket_token(digest_day, ticket.key))
+    post = Posted(listing.state, permalink(state, job, listing)) if listing else None
+    calendar = BusinessCalendar(settings.calendar_of(job))
+    lines = layout.ticket(job, ticket, totals, match, calendar, post, settings.timezone)
+    return Explanation(lines, match.handle)

@@ -1,0 +1,155 @@
+"""The pipeline. Scheduled runs, `run`, dry runs, replays and the demo all go through here."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.delivery import identity
+from bot.delivery.courier import Courier
+from bot.delivery.workspace import Workspace
+from bot.runs.case_alerts import ReadActivities, queue_case_alerts
+from bot.runs.digest import queue_digest
+from bot.runs.directory import refresh_directory
+from jobs import shutdown
+from jobs.business_days import BusinessCalendar
+from jobs.cases.reading import read_activities
+from jobs.errors import SettingsError, describe
+from jobs.notes import Notes
+from jobs.secrets import redact
+from jobs.settings.jobs import CasesJob, Job
+from jobs.settings.root import Settings
+from jobs.times import show_time, wall_clock
+from jobs.working_hours import working_time
+from storage import job_records, outbox, runs
+from storage.files import open_state
+from storage.locks import Lock, run_lock, work_lock
+from storage.outbox import Priority
+from storage.pruning import prune
+from storage.runs import Outcome, Run
+from storage.state import State
+
+# Whoever asks whether a lock is taken holds it for an instant.
+LOCK_PATIENCE_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Ending:
+    run: Run
+    is_settings_error: bool = False
+
+
+def run_job(
+    settings: Settings,
+    workspace: Workspace,
+    job: Job,
+    at: datetime | None = None,
+    *,
+    may_go_back: bool = False,
+    read: ReadActivities = read_activities,
+) -> Ending:
+    now, notes = at or wall_clock(), Notes()
+
+    def work() -> str | None:
+        if at and not may_go_back and runs.any_after(state, job.id, at):
+            return "--at is before the job's last run"
+        _prepare(settings, state, job, now)
+        if reason := _reason_to_skip(settings, state, job, now):
+            return reason
+        courier.look()
+        try:
+            refresh_directory(settings, workspace, state, notes)
+            if isinstance(job, CasesJob):
+                queue_case_alerts(settings, state, job, now, notes, read)
+            else:
+                queue_digest(settings, state, job, now, notes)
+        finally:
+            # What an earlier run queued does not wait for a source to come back.
+            courier.deliver([Priority.SCHEDULED])
+        running.release()
+        courier.deliver(list(Priority), give_way=run_lock(settings.state, job.id).is_taken)
+        return None
+
+    with (
+        open_state(settings.state) as state,
+        run_lock(settings.state, job.id) as running,
+        work_lock(settings.state, job.id) as working,
+    ):
+        if not wait_for(running, LOCK_PATIENCE_SECONDS):
+            return Ending(Run(now, Outcome.SKIPPED, "another run of this job is in progress"))
+        wait_for(working)
+        runs.bury_the_dead(state, job.id)
+        runs.begin(state, job.id, now)
+        courier = Courier(settings, workspace, state, job, now, notes)
+        ending = _ending_of(work, courier, now, notes)
+        runs.finish(state, job.id, ending.run)
+        return ending
+
+
+def send_waiting(
+    settings: Settings, workspace: Workspace, job: Job, now: datetime
+) -> Ending | None:
+    """Deliver what is in the outbox between runs. This is not one of the job's runs."""
+    notes = Notes()
+    with open_state(settings.state) as state, work_lock(settings.state, job.id) as working:
+        is_paused = job_records.get(state, job.id).is_paused(now)
+        priorities = [Priority.REQUESTED] if is_paused else list(Priority)
+        if not outbox.pending_keys(state, job.id, priorities) or not working.take():
+            return None
+        runs.bury_the_dead(state, job.id)
+        courier = Courier(settings, workspace, state, job, now, notes)
+
+        def work() -> None:
+            identity.register(settings, state, job)
+            courier.look()
+            courier.deliver(priorities, give_way=run_lock(settings.state, job.id).is_taken)
+
+        return _ending_of(work, courier, now, notes)
+
+
+def wait_for(lock: Lock, seconds: float = float("inf")) -> bool:
+    deadline = time.monotonic() + seconds
+    while not lock.take():
+        if time.monotonic() > deadline:
+            return False
+        shutdown.sleep(0.02)
+    return True
+
+
+def _prepare(settings: Settings, state: State, job: Job, now: datetime) -> None:
+    identity.register(settings, state, job)
+    # Set before anything can fail, so that a first run that fails or skips loses nothing.
+    if isinstance(job, CasesJob) and job_records.get(state, job.id).floor is None:
+        job_records.update(state, job.id, floor=now - job.lookback)
+    outbox.expire(state, job.id, now)
+    prune(state, job.id, now - settings.retention_of(job))
+
+
+def _reason_to_skip(settings: Settings, state: State, job: Job, now: datetime) -> str | None:
+    record = job_records.get(state, job.id)
+    if record.paused_until and record.is_paused(now):
+        return f"paused until {show_time(record.paused_until, settings.timezone)}"
+    if isinstance(job, CasesJob):
+        return None if working_time(settings, job).includes(now) else "outside working hours"
+    calendar, today = BusinessCalendar(settings.calendar_of(job)), settings.local_date(now)
+    if not calendar.is_business_day(today):
+        return f"{today} is no business day ({calendar.holiday_name(today) or 'weekend'})"
+    return None
+
+
+def _ending_of(
+    work: Callable[[], str | None], courier: Courier, now: datetime, notes: Notes
+) -> Ending:
+    """`work` returns its reason for skipping, if it has one."""
+    problems, is_settings_error = [], False
+    try:
+        detail = work()
+        outcome = Outcome.SKIPPED if detail else Outcome.OK
+    except shutdown.Stopped:
+        outcome, detail = Outcome.INTERRUPTED, "stopped by a signal; the rest goes out next time"
+    except Exception as error:
+        problems.append(describe(error))
+        is_settings_error = isinstance(error, SettingsError)
+    if problems := problems + courier.problems():
+        outcome, detail = Outcome.FAILED, redact("; ".join(dict.fromkeys(problems)))
+    return Ending(Run(now, outcome, detail, dict(notes.counts), notes.warnings), is_settings_error)

@@ -1,0 +1,23 @@
+"""Settings whose state is thrown away afterwards."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from jobs.settings.root import Settings
+from storage.files import back_up, verify
+
+
+@contextmanager
+def scratch_state(settings: Settings, *, copy: bool) -> Iterator[Settings]:
+    """On a copy of the state or on an empty one, and without the waits that Slack needs."""
+    with TemporaryDirectory(prefix="duebell-") as folder:
+        state = Path(folder) / settings.state.name
+        if copy and settings.state.exists():
+            verify(settings.state)
+            back_up(settings.state, state)
+        no_waits = {"send_interval": timedelta(), "confirm_after": timedelta()}
+        slack = settings.slack.model_copy(update=no_waits)
+        yield settings.model_copy(update={"state": state, "slack": slack})
