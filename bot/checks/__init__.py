@@ -1,0 +1,1 @@
+"""What `duebell check` looks at."""

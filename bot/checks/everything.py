@@ -1,0 +1,52 @@
+"""The checks, in the order in which an admin would mend things."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+
+from bot.checks import operations, sources
+from bot.checks.finding import Finding, failed, until_failure
+from bot.checks.people import PeopleCheck
+from bot.checks.slack import SlackCheck
+from bot.runs.scratch import scratch_state
+from jobs.errors import describe
+from jobs.settings.jobs import CasesJob, Job
+from jobs.settings.root import Settings
+from jobs.times import wall_clock
+from storage.files import open_state
+from storage.state import StateError
+
+
+def check_everything(
+    settings: Settings, jobs: Sequence[Job], *, send_test: bool
+) -> Iterator[Finding]:
+    now = wall_clock()
+    if not jobs:
+        yield failed("jobs: there is none. Add a [jobs.NAME] section")
+    with ExitStack() as stack:
+        # The checks work on a copy, so that they change nothing.
+        try:
+            scratch = stack.enter_context(scratch_state(settings, copy=True))
+            state = stack.enter_context(open_state(scratch.state))
+            yield operations.state_folder(settings)
+        except StateError as error:
+            yield failed(describe(error))
+            scratch = stack.enter_context(scratch_state(settings, copy=False))
+            state = stack.enter_context(open_state(scratch.state))
+
+        slack = SlackCheck(scratch, state, now)
+        yield from until_failure(slack.bot_token())
+        yield from until_failure(slack.app_token(jobs))
+        people = PeopleCheck(scratch, state, now)
+        yield from until_failure(people.file())
+        for job in jobs:
+            yield from until_failure(slack.channel(job))
+            in_channel = slack.channel_members.get(job.name)
+            if isinstance(job, CasesJob):
+                yield from until_failure(sources.view(settings, job, people, now))
+                yield from until_failure(people.team(job, in_channel))
+            else:
+                yield from until_failure(sources.backlog(settings, job, people, in_channel, now))
+            yield from operations.timetable(settings, job, now)
+        yield from until_failure(operations.alarms(settings))
+        if send_test and jobs:
+            yield from until_failure(slack.send_test(jobs[0]))

@@ -1,0 +1,71 @@
+"""The state's folder, the timetable, and who hears of a failure."""
+
+import os
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import islice
+
+from bot.checks.finding import Finding, failed, passed, warned
+from bot.runs.alarms import silent_failure_warning
+from bot.runs.failure_email import connect_smtp
+from jobs import schedule
+from jobs.business_days import BusinessCalendar, days_between
+from jobs.errors import root_cause
+from jobs.settings.jobs import CasesJob, Job
+from jobs.settings.root import Settings
+from jobs.times import show_time
+from jobs.working_hours import working_time
+
+SHOWN = 3
+MOST_TIMES_TRIED = 20_000
+
+
+def state_folder(settings: Settings) -> Finding:
+    if os.access(settings.state.parent, os.W_OK):
+        return passed(f"state: {settings.state} can be used")
+    return failed(f"state: cannot write in {settings.state.parent}. Create it, or set state")
+
+
+def timetable(settings: Settings, job: Job, now: datetime) -> Iterator[Finding]:
+    where, zone = f"jobs.{job.name}", settings.timezone
+    calendar = BusinessCalendar(settings.calendar_of(job))
+    times = islice(schedule.times_after(job.schedule, now, zone), MOST_TIMES_TRIED)
+    if isinstance(job, CasesJob):
+        worked = filter(working_time(settings, job).includes, times)
+    else:
+        worked = filter(lambda time: calendar.is_business_day(settings.local_date(time)), times)
+    if job.schedule == schedule.OFF:
+        yield passed(
+            f'{where}.schedule: "off", so something else must call `duebell run {job.name}`'
+        )
+    elif coming := [show_time(time, zone) for time in islice(worked, SHOWN)]:
+        yield passed(f"{where}.schedule: next runs are {', '.join(coming)}")
+    else:
+        yield failed(f"{where}.schedule: it never fires in working time. Change it")
+
+    if isinstance(job, CasesJob) and job.working_hours is None:
+        return
+    if settings.calendar_of(job).country is None:
+        yield warned(
+            f"{where}: public holidays count as business days. Set country under [calendar]"
+        )
+    today = settings.local_date(now)
+    year = days_between(today - timedelta(days=1), today + timedelta(days=366))
+    holidays = (f"{day} {name}" for day in year if (name := calendar.holiday_name(day)))
+    yield passed(f"{where}: coming holidays: {', '.join(islice(holidays, SHOWN)) or 'none'}")
+
+
+def alarms(settings: Settings) -> Iterator[Finding]:
+    if warning := silent_failure_warning(settings):
+        yield warned(warning)
+    elif (email := settings.failure_email) is None:
+        yield passed("alarms: every job has a heartbeat_url")
+    else:
+        try:
+            connect_smtp(email).quit()
+            yield passed(f"failure_email: {email.host} answers")
+        except OSError as error:
+            yield failed(
+                f"failure_email: cannot use {email.host} ({root_cause(error)}). "
+                "Check host, port, tls and the sign-in"
+            )

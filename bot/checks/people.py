@@ -1,0 +1,89 @@
+"""Who would not be pinged, and the people-file lines that would mend it."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+
+from bot.checks.finding import Finding, passed, warned
+from bot.runs.directory import load_roster
+from jobs.notes import Notes
+from jobs.people import COLUMNS, team_of
+from jobs.roster import Match, Roster
+from jobs.settings.fields import SLACK_USER_ID
+from jobs.settings.jobs import CasesJob, Job
+from jobs.settings.root import Settings
+from jobs.sources.csv_file import read_csv
+from jobs.values import counted, fold, some_of
+from storage.state import State
+
+
+class PeopleCheck:
+    def __init__(self, settings: Settings, state: State, now: datetime) -> None:
+        self.roster: Roster | None = None
+        self._settings = settings
+        self._state = state
+        self._now = now
+
+    def file(self) -> Iterator[Finding]:
+        notes = Notes()
+        self.roster = load_roster(self._settings, self._state, self._now, notes)
+        yield from map(warned, notes.warnings)
+        if self._settings.people:
+            yield passed(f"people: {counted(len(self.roster.people), 'row')} read")
+
+    def team(self, job: CasesJob, in_channel: set[str] | None) -> Iterator[Finding]:
+        if roster := self.roster:
+            team = team_of(job, roster.people)
+            names = [person.name for person in roster.people if fold(person.name) in team]
+            yield from self.pings(job, {name: roster.owner(name) for name in names}, in_channel)
+
+    def pings(
+        self, job: Job, matches: Mapping[str, Match], in_channel: set[str] | None
+    ) -> Iterator[Finding]:
+        where = f"jobs.{job.name}"
+        unpinged = {name: match.reason for name, match in matches.items() if match.reason}
+        if unpinged:
+            yield warned(
+                f"{where}: {counted(len(unpinged), 'person', 'people')} would not be pinged: "
+                f"{some_of((f'{name} ({why})' for name, why in unpinged.items()), 20)}. "
+                "Give each a row with a slack_id in the people file",
+                *self.likely_lines(unpinged),
+            )
+        outside = [
+            name
+            for name, match in matches.items()
+            if in_channel is not None
+            and SLACK_USER_ID.fullmatch(match.handle or "")
+            and match.handle not in in_channel
+        ]
+        if outside:
+            yield warned(
+                f"{where}: not in {job.channel}, where a ping may not reach them: "
+                f"{some_of(outside, 20)}. Invite them"
+            )
+        if not unpinged and not outside:
+            yield passed(f"{where}: {counted(len(matches), 'person', 'people')} can be pinged")
+
+    def likely_lines(self, names: Iterable[str]) -> list[str]:
+        lines = list(filter(None, map(self._likely_line, names)))
+        return (
+            ["These match a Slack member's full name. If it is them, use:", *lines] if lines else []
+        )
+
+    def _likely_line(self, name: str) -> str | None:
+        """A row in the file's own columns, which keeps what the file already says."""
+        if self.roster is None or (member := self.roster.suggestion(name)) is None:
+            return None
+        known = next((vars(p) for p in self.roster.people if fold(p.name) == fold(name)), {})
+        columns, separator = list(COLUMNS), ","
+        if path := self._settings.people:
+            table = read_csv(path, self._settings.encoding, ["name"])
+            columns, separator = table.columns, table.separator
+        values = known | {"name": name, "slack_id": member.id}
+        cells = [values.get(column, "") for column in dict.fromkeys([*columns, "slack_id"])]
+        # A spreadsheet would run a name that starts like a formula. Reading trims the space.
+        cells = [f" {cell}" if cell.startswith(tuple("=+-@")) else cell for cell in cells]
+        line = io.StringIO()
+        csv.writer(line, delimiter=separator, lineterminator="").writerow(cells)
+        return line.getvalue()

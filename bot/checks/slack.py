@@ -1,0 +1,124 @@
+"""Tokens, scopes, channels and the bot's identity."""
+
+import math
+import uuid
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from slack_sdk import WebClient
+
+from bot.checks.finding import Finding, failed, passed, warned
+from bot.delivery import identity
+from bot.delivery.addresses import channel_of
+from bot.delivery.entries import entry_for, payload_of
+from bot.delivery.look import CLOCK_MARGIN, Lookout
+from bot.delivery.marker import Kind, Marker, in_metadata, marker_of
+from bot.delivery.slack import Slack, silent
+from bot.delivery.slack_errors import app_token_trouble
+from bot.delivery.workspace import Result
+from bot.manifest import SCOPES
+from bot.messages import blocks
+from bot.runs.directory import refresh_directory
+from jobs import environment, schedule
+from jobs.errors import Failure, SettingsError
+from jobs.notes import Notes
+from jobs.settings.jobs import Job
+from jobs.settings.root import Settings
+from jobs.tokens import job_token
+from storage import job_records
+from storage.state import State
+
+
+class SlackCheck:
+    def __init__(self, settings: Settings, state: State, now: datetime) -> None:
+        self.channel_members: dict[str, set[str]] = {}  # by job
+        self._settings = settings
+        self._state = state
+        self._now = now
+        self._slack: Slack | None = None
+
+    def bot_token(self) -> Iterator[Finding]:
+        slack = Slack(self._settings)
+        bot = slack.bot()
+        self._slack = slack
+        yield passed(f"SLACK_BOT_TOKEN: signed in as bot {bot.id}")
+        yield from self._scopes(bot.scopes)
+        # Asking for a list that the scopes forbid would only say the same again.
+        if "users:read" in bot.scopes:
+            notes = Notes()
+            refresh_directory(self._settings, slack, self._state, notes)
+            yield from map(warned, notes.warnings)
+
+    def _scopes(self, granted: frozenset[str]) -> Iterator[Finding]:
+        by_directory = self._settings.slack.mentions == "directory"
+        wanted = [scope for scope in SCOPES if by_directory or not scope.startswith("users:")]
+        for scope in (missing := [scope for scope in wanted if scope not in granted]):
+            # Whether a channel needs its kind's scopes is shown by the channel's own check.
+            report = failed if scope in ("chat:write", "users:read") else warned
+            yield report(
+                f"scopes: {scope} is missing, so Duebell cannot {SCOPES[scope]}. Add it under the "
+                "app's OAuth & Permissions, and reinstall the app"
+            )
+        if "chat:write.public" in granted:
+            yield warned("scopes: chat:write.public allows posts that cannot be checked. Remove it")
+        if not missing:
+            yield passed("scopes: all are granted")
+
+    def app_token(self, jobs: Sequence[Job]) -> Iterator[Finding]:
+        try:
+            token = environment.token("SLACK_APP_TOKEN", "the app-level token (xapp-...)")
+        except SettingsError as error:
+            is_served = any(job.schedule != schedule.OFF for job in jobs)
+            yield (failed if is_served else warned)(f"{error}. Only `duebell serve` needs it")
+            return
+        slack = self._settings.slack
+        timeout = math.ceil(slack.timeout.total_seconds())
+        client = WebClient(base_url=slack.api_url, timeout=timeout, logger=silent)
+        try:
+            client.apps_connections_open(app_token=token)
+            yield passed("SLACK_APP_TOKEN: opens Socket Mode")
+        except Exception as error:
+            yield failed(f"SLACK_APP_TOKEN: {app_token_trouble(error)}")
+
+    def channel(self, job: Job) -> Iterator[Finding]:
+        if (slack := self._slack) is None:
+            return
+        where, state = f"jobs.{job.name}.channel", self._state
+        former = job_records.get(state, job.id).bots[-1:]
+        identity.register(self._settings, state, job)
+        try:
+            channel = channel_of(slack, state, job)
+            about = slack.call(
+                f"see {job.channel}", slack.client.conversations_info, channel=channel
+            )
+            if about["channel"].get("is_archived"):
+                raise Failure(f"{job.channel} is archived. Unarchive it, or give the job another")
+            slack.history(channel, self._now)
+            self.channel_members[job.name] = slack.channel_members(channel)
+        except Failure as failure:
+            raise Failure(f"{where}: {failure}") from None
+        yield passed(f"{where}: the bot is in {job.channel} and can read its history")
+        Lookout(self._settings, slack, state, job, self._now).catch_up()
+        if former and former != [slack.bot().id]:
+            yield warned(
+                f"jobs.{job.name}: bot {former[0]} last posted, but the token is of bot "
+                f"{slack.bot().id}. If that is a mistake, put the old token back. If not, nothing "
+                f'repeats; in case the state is lost, add former_bots = ["{former[0]}"] to [slack]'
+            )
+
+    def send_test(self, job: Job) -> Iterator[Finding]:
+        if (slack := self._slack) is None or job.name not in self.channel_members:
+            raise Failure("--send-test: nothing was posted. First mend the failures above")
+        channel = channel_of(slack, self._state, job)
+        marker = Marker(Kind.TEST, job_token(job.id), uuid.uuid4().hex)
+        entry = entry_for(marker, blocks.note("A test from Duebell. Nothing to do."), self._now)
+        attempt = slack.post(channel, None, payload_of(entry, more=False, oldest_waiting=None))
+        if attempt.result is not Result.POSTED:
+            raise Failure(f"--send-test: cannot post to {job.channel}: {attempt.error}")
+        history = slack.history(channel, self._now - CLOCK_MARGIN)
+        if marker in map(in_metadata, history):
+            yield passed(f"--send-test: posted in {job.channel}, and found again by its marker")
+        elif marker in map(marker_of, history):
+            yield warned("--send-test: found again, but only by the shorter marker in its blocks")
+        else:
+            yield failed("--send-test: posted, but not found again. Check this machine's clock")

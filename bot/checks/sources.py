@@ -1,0 +1,119 @@
+"""Reads each job's sources as a run would."""
+
+import math
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from bot.checks.finding import Finding, failed, passed, warned
+from bot.checks.people import PeopleCheck
+from jobs.cases.activity import Activity
+from jobs.cases.freshness import LAG_IS_NEAR
+from jobs.cases.reading import read_activities
+from jobs.notes import Notes
+from jobs.overdue.from_jira import field_ids
+from jobs.overdue.reading import read_backlog
+from jobs.overdue.tables import read_lead_days
+from jobs.settings.jobs import CasesJob, OverdueJob
+from jobs.settings.root import Settings
+from jobs.settings.sources import JiraSource
+from jobs.sources import jira_client
+from jobs.sources.sql import takes_since
+from jobs.times import show_duration
+from jobs.values import as_code, counted, fold, fold_all, some_of
+
+CLOCK_SLACK = timedelta(minutes=5)
+
+
+def view(
+    settings: Settings, job: CasesJob, people: PeopleCheck, now: datetime
+) -> Iterator[Finding]:
+    where, notes = f"jobs.{job.name}", Notes()
+    activities = read_activities(settings, job, now - job.max_lookback, notes)
+    yield passed(
+        f"{where}: sources.{job.source} answers, the query has its columns, and the last "
+        f"{show_duration(job.max_lookback)} hold {counted(len(activities), 'row')}"
+    )
+    yield from map(warned, notes.warnings)
+    if not takes_since(job.query):
+        yield warned(f"{where}: the query reads the whole view. Add WHERE created_at >= :since")
+    if not activities:
+        yield failed(f"{where}: the view is empty or has stalled. Check it, and the query's WHERE")
+        return
+    yield _age(job, max(each.created_at for each in activities), now)
+    yield from _vocabulary(job, activities)
+    if people.roster and people.roster.people:
+        owners = {each.owner for each in activities if fold(each.owner) not in fold_all(job.queue)}
+        if strangers := sorted(name for name in owners if name and not people.roster.lists(name)):
+            yield warned(
+                f"{where}: these owners are not in the people file, so their cases never alert: "
+                f"{some_of(strangers, 20)}. Add a row for each who is on the team",
+                *people.likely_lines(strangers),
+            )
+
+
+def _age(job: CasesJob, newest: datetime, now: datetime) -> Finding:
+    where, age = f"jobs.{job.name}", now - newest
+    if age < -CLOCK_SLACK:
+        return warned(
+            f"{where}: the newest activity is {show_duration(-age)} in the future, and waits until "
+            f"then. Set sources.{job.source}.timezone to the zone of the view's times"
+        )
+    text = (
+        f"{where}: the newest activity is {show_duration(age)} old, and lookback is "
+        f"{show_duration(job.lookback)}"
+    )
+    if age < job.lookback * LAG_IS_NEAR:
+        return passed(text)
+    hours = math.ceil(2 * age / timedelta(hours=1))
+    remedy = f'. Unless it is just a quiet time, the view lags that much: set lookback = "{hours}h"'
+    return (failed if age > job.lookback else warned)(text + remedy)
+
+
+def _vocabulary(job: CasesJob, activities: Sequence[Activity]) -> Iterator[Finding]:
+    """A view that words things differently would never alert, and never fail."""
+    types = {each.type for each in activities}
+    statuses = {each.case_status for each in activities}
+    for setting, wanted, seen in (
+        ("inbound", job.inbound, types),
+        ("open_status and pending_status", job.open_status + job.pending_status, statuses),
+    ):
+        if fold_all(wanted).isdisjoint(fold_all(seen)):
+            yield warned(
+                f"jobs.{job.name}: no row has {' or '.join(wanted)}. Set {setting} to the view's "
+                f"own words, which are: {some_of(sorted(seen))}"
+            )
+
+
+def backlog(
+    settings: Settings,
+    job: OverdueJob,
+    people: PeopleCheck,
+    in_channel: set[str] | None,
+    now: datetime,
+) -> Iterator[Finding]:
+    where, source, notes = f"jobs.{job.name}", settings.sources[job.source], Notes()
+    if isinstance(source, JiraSource):
+        with jira_client.connect(job.source, source, settings.retry_wait) as jira:
+            yield passed(
+                f"{jira.where}: signed in to {'Cloud' if jira.is_cloud else 'Data Center'}"
+            )
+            wanted = (*job.fields.category, *filter(None, [job.fields.store]))
+            yield passed(f"{where}.fields: {', '.join(field_ids(jira, job, wanted, verify=True))}")
+    read = read_backlog(settings, job, now, notes)
+    yield passed(
+        f"{where}: the {'jql' if job.jql else 'query'} finds "
+        f"{counted(read.totals.open, 'open ticket')}, of which {read.totals.overdue:,} overdue"
+    )
+    yield from map(warned, notes.warnings)
+    if job.sla and job.default_lead_days is not None:
+        covered = read_lead_days(settings, job, Notes())
+        if rest := {
+            t.category or "none" for t in read.tickets if as_code(t.category) not in covered
+        }:
+            yield warned(
+                f"{where}.sla: no row for category {some_of(sorted(rest))}, so default_lead_days "
+                "applies. Add rows if that is not meant"
+            )
+    if roster := people.roster:
+        matches = {each.name: roster.assignee(each) for each in read.assignees if each.id}
+        yield from people.pings(job, matches, in_channel)

@@ -1,0 +1,20 @@
+"""`duebell backup`"""
+
+from pathlib import Path
+
+from jobs.errors import Failure
+from jobs.settings.root import Settings
+from jobs.times import wall_clock
+from storage.files import back_up, verify
+
+
+def back_up_state(settings: Settings, target: Path | None) -> str:
+    state = settings.state
+    if not state.exists():
+        raise Failure(f"state: {state} does not exist yet, so there is nothing to back up")
+    target = target or state.parent
+    if target.is_dir():
+        target /= f"{state.stem}-{wall_clock():%Y%m%dT%H%M%SZ}{state.suffix}"
+    verify(state)
+    back_up(state, target)
+    return f"Copied the state to {target}"

@@ -1,0 +1,159 @@
+"""The commands and their options. Each imports its work when called, so --help stays quick."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from jobs.settings.root import Settings
+
+AT_HELP = "Take this ISO 8601 time as now. Without an offset it is in the settings' timezone."
+
+
+class _Commands(click.Group):
+    """Turns every failure into one line and an exit code."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except Exception as error:
+            from jobs.errors import SettingsError, describe
+
+            click.echo(f"Error: {describe(error)}", err=True)
+            ctx.exit(2 if isinstance(error, SettingsError) else 1)
+
+
+def _settings() -> Settings:
+    from jobs.settings.load import load_settings
+
+    return load_settings(_config())
+
+
+def _config() -> Path:
+    config: Path = click.get_current_context().find_root().params["config"]
+    return config
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    default="duebell.toml",
+    envvar="DUEBELL_CONFIG",
+    help="The settings file. The default is $DUEBELL_CONFIG, then duebell.toml.",
+)
+@click.option("--json-logs", is_flag=True, envvar="DUEBELL_JSON_LOGS", help="Log lines as JSON.")
+@click.version_option(package_name="duebell", prog_name="duebell")
+def duebell(config: Path, json_logs: bool) -> None:
+    """Slack alerts for support cases and overdue tickets: none lost, none sent twice."""
+    from bot import logs
+
+    logs.configure(as_json=json_logs)
+
+
+@duebell.command()
+def demo() -> None:
+    """Show both jobs and both slash commands on sample data."""
+    from bot.cli.demo import show_demo
+    from bot.cli.terminal import console
+
+    show_demo(console())
+
+
+@duebell.command()
+def init() -> None:
+    """Write a settings file and a people file to start from."""
+    from bot.cli.init import write_starters
+
+    write_starters(_config())
+
+
+@duebell.command()
+@click.argument("job", required=False)
+@click.option("--send-test", is_flag=True, help="Post one message, and find it again.")
+def check(job: str | None, send_test: bool) -> None:
+    """Try everything that a run needs, without posting."""
+    from bot.cli.check import run_checks
+
+    raise SystemExit(run_checks(_config(), job, send_test=send_test))
+
+
+@duebell.command()
+def serve() -> None:
+    """Run the schedules and answer in Slack, until stopped."""
+    from bot.service.serve import serve
+
+    serve(_settings())
+
+
+@duebell.command()
+@click.argument("job")
+@click.option("--at", metavar="TIME", help=AT_HELP)
+@click.option("--dry-run", is_flag=True, help="Show the messages here, and change nothing.")
+def run(job: str, at: str | None, dry_run: bool) -> None:
+    """Run one job once."""
+    from bot.cli.run import run_once
+
+    raise SystemExit(run_once(_settings(), job, at, dry_run=dry_run))
+
+
+@duebell.command()
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def status(as_json: bool) -> None:
+    """Show how each job is doing."""
+    from bot.cli.inspect import show_status
+
+    show_status(_settings(), as_json=as_json)
+
+
+@duebell.command()
+@click.argument("case_or_ticket")
+def why(case_or_ticket: str) -> None:
+    """Explain why a case or ticket did or did not alert."""
+    from bot.cli.inspect import show_why
+
+    show_why(_settings(), case_or_ticket)
+
+
+@duebell.command()
+@click.argument("job")
+@click.option("--from", "start", metavar="TIME", required=True, help="The first activity's time.")
+@click.option("--to", "end", metavar="TIME", required=True, help="The time to stop before.")
+@click.option("--lag", metavar="DURATION", default="0s", help="How late rows reach the view.")
+@click.option("--lookback", metavar="DURATION", help="The plain window to compare with.")
+def replay(job: str, start: str, end: str, lag: str, lookback: str | None) -> None:
+    """Run a cases job over history, and post nothing."""
+    from bot.cli.replay import show_replay
+
+    show_replay(_settings(), job, start, end, lag, lookback)
+
+
+@duebell.command("mark-sent")
+@click.argument("job")
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--file", type=click.Path(path_type=Path), help="Read the ids from this file.")
+@click.option("--all", "everything", is_flag=True, help="All that the job would send now.")
+@click.option("--at", metavar="TIME", help=AT_HELP)
+def mark_sent(
+    job: str, ids: tuple[str, ...], file: Path | None, everything: bool, at: str | None
+) -> None:
+    """Record activities or messages as sent, so that they never are."""
+    if [bool(ids), bool(file), everything].count(True) != 1:
+        raise click.UsageError("give either IDs, --file or --all")
+    from bot.cli.mark_sent import mark
+
+    click.echo(mark(_settings(), job, ids, file, at))
+
+
+@duebell.command()
+@click.argument("target", type=click.Path(path_type=Path), required=False)
+def backup(target: Path | None) -> None:
+    """Copy the state safely, also while it is in use."""
+    from bot.cli.backup import back_up_state
+
+    click.echo(back_up_state(_settings(), target))

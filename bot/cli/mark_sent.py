@@ -1,0 +1,37 @@
+"""`duebell mark-sent`"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from bot.cli.arguments import past_time_option
+from bot.runs.takeover import mark_all_sent, mark_sent
+from jobs.errors import Failure
+from jobs.settings.root import Settings
+from jobs.sources.csv_file import SEPARATORS, read_csv, read_text
+from jobs.sources.table import column_name
+from jobs.times import wall_clock
+from storage.files import verify
+
+COLUMN = "activity_id"
+
+
+def mark(
+    settings: Settings, name: str, ids: Sequence[str], file: Path | None, at: str | None
+) -> str:
+    """With neither ids nor a file, everything."""
+    job = settings.job(name)
+    now = past_time_option(settings, "--at", at) if at else wall_clock()
+    verify(settings.state)
+    ids = _ids_in(file, settings.encoding) if file else [each.strip() for each in ids]
+    return mark_sent(settings, job, ids, now) if ids else mark_all_sent(settings, job, now)
+
+
+def _ids_in(file: Path, encoding: str) -> list[str]:
+    """One id a line, or a CSV file with an activity_id column."""
+    lines = [line.strip().strip('"') for line in read_text(file, encoding).splitlines()]
+    if COLUMN in map(column_name, lines) or any(set(line) & set(SEPARATORS) for line in lines):
+        table = read_csv(file, encoding, [COLUMN])
+        lines = [row[table.columns.index(COLUMN)] for row in table.rows]
+    if not any(lines):
+        raise Failure(f"{file.name}: holds no ids")
+    return list(filter(None, lines))

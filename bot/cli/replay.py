@@ -1,0 +1,46 @@
+"""`duebell replay`"""
+
+from bot.cli.arguments import duration_option, time_option
+from bot.cli.progress_bars import progress_bars
+from bot.cli.terminal import Terminal, console
+from bot.runs.replay import replay
+from jobs.errors import SettingsError
+from jobs.settings.jobs import CasesJob
+from jobs.settings.root import Settings
+from jobs.times import show_duration
+from jobs.values import counted
+
+
+def show_replay(
+    settings: Settings, name: str, start: str, end: str, lag: str, lookback: str | None
+) -> None:
+    job = settings.job(name)
+    if not isinstance(job, CasesJob):
+        raise SettingsError(
+            f"replay is for a cases job. Try `duebell run {name} --dry-run --at TIME`"
+        )
+    first, last = time_option(settings, "--from", start), time_option(settings, "--to", end)
+    if first >= last:
+        raise SettingsError("--from must be before --to")
+    delay = duration_option("--lag", lag)
+    window = duration_option("--lookback", lookback) if lookback else job.lookback
+    with progress_bars():
+        result = replay(settings, job, first, last, delay, window)
+
+    terminal = Terminal(console())
+    total = result.by_type.total()
+    terminal.say(f"{counted(total, 'alert')} from a view that lags {show_duration(delay)}", "bold")
+    terminal.counts("By type", dict(result.by_type.most_common()))
+    terminal.counts("By person", dict(result.by_person.most_common()))
+    terminal.counts("By day", result.by_day)
+    terminal.counts("Verdicts", dict(result.verdicts.most_common()))
+    terminal.say(
+        f"A job that reads only the last {lookback or show_duration(window)} would have missed "
+        f"{result.missed_by_plain_window:,} of {total:,}."
+    )
+    for warning in result.warnings:
+        terminal.say(f"Warning: {warning}")
+    terminal.say(
+        "A view holds only current statuses and owners, so cases that have since closed or moved "
+        "are judged as they are today, not as they were."
+    )

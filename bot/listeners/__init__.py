@@ -1,0 +1,1 @@
+"""Slash commands, buttons and App Home."""

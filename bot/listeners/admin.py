@@ -1,0 +1,64 @@
+"""/alerts run, pause and resume"""
+
+from datetime import timedelta
+
+from bot.listeners.request import Declined, Request
+from bot.logs import log
+from bot.messages import blocks
+from bot.messages.blocks import Message
+from jobs.settings.fields import positive_duration
+from jobs.settings.jobs import CasesJob, Job
+from jobs.times import show_duration, show_time
+from storage import job_records
+
+LONGEST_DIGEST_PAUSE = timedelta(days=7)
+
+
+def run(request: Request, words: list[str]) -> Message:
+    job, command = _job(request, words), request.settings.slack.commands.alerts
+    if job_records.get(request.state, job.id).is_paused(request.now):
+        raise Declined(f"{job.name} is paused. First: `{command} resume {job.name}`.")
+    log.info(f"{job.name}: run asked for by {request.user.id}")
+    request.start_run(job)
+    return blocks.note(f"Running {job.name} now. For the outcome: `{command} status {job.name}`.")
+
+
+def pause(request: Request, words: list[str]) -> Message:
+    is_only_a_name = len(words) == 1 and words[0] in request.settings.jobs
+    job = _job(request, words if is_only_a_name else words[:-1])
+    command = request.settings.slack.commands.alerts
+    try:
+        until = request.now + positive_duration(words[-1] if words else "")
+    except ValueError:
+        raise Declined(f"Say for how long: `{command} pause {job.name} 2h`.") from None
+    record = job_records.get(request.state, job.id)
+    if isinstance(job, CasesJob):
+        limit, effect = job.max_lookback, "Its alerts catch up afterwards."
+        why = "its max_lookback, or alerts would be lost"
+    else:
+        limit, effect = LONGEST_DIGEST_PAUSE, "A paused day has no digest."
+        why = "the limit for a digest"
+    # One pause on top of another counts from the last read.
+    start = record.read_at if record.is_paused(request.now) and record.read_at else request.now
+    if until - start >= limit:
+        raise Declined(f"A pause of {job.name} must be shorter than {show_duration(limit)}, {why}.")
+    job_records.update(request.state, job.id, paused_until=until)
+    log.info(f"{job.name}: paused by {request.user.id}")
+    return blocks.note(
+        f"{job.name} is paused until {show_time(until, request.settings.timezone)}. {effect}"
+    )
+
+
+def resume(request: Request, words: list[str]) -> Message:
+    job = _job(request, words)
+    if not job_records.get(request.state, job.id).is_paused(request.now):
+        return blocks.note(f"{job.name} is not paused.")
+    job_records.update(request.state, job.id, paused_until=request.now)
+    log.info(f"{job.name}: resumed by {request.user.id}")
+    return blocks.note(f"{job.name} is resumed, from its next run.")
+
+
+def _job(request: Request, words: list[str]) -> Job:
+    if not request.is_admin:
+        raise Declined("That is for Duebell's admins, who are listed in slack.admins.")
+    return request.choose(list(request.settings.jobs.values()), " ".join(words) or None)

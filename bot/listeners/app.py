@@ -1,0 +1,130 @@
+"""The Bolt app. A listener only acknowledges; the work is done on threads of its own."""
+
+import json
+import re
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+from slack_bolt import Ack, App
+from slack_bolt.authorization import AuthorizeResult
+from slack_sdk import WebClient, WebhookClient
+
+from bot.delivery.slack import Slack, silent
+from bot.listeners import alerts, overdue
+from bot.listeners.home import home_view
+from bot.listeners.my_tickets import show_page
+from bot.listeners.request import Declined, Request, User
+from bot.listeners.take import take
+from bot.logs import log
+from bot.messages import blocks
+from bot.messages.blocks import Message
+from bot.messages.case_alert import TAKE
+from bot.messages.text import inline
+from bot.messages.tickets import NEXT, PREVIOUS, Page
+from jobs.errors import describe
+from jobs.settings.jobs import Job
+from jobs.settings.root import Settings
+from jobs.times import wall_clock
+from storage import usernames
+from storage.files import open_state
+
+Body = dict[str, Any]
+Handler = Callable[[Request], Message | None]
+WORKERS = 4
+
+
+@dataclass(frozen=True)
+class Listeners:
+    settings: Settings
+    slack: Slack
+    start_run: Callable[[Job], None]
+    send_waiting: Callable[[Job], None]
+    workers: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(WORKERS))
+
+    def app(self) -> App:
+        # Given a token, Bolt calls Slack before its first ack, and fails for as long as Slack does.
+        known = AuthorizeResult(enterprise_id=None, team_id=None, bot_token=self.slack.client.token)
+        app = App(
+            client=WebClient(base_url=self.slack.client.base_url, logger=silent),
+            authorize=lambda: known,
+            request_verification_enabled=False,
+            logger=silent,
+        )
+        app.command(re.compile(".*"))(self._on_command)
+        app.action(TAKE)(self._on_take)
+        app.action(PREVIOUS)(self._on_page)
+        app.action(NEXT)(self._on_page)
+        app.event("app_home_opened")(self._on_home)
+        return app
+
+    def _on_command(self, ack: Ack, body: Body) -> None:
+        ack()
+        names = self.settings.slack.commands
+
+        def handle(request: Request) -> Message:
+            if body["command"] not in (names.overdue, names.alerts):
+                raise Declined(
+                    f"{inline(body['command'])} is not in slack.commands. Tell an admin."
+                )
+            answer = overdue.answer if body["command"] == names.overdue else alerts.answer
+            return answer(request, body.get("text", ""))
+
+        user = User(body["user_id"], body.get("user_name", ""))
+        self.workers.submit(self._work, handle, user, body["channel_id"], body["response_url"])
+
+    def _on_take(self, ack: Ack, body: Body) -> None:
+        ack()
+        self._on_click(lambda request: take(request, self.slack, body["message"]), body, False)
+
+    def _on_page(self, ack: Ack, body: Body) -> None:
+        ack()
+        value = body["actions"][0]["value"]
+        self._on_click(lambda request: show_page(request, Page(**json.loads(value))), body, True)
+
+    def _on_click(self, handle: Handler, body: Body, replaces: bool) -> None:
+        user = User(body["user"]["id"], body["user"].get("username", ""))
+        channel = body["channel"]["id"]
+        self.workers.submit(self._work, handle, user, channel, body["response_url"], replaces)
+
+    def _on_home(self, event: Body) -> None:
+        def publish(request: Request) -> None:
+            view, method = home_view(request), self.slack.client.views_publish
+            self.slack.call("publish App Home", method, user_id=request.user.id, view=view)
+
+        if event.get("tab", "home") == "home":
+            self.workers.submit(self._work, publish, User(event["user"]), "", None)
+
+    def _work(
+        self, handle: Handler, user: User, channel: str, url: str | None, replaces: bool = False
+    ) -> None:
+        try:
+            with open_state(self.settings.state) as state:
+                if self.settings.slack.mentions == "username":
+                    user = User(user.id, usernames.learn(state, user.id, user.name))
+                request = Request(
+                    self.settings, self.slack, state, user, channel, wall_clock(),
+                    self.start_run, self.send_waiting,
+                )  # fmt: skip
+                answer = handle(request)
+        except Declined as declined:
+            answer = blocks.note(str(declined))
+        except Exception as error:
+            log.error(f"cannot answer {user.id}: {describe(error)}")
+            answer = blocks.note("That did not work. Try again; the cause is in Duebell's log.")
+        if answer and url:
+            self._respond(url, answer, replaces)
+
+    def _respond(self, url: str, answer: Message, replaces: bool) -> None:
+        # Bolt's respond() would resend after a dropped connection, and has no time limit of ours.
+        timeout = self.slack.client.timeout
+        client = WebhookClient(url, timeout=timeout, retry_handlers=[], logger=silent)
+        options = {"response_type": "ephemeral", "replace_original": replaces}
+        unfurls = {"unfurl_links": False, "unfurl_media": False}
+        try:
+            status: object = client.send_dict(answer.payload() | options | unfurls).status_code
+        except Exception as error:
+            status = type(error).__name__
+        if status != 200:
+            log.error(f"Slack did not take an answer to a command ({status})")

@@ -1,0 +1,60 @@
+"""/alerts away and /alerts back"""
+
+import calendar
+from datetime import date, datetime, timedelta
+
+from bot.listeners.request import Declined, Request, person_in
+from bot.messages import blocks
+from bot.messages.blocks import Message
+from bot.messages.text import mention
+from jobs.roster import cover_chain, covers_by_handle
+from jobs.times import end_of, parse_duration, show_time
+from storage import absences
+from storage.absences import Absence
+
+LONGEST = timedelta(days=366)
+
+
+def away(request: Request, words: list[str]) -> Message:
+    covers = list(filter(None, map(person_in, words)))
+    when = [word.lower() for word in words if not person_in(word) and word.lower() != "until"]
+    try:
+        (cover,), (text,) = covers, when
+        until = _until(request, text)
+    except (ValueError, OverflowError):
+        raise Declined(
+            f"Write `{request.settings.slack.commands.alerts} away UNTIL @cover`. UNTIL is your "
+            "last day away, such as 2026-03-13, friday or tomorrow, or a time such as 4h or 3d."
+        ) from None
+    if not request.now < until <= request.now + LONGEST:
+        raise Declined("An absence must end in the future, and within a year.")
+
+    user, state = request.user, request.state
+    with state.transaction():
+        others = [each for each in absences.current(state, request.now) if each.user != user.id]
+        chain = [cover.id, *cover_chain(covers_by_handle(others), cover.id)]
+        if user.id in chain:
+            raise Declined("That would be a loop: your pings would come back to you. Pick another.")
+        absences.save(state, Absence(user.id, user.name.lower(), cover.id, until))
+    onward = f" They are away too, so for now it is {mention(chain[-1])}." if chain[1:] else ""
+    return blocks.note(
+        f"You are away until {show_time(until, request.settings.timezone)}. "
+        f"{mention(cover.id)} is pinged in your place.{onward}"
+    )
+
+
+def back(request: Request, words: list[str]) -> Message:
+    if absences.end(request.state, request.user.id, request.now):
+        return blocks.note("Welcome back. Your pings come to you again.")
+    return blocks.note("You were not marked as away.")
+
+
+def _until(request: Request, text: str) -> datetime:
+    today = request.settings.local_date(request.now)
+    days = {"today": today, "tomorrow": today + timedelta(days=1)}
+    for day in (today + timedelta(days=n) for n in range(7)):
+        name = calendar.day_name[day.weekday()].lower()
+        days |= {name: day, name[:3]: day}
+    if text in days or "-" in text:
+        return end_of(days.get(text) or date.fromisoformat(text), request.settings.timezone)
+    return request.now + parse_duration(text)

@@ -1,0 +1,62 @@
+"""Gathers what App Home shows."""
+
+from bot.delivery.addresses import permalink
+from bot.listeners.my_tickets import accounts_of, title_for
+from bot.listeners.request import Declined, Request
+from bot.messages import blocks
+from bot.messages import home as layout
+from bot.messages.blocks import Block
+from bot.messages.tickets import age_of
+from jobs.overdue.rules import Verdict
+from jobs.settings.jobs import CasesJob, OverdueJob
+from jobs.times import show_duration
+from storage import absences, alerts, backlog, job_records, outbox
+
+
+def home_view(request: Request) -> dict[str, object]:
+    settings, user = request.settings, request.user
+    away = absences.current(request.state, request.now)
+    mine = next((each for each in away if each.user == user.id), None)
+    covered = [each for each in away if each.cover == user.id]
+    view = [layout.away_state(mine, covered, settings.slack.commands.alerts, settings.timezone)]
+    for job in settings.jobs.values():
+        view.append(blocks.header(job.name))
+        view += _alerts(request, job) if isinstance(job, CasesJob) else _tickets(request, job)
+    advice = f"More than fits here: see `{settings.slack.commands.overdue} help`."
+    return {"type": "home", "blocks": blocks.trimmed(view, advice)}
+
+
+def _alerts(request: Request, job: CasesJob) -> list[Block]:
+    state, user = request.state, request.user
+    record = job_records.get(state, job.id)
+    if record.read_at is None:
+        return [blocks.context("The view has not been read yet.")]
+    mine = [
+        alert
+        for alert in reversed(alerts.still_open(state, job.id, record.read_at - job.max_lookback))
+        if user.is_known_as(alert.handle) or user.is_known_as(alert.cover)
+    ]
+    posts = [(alert, outbox.get(state, job.id, alert.key)) for alert in mine[: layout.SHOWN]]
+    shown = [(alert, permalink(state, job, post) if post else None) for alert, post in posts]
+    age = f"View read {show_duration(request.now - record.read_at)} ago."
+    if record.watermark:
+        age += f" Its newest activity is {show_duration(request.now - record.watermark)} old."
+    return [
+        *layout.alert_list(job, shown, len(mine), request.settings.timezone),
+        blocks.context(age),
+    ]
+
+
+def _tickets(request: Request, job: OverdueJob) -> list[Block]:
+    state, view = request.state, []
+    with state.snapshot():
+        try:
+            totals, accounts = accounts_of(request, job, request.user)
+        except Declined as declined:
+            return [blocks.section(str(declined))]
+        for verdict, word in ((Verdict.OVERDUE, "me"), (Verdict.DUE_SOON, "soon")):
+            total = backlog.count_for(state, job.id, verdict, accounts)
+            tickets = backlog.page_for(state, job.id, verdict, accounts, 0, layout.SHOWN)
+            command = f"{request.settings.slack.commands.overdue} {word} {job.name}"
+            view += layout.ticket_list(title_for(verdict, total, "you"), tickets, total, command)
+    return [*view, blocks.context(age_of(totals, request.now, request.settings.timezone))]

@@ -1,0 +1,62 @@
+"""/overdue"""
+
+from bot.delivery.addresses import channel_of, permalink
+from bot.listeners.my_tickets import no_backlog_yet, show_page
+from bot.listeners.request import Declined, Request, person_in, unknown_word, words_of
+from bot.messages import blocks, help
+from bot.messages.blocks import Message
+from bot.messages.text import link
+from bot.messages.tickets import Page
+from bot.runs.breakdowns import ASSIGNEE, queue_breakdown, queue_trend
+from jobs.overdue.groups import DIMENSIONS
+from jobs.overdue.rules import Verdict
+from jobs.settings.jobs import OverdueJob
+
+VERBS = ("me", "soon", "team", "by", "trend", "help")
+BREAKDOWNS = (*DIMENSIONS, ASSIGNEE)
+
+
+def answer(request: Request, text: str) -> Message:
+    command, jobs = request.settings.slack.commands.overdue, request.settings.jobs_of(OverdueJob)
+    names = {job.name.lower() for job in jobs}
+    person, name, words = request.user, None, []
+    for word in words_of(text):
+        if named := person_in(word):
+            person = named
+        elif word.lower() in (*VERBS, *BREAKDOWNS):
+            words.append(word.lower())
+        elif word.lower() in names:
+            name = word
+        else:
+            raise unknown_word(command, word, (*VERBS, *BREAKDOWNS, *names))
+
+    match words:
+        case ["help", *_]:
+            return help.help_message(command, help.OVERDUE)
+        case [] | ["me"] | ["soon"] | ["me", "soon"]:
+            verdict = Verdict.DUE_SOON if "soon" in words else Verdict.OVERDUE
+            page = Page(request.choose(jobs, name).name, verdict, person.id, person.name)
+            return show_page(request, page)
+        case ["team"]:
+            return _post(request, request.choose(jobs, name), ASSIGNEE)
+        case ["trend"]:
+            return _post(request, request.choose(jobs, name), None)
+        case ["by", dimension] if dimension in BREAKDOWNS:
+            return _post(request, request.choose(jobs, name), dimension)
+    raise Declined(f"Try `{command} by {'|'.join(DIMENSIONS)}`, or see `{command} help`.")
+
+
+def _post(request: Request, job: OverdueJob, dimension: str | None) -> Message:
+    """A breakdown or, without a dimension, the trend."""
+    request.require_access(job)
+    settings, state = request.settings, request.state
+    if dimension:
+        summary = queue_breakdown(settings, state, job, dimension, request.now)
+    else:
+        summary = queue_trend(settings, state, job, request.now)
+    if summary is None:
+        raise no_backlog_yet()
+    request.send_waiting(job)
+    if url := permalink(state, job, summary):
+        return blocks.note(f"Nothing has changed since {link(url, 'this was posted')}.")
+    return blocks.note(f"Posting it in <#{channel_of(request.workspace, state, job)}>.")

@@ -1,0 +1,51 @@
+"""The Slack app's manifest. A test holds manifest.yml to this."""
+
+import json
+from typing import Any
+from urllib.parse import quote
+
+from jobs.settings.service import Commands
+
+# Each scope, with what needs it.
+SCOPES = {
+    "chat:write": "post and update messages",
+    "commands": "offer the slash commands",
+    "channels:history": "find its own posts in a public channel",
+    "groups:history": "find its own posts in a private channel",
+    "channels:read": "see who is in a public channel",
+    "groups:read": "see who is in a private channel",
+    "users:read": "match people to Slack members",
+    "users:read.email": "match them by email rather than by username",
+}
+
+
+def manifest(commands: Commands) -> dict[str, Any]:
+    slash_commands = [
+        (commands.overdue, "Overdue tickets", "me | @person | soon | team | by store | help"),
+        (commands.alerts, "Case alerts", "status | why CASE | away UNTIL @cover | back | help"),
+    ]
+    return {
+        "display_information": {
+            "name": "Duebell",
+            "description": "Case alerts and overdue tickets: none lost, none sent twice",
+        },
+        "features": {
+            "app_home": {"home_tab_enabled": True, "messages_tab_enabled": False},
+            "bot_user": {"display_name": "Duebell"},
+            "slash_commands": [
+                {"command": name, "description": about, "usage_hint": hint, "should_escape": True}
+                for name, about, hint in slash_commands
+            ],
+        },
+        "oauth_config": {"scopes": {"bot": list(SCOPES)}},
+        "settings": {
+            "event_subscriptions": {"bot_events": ["app_home_opened"]},
+            "interactivity": {"is_enabled": True},
+            "socket_mode_enabled": True,
+        },
+    }
+
+
+def install_link(commands: Commands) -> str:
+    text = json.dumps(manifest(commands))  # JSON is YAML too
+    return f"https://api.slack.com/apps?new_app=1&manifest_yaml={quote(text, safe='')}"

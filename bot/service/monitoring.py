@@ -1,0 +1,94 @@
+"""/healthz and /metrics"""
+
+import threading
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from jobs.errors import SettingsError
+from jobs.settings.root import Settings
+from jobs.settings.service import Monitoring
+from jobs.status import JobStatus, status_of
+from jobs.times import wall_clock
+from storage.files import open_state
+from storage.state import StateError
+
+Reading = datetime | timedelta | int | None
+GAUGES: dict[str, tuple[str, Callable[[JobStatus], Reading]]] = {
+    "last_run_failed": ("1 if it failed or died", lambda s: s.outcome in ("failed", "interrupted")),
+    "last_success_timestamp_seconds": ("The last run that ended ok", lambda s: s.last_success),
+    "watermark_timestamp_seconds": ("The newest activity read", lambda s: s.watermark),
+    "lag_max_seconds": ("The view's longest recent lag", lambda s: s.lag_max),
+    "messages_queued": ("Messages waiting to be posted", lambda s: s.queued),
+    "messages_uncertain": ("Posts that Slack has not confirmed", lambda s: len(s.uncertain)),
+    "people_unpinged": ("People who could not be pinged", lambda s: len(s.unpinged)),
+    "tickets_overdue": ("Overdue tickets", lambda s: s.backlog.overdue if s.backlog else None),
+}
+
+
+class _Gauges(Collector):
+    def __init__(self, settings: Settings, is_connected: Callable[[], bool]) -> None:
+        self._settings = settings
+        self._is_connected = is_connected
+
+    def collect(self) -> Iterator[Metric]:
+        settings, now = self._settings, wall_clock()
+        with open_state(settings.state) as state:
+            statuses = {n: status_of(settings, state, job, now) for n, job in settings.jobs.items()}
+        yield GaugeMetricFamily("duebell_socket_connected", "1 if it is open", self._is_connected())
+        for name, (about, read) in GAUGES.items():
+            gauge = GaugeMetricFamily(f"duebell_{name}", about, labels=["job_name"])
+            for job, status in statuses.items():
+                if (reading := read(status)) is not None:
+                    gauge.add_metric([job], _number(reading))
+            yield gauge
+
+
+def _number(reading: datetime | timedelta | int) -> float:
+    if isinstance(reading, datetime):
+        return reading.timestamp()
+    return reading.total_seconds() if isinstance(reading, timedelta) else reading
+
+
+def start_monitoring(
+    settings: Settings,
+    address: Monitoring,
+    is_alive: Callable[[], bool],
+    is_connected: Callable[[], bool],
+) -> None:
+    def page(path: str) -> tuple[int, bytes]:
+        if path == "/metrics":
+            return 200, generate_latest(_Gauges(settings, is_connected))
+        if path != "/healthz":
+            return 404, b"not found\n"
+        # A failing source is no reason to restart the process, so it does not count here.
+        with open_state(settings.state):
+            return (200, b"ok\n") if is_alive() else (503, b"the scheduler has stopped\n")
+
+    class Handler(BaseHTTPRequestHandler):
+        timeout = 10
+
+        def do_GET(self) -> None:
+            try:
+                status, body = page(self.path.partition("?")[0])
+            except StateError:
+                status, body = 503, b"the state cannot be used\n"
+            self.send_response(status)
+            self.send_header("Content-Type", CONTENT_TYPE_LATEST)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    try:
+        server = ThreadingHTTPServer((address.host, address.port), Handler)
+    except OSError as error:
+        raise SettingsError(
+            f"monitoring: cannot listen on {address.host}:{address.port} ({error.strerror})"
+        ) from None
+    threading.Thread(target=server.serve_forever, daemon=True).start()

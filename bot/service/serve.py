@@ -1,0 +1,39 @@
+"""`duebell serve`: the scheduler and Socket Mode in one process."""
+
+import threading
+
+from bot.delivery.slack import Slack
+from bot.listeners.app import Listeners
+from bot.logs import log
+from bot.runs.alarms import silent_failure_warning
+from bot.service.scheduler import Scheduler
+from bot.service.signals import stopping_on_signals
+from bot.service.socket_mode import Socket
+from jobs import environment, shutdown
+from jobs.settings.root import Settings
+from storage.files import open_state, verify_daily
+
+
+def serve(settings: Settings) -> None:
+    slack = Slack(settings)
+    app_token = environment.token("SLACK_APP_TOKEN", "the app-level token (xapp-...)")
+    verify_daily(settings.state)
+    with open_state(settings.state):
+        log.info(f"serving {', '.join(settings.jobs) or 'no jobs'}, with state in {settings.state}")
+    if warning := silent_failure_warning(settings):
+        log.warning(warning)
+
+    scheduler = Scheduler(settings, slack)
+    listeners = Listeners(settings, slack, scheduler.start_run, scheduler.send_waiting)
+    socket = Socket(listeners.app(), app_token)
+    if settings.monitoring:
+        from bot.service.monitoring import start_monitoring  # most never pay for its imports
+
+        start_monitoring(settings, settings.monitoring, scheduler.is_alive, socket.is_connected)
+    with stopping_on_signals(exit_code=0):
+        scheduler.start()
+        threading.Thread(target=socket.connect, daemon=True).start()
+        shutdown.requested.wait()
+        log.info("stopping")
+        socket.close()
+        scheduler.stop()
