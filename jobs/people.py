@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from jobs.errors import Failure
 from jobs.notes import Notes
-from jobs.settings.fields import SLACK_USER_ID
+from jobs.settings.fields import SLACK_USER_ID, did_you_mean
 from jobs.settings.jobs import CasesJob
 from jobs.settings.root import Settings
 from jobs.sources.csv_file import read_csv
@@ -28,10 +28,10 @@ def read_people(settings: Settings, notes: Notes) -> list[Person]:
     if settings.people is None:
         return []
     table = read_csv(settings.people, settings.encoding, ["name"])
-    if len(named := list(filter(None, table.columns))) > 1 and len(set(named) & set(COLUMNS)) == 1:
-        notes.warn(
-            f"{table.where}: only name is used. The other columns are: {', '.join(COLUMNS[1:])}"
-        )
+    absent = [column for column in COLUMNS if column not in table.columns]
+    for column in sorted(set(table.columns) - set(COLUMNS)):
+        if hint := did_you_mean(column, absent):
+            notes.warn(f'{table.where}: the column "{column}" is not used.{hint}')
 
     def parse(row: Row) -> Person:
         name = required(row, "name")

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from itertools import islice
+from itertools import islice, takewhile
 
 from bot.checks.finding import Finding, failed, passed, warned
 from bot.runs.alarms import silent_failure_warning
@@ -17,7 +17,7 @@ from jobs.times import show_time
 from jobs.working_hours import working_time
 
 SHOWN = 3
-MOST_TIMES_TRIED = 20_000
+AHEAD = timedelta(days=5 * 366)
 
 
 def state_folder(settings: Settings) -> Finding:
@@ -29,7 +29,9 @@ def state_folder(settings: Settings) -> Finding:
 def timetable(settings: Settings, job: Job, now: datetime) -> Iterator[Finding]:
     where, zone = f"jobs.{job.name}", settings.timezone
     calendar = BusinessCalendar(settings.calendar_of(job))
-    times = islice(schedule.times_after(job.schedule, now, zone), MOST_TIMES_TRIED)
+    times = takewhile(
+        lambda time: time < now + AHEAD, schedule.times_after(job.schedule, now, zone)
+    )
     if isinstance(job, CasesJob):
         worked = filter(working_time(settings, job).includes, times)
     else:

@@ -12,7 +12,7 @@ from requests.adapters import HTTPAdapter
 from requests.auth import AuthBase, HTTPBasicAuth
 
 from jobs import environment, shutdown
-from jobs.errors import Failure, SettingsError, Throttled, Transient, root_cause
+from jobs.errors import Failure, Throttled, Transient, root_cause
 from jobs.retry import with_retries
 from jobs.settings.sources import JiraSource
 from jobs.sources.https import TrustingSession
@@ -51,8 +51,6 @@ class Jira:
         answers = self.in_parallel(self.call, paths)
         server = next(answers)
         self.is_cloud = isinstance(server, dict) and server.get("deploymentType") == "Cloud"
-        if self.is_cloud and not self._source.email:
-            raise SettingsError(f"{self.where}: this is Jira Cloud. Set email to the token's owner")
         # A search with a bad token can answer 200 and no issues. Only this call is sure to fail.
         next(answers)
         if "/ex/jira/" in self.site:  # a scoped token's gateway serves no pages
@@ -122,8 +120,8 @@ class Jira:
         ):
             raise Failure(
                 f"{self.where}: Jira did not accept the token in {self._source.token_env} "
-                f"(HTTP {status}). It may have expired: make a new one. On Cloud also check "
-                "email; on Data Center leave email out"
+                f"(HTTP {status}). It may have expired: make a new one. On Cloud also set "
+                "email to its owner; on Data Center leave email out"
             )
         if status == 400:
             raise Failure(f"{self.where}: Jira refused the search: {_complaint(response)}")

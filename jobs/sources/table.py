@@ -31,7 +31,7 @@ class Unreadable(ValueError):
 
 
 def column_name(heading: str) -> str:
-    return re.sub(r"[ -]", "_", fold(heading))
+    return re.sub(r"[ -]", "_", fold(heading).replace("e-mail", "email"))
 
 
 def required(row: Row, column: str) -> str:
