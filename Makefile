@@ -9,7 +9,7 @@ demo: $(VENV)/installed
 	@$(BIN)/duebell demo
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -q -n 4
+	$(BIN)/pytest -q -n 4 --dist loadfile
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -5,7 +5,6 @@ import os
 import pwd
 import re
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -16,7 +15,7 @@ from pathlib import Path
 
 import trino
 
-from .loopback import Loopback, Reply
+from .loopback import Loopback, Reply, free_port
 from .waiting import wait_for
 
 POSTGRES_USER = "duebell"
@@ -50,7 +49,7 @@ _NOT_FORWARDED = {
 @contextmanager
 def trino_server(home, workdir):
     """Yield the port. `home` is a prefix that holds conda-forge's trino-server."""
-    home, workdir, port = Path(home).resolve(), Path(workdir).resolve(), _free_port()
+    home, workdir, port = Path(home).resolve(), Path(workdir).resolve(), free_port()
     installed = home / "opt/trino-server"
     _configure_trino(installed, workdir, port)
     command = [sys.executable, installed / "bin/launcher.py", "run"]
@@ -130,7 +129,7 @@ def _wait_for_memory_catalog(port):
 @contextmanager
 def postgres_server(home, workdir):
     """Yield the port. `home` holds bin/initdb and bin/postgres; `workdir` gets the log."""
-    programs, port = Path(home).resolve() / "bin", _free_port()
+    programs, port = Path(home).resolve() / "bin", free_port()
     Path(workdir).mkdir(parents=True, exist_ok=True)
     # PostgreSQL refuses to run as root, and `nobody` cannot enter root's own directories.
     with tempfile.TemporaryDirectory(prefix="duebell-postgres-") as private:
@@ -204,9 +203,3 @@ def _running(command, log, is_ready, stop_signal, **options):
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
-
-
-def _free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]

@@ -1,0 +1,161 @@
+"""Each mistake that an admin can make, and the line that tells them how to mend it."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.doubles.jira import Jira, issue
+from tests.doubles.loopback import free_port
+from tests.team import ANN, CASES, DAY, HOUR
+
+
+@pytest.fixture
+def jira(team):
+    now = datetime.now(UTC)
+    team.activity("C-1", now - 4 * HOUR)
+    for job in ("cases", "overdue"):
+        team.set(f"jobs.{job}", heartbeat_url=f"http://127.0.0.1:{free_port()}/ping")
+    with Jira() as double:
+        team.use_jira(double)
+        double.issues = [issue(1, now - 30 * DAY, "Bob", category="Refund")]
+        yield double
+
+
+def test_a_good_setup_passes_without_posting_or_creating_state(team, slack, jira):
+    result = team.cli("check")
+    assert result.exit_code == 0
+    assert result.stdout.endswith(" pass, 0 warn, 0 fail\n")
+    for part in (
+        "1 open ticket, of which 1 overdue",
+        "4h old",
+        "next runs are",
+        "coming holidays: 20",
+    ):
+        assert part in result.stdout
+    assert (slack.messages(), team.state.exists()) == ([], False)
+
+
+def swap_the_bot(team, slack, jira):
+    team.run("cases", None)
+    slack.swap_bot()
+
+
+def rename_a_job(team, slack, jira):
+    team.run("cases", None)
+    team.set("jobs", renamed=team.data["jobs"]["cases"], cases=None)
+
+
+def setting(table, **values):
+    return lambda team, slack, jira: team.set(table, **values)
+
+
+def secret(**values):
+    return lambda team, slack, jira: team.secrets.update(values)
+
+
+def sql(statement):
+    return lambda team, slack, jira: team.script(statement)
+
+
+def channel(**changes):
+    return lambda team, slack, jira: vars(slack.channels[CASES]).update(changes)
+
+
+def without_scope(scope):
+    return lambda team, slack, jira: slack.scopes.remove(scope)
+
+
+def people(text):
+    return lambda team, slack, jira: team.write("people.csv", text)
+
+
+MISTAKES = [
+    (secret(SLACK_BOT_TOKEN="xoxb-old"), "fail", "invalid_auth. Copy the Bot User OAuth Token"),
+    (
+        secret(SLACK_APP_TOKEN="xapp-old"),
+        "fail",
+        "with connections:write, and put it in SLACK_APP_TOKEN",
+    ),
+    (secret(SLACK_APP_TOKEN=""), "fail", "SLACK_APP_TOKEN is not set"),
+    (secret(JIRA_TOKEN="expired"), "fail", "did not accept the token in JIRA_TOKEN"),
+    (without_scope("chat:write"), "fail", "chat:write is missing"),
+    (without_scope("channels:history"), "fail", "missing_scope channels:history"),
+    (without_scope("users:read.email"), "warn", "users:read.email is missing"),
+    (channel(bot_is_member=False), "fail", "/invite @Duebell"),
+    (channel(archived=True), "fail", "is archived"),
+    (channel(members={ANN}), "warn", "a ping may not reach them: Bob, Cy"),
+    (setting("jobs.cases", channel="#nowhere"), "fail", "cannot find #nowhere"),
+    (swap_the_bot, "warn", "last posted, but the token is of bot"),
+    (rename_a_job, "fail", 'add id = "cases"'),
+    (setting("sources.warehouse", url="sqlite:///other.db"), "fail", "other.db does not exist"),
+    (sql("ALTER TABLE activity RENAME owner TO emp"), "fail", 'no column "owner"'),
+    (sql("DELETE FROM activity"), "fail", "the view is empty or has stalled"),
+    (
+        sql("UPDATE activity SET activity_type = 'Mail'"),
+        "warn",
+        "Set inbound to the view's own words, which are: Mail",
+    ),
+    (
+        sql("UPDATE activity SET created_at = datetime('now', '+5 hours')"),
+        "warn",
+        "Set sources.warehouse.timezone",
+    ),
+    (
+        setting("jobs.cases", query="SELECT * FROM activity"),
+        "warn",
+        "Add WHERE created_at >= :since",
+    ),
+    (setting("jobs.cases", lookback="60m"), "fail", 'set lookback = "9h"'),
+    (setting("jobs.cases", lookback="5h"), "warn", 'set lookback = "9h"'),
+    (setting("jobs.overdue", jql="nonsense"), "fail", "Correct the jql"),
+    (
+        setting("jobs.overdue", fields={"store": "customfield_10201"}),
+        "fail",
+        'Did you mean "customfield_10200"?',
+    ),
+    (sql("DELETE FROM sla WHERE category = 'Refund'"), "warn", 'category "Refund". Add SLA rows'),
+    (setting("jobs.overdue", schedule="0 10 25 12 *"), "fail", "never fires in working time"),
+    (setting("jobs.cases", heartbeat_url=None), "warn", "Add [failure_email], or a heartbeat_url"),
+    (
+        setting("failure_email", host="127.0.0.1", port=free_port(), to="a@b", **{"from": "a@b"}),
+        "fail",
+        "Check host, port",
+    ),
+    (setting("", calendar=None), "warn", "Set country under [calendar]"),
+    (setting("", state="missing/duebell.db"), "fail", "Create it, or set state"),
+    (people("who\nAnn\n"), "fail", 'no column "name"'),
+    (people("name,slack_id\nBob,UBOB\n"), "warn", "so their cases never alert: Ann"),
+]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "level", "remedy"), MISTAKES, ids=[each[2] for each in MISTAKES]
+)
+def test_a_mistake_is_found_with_its_remedy(team, slack, jira, mistake, level, remedy):
+    mistake(team, slack, jira)
+    result = team.cli("check")
+    assert [
+        line for line in result.stdout.splitlines() if line.startswith(level) and remedy in line
+    ]
+    assert result.exit_code == (1 if level == "fail" else 0)
+    assert "unexpected" not in result.output
+
+
+def test_likely_matches_come_as_rows_in_the_files_own_form(team, jira):
+    team.write("people.csv", "team;name;slack_id\nretail;Ann;\n")
+    lines = [line.strip() for line in team.cli("check").stdout.splitlines()]
+    assert "retail;Ann;UANN" in lines
+    assert ";Bob;UBOB" in lines
+
+
+def test_wrong_settings_exit_2(team):
+    team.set("slack", admin=[])
+    result = team.cli("check")
+    assert (result.exit_code, result.stdout[:4]) == (2, "fail")
+    assert 'Did you mean "admins"?' in result.stdout
+
+
+def test_send_test_posts_one_message_and_finds_it_again(team, slack, jira):
+    assert "found again by its marker" in team.cli("check", "--send-test").stdout
+    assert len(slack.messages()) == 1
+    assert team.run("cases", None).counts["sent"] == 1

@@ -1,0 +1,58 @@
+"""Installs the package as users do, outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from tests.project.test_manifest import ROOT
+
+pytestmark = pytest.mark.install
+
+
+def call(*command, cwd):
+    result = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def install(folder, *requirement, cwd):
+    call(sys.executable, "-m", "venv", folder / "venv", cwd=folder)
+    call(folder / "venv/bin/pip", "install", "-q", *requirement, cwd=cwd)
+    return folder / "venv/bin"
+
+
+def test_the_demo_and_init_run_from_a_wheel_that_holds_no_tests(tmp_path):
+    call(sys.executable, "-m", "build", "--outdir", tmp_path, cwd=ROOT)
+    (wheel,) = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        top_level = {
+            name.partition("/")[0] for name in archive.namelist() if "dist-info" not in name
+        }
+    assert top_level == {"bot", "jobs", "storage"}
+
+    programs = install(tmp_path, wheel, cwd=tmp_path)
+
+    assert "0 messages repeated" in call(programs / "duebell", "demo", cwd=tmp_path)
+    assert "Wrote duebell.toml" in call(programs / "duebell", "init", cwd=tmp_path)
+
+
+def test_the_demo_runs_from_a_git_url(tmp_path):
+    programs = install(tmp_path, f"git+{ROOT.as_uri()}", cwd=tmp_path)
+    assert "0 messages repeated" in call(programs / "duebell", "demo", cwd=tmp_path)
+
+
+def test_the_procfile_starts_with_the_pinned_requirements(team, slack):
+    programs = install(team.folder, "-r", "requirements.txt", cwd=ROOT)
+    shutil.copy(ROOT / "Procfile", team.folder)
+    env = os.environ | team.env | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
+    honcho = subprocess.Popen([sys.executable, "-m", "honcho", "start"], cwd=team.folder, env=env)
+    try:
+        slack.wait_connected(60)
+        assert "/overdue" in slack.command("/overdue", "help").answer(30)["text"]
+    finally:
+        honcho.terminate()
+        honcho.wait(30)

@@ -1,0 +1,226 @@
+from itertools import pairwise
+
+import pytest
+
+from bot.delivery.slack import Slack
+from bot.delivery.workspace import Result
+from tests.doubles.slack import pinged
+from tests.team import ANN, CASES, DAY, HOUR, NOW, OVERDUE
+
+POST, HISTORY, REPLIES = "chat.postMessage", "conversations.history", "conversations.replies"
+POSTED = ["posted_reset", "posted_500", "posted_internal_error", "posted_cut"]
+NOT_POSTED = ["reset", "500", "html", "429", "ratelimited", "request_timeout", "a_new_error_code"]
+
+
+def posts(slack):
+    return [method for method, _ in slack.calls].count(POST)
+
+
+@pytest.mark.parametrize("fault", POSTED + NOT_POSTED)
+@pytest.mark.parametrize("thread_above", [25, 0], ids=["channel", "thread"])
+def test_one_run_delivers_each_alert_once_through_a_fault(team, slack, fault, thread_above):
+    team.set("jobs.cases", thread_above=thread_above)
+    cases = team.new_cases(4)
+    slack.fail(POST, fault, times=2, after=1)
+
+    assert team.run().outcome == "ok"
+
+    assert (team.alerted_cases(), slack.faults_injected) == (cases, 2)
+
+
+def test_two_hundred_alerts_with_twenty_answers_dropped_repeat_nothing(team, slack):
+    cases = team.new_cases(200)
+    slack.fail(POST, "posted_reset", times=20, after=90)
+    assert (team.run().outcome, team.alerted_cases()) == ("ok", cases)
+
+
+def test_a_post_that_lands_within_confirm_after_is_not_repeated(team, slack):
+    team.set("slack", confirm_after="1s")
+    cases = team.new_cases(1)
+    slack.fail(POST, "lands_late")
+    assert (team.run().outcome, team.alerted_cases(), posts(slack)) == ("ok", cases, 1)
+
+
+def test_a_post_that_hangs_is_given_up_and_looked_for(team, slack):
+    team.set("slack", timeout="1s")
+    cases = team.new_cases(1)
+    slack.fail(POST, "posted_hang")
+    assert (team.run().outcome, team.alerted_cases()) == ("ok", cases)
+
+
+def test_an_uncertain_reply_holds_up_its_own_thread_only(team, slack):
+    ann, bob = team.tickets(70), team.tickets(1, "Bob")
+    slack.fail(POST, "reset", after=2)
+    team.run("overdue")
+    assert team.listed() == ann[:10] + bob + ann[10:]
+
+
+def test_the_summary_stays_first_when_its_post_is_uncertain(team, slack):
+    team.tickets(1)
+    slack.fail(POST, "reset")
+    team.run("overdue")
+    assert [pinged(each) for each in slack.messages()] == [set(), {ANN}]
+
+
+@pytest.mark.parametrize("fault", ["500", "ratelimited"])
+def test_resends_are_bounded_in_each_run_but_not_for_life(team, slack, fault):
+    cases = team.new_cases(1)
+    slack.fail(POST, fault, times=7)
+    outcomes = [(team.run().outcome, posts(slack)) for _ in range(3)]
+    assert outcomes == [("failed", 3), ("failed", 6), ("ok", 8)]
+    assert team.alerted_cases() == cases
+
+
+def test_where_history_cannot_be_read_it_stays_uncertain_until_mark_sent(team, slack):
+    team.run()
+    first, second = team.new_cases(2)
+    slack.fail(POST, "reset")
+    slack.scopes.remove("channels:history")
+
+    assert team.run().outcome == "failed"
+    assert team.run().outcome == "failed"
+
+    status = team.status()
+    (key,) = status["uncertain"]
+    assert "missing_scope channels:history. Add the scope" in status["error"]
+    assert f"duebell mark-sent cases {key}" in status["error"]
+    assert team.alerted_cases() == [second]
+    assert team.cli("mark-sent", "cases", key).exit_code == 0
+    slack.scopes.add("channels:history")
+    assert team.run().outcome == "ok"
+    assert first not in team.alerted_cases()
+
+
+def test_a_job_that_has_never_managed_to_look_sends_nothing(team, slack):
+    cases = team.new_cases(1)
+    slack.fail(HISTORY, "500", times=None)
+    assert (team.run().outcome, posts(slack)) == ("failed", 0)
+    slack.heal()
+    assert (team.run(at=NOW + DAY).outcome, team.alerted_cases()) == ("ok", cases)
+
+
+def test_the_look_follows_short_pages(team, slack):
+    slack.page_size = 2
+    cases = team.new_cases(30)
+    team.run()
+    for _ in range(5):
+        slack.plant(CASES, text="chatter", user="UBOB")
+    team.wipe_state()
+    team.run()
+    assert team.alerted_cases() == cases
+
+
+def test_another_apps_copy_of_a_marker_proves_nothing(team, slack):
+    cases = team.new_cases(1)
+
+    def forge():
+        slack.plant(CASES, text="copy", bot_id="BOTHER", metadata=slack.calls[-1][1]["metadata"])
+        return "drop"
+
+    slack.on(POST, forge)
+    assert (team.run().outcome, team.alerted_cases()) == ("ok", cases)
+
+
+def test_the_block_id_stands_in_when_slack_drops_the_metadata(team, slack):
+    slack.drop_metadata = True
+    cases = team.new_cases(2)
+    slack.fail(POST, "posted_reset")
+    assert "drops our metadata" in team.run().warnings[0]
+    team.wipe_state()
+    team.run()
+    assert team.alerted_cases() == cases
+
+
+def test_the_marker_is_opaque(team, slack):
+    team.activity("CASE-77", text="private words")
+    team.run()
+    metadata = str(slack.messages()[0]["metadata"])
+    assert not any(word in metadata for word in ("CASE-77", "Ann", ANN, "private", "cases"))
+
+
+def test_a_refused_payload_goes_as_plain_text_and_is_reported(team, slack):
+    cases = team.new_cases(3)
+    slack.refuse = lambda payload: "CASE-2" in str(payload.get("blocks"))
+
+    run = team.run()
+
+    assert (run.outcome, run.counts["plain_text"], team.alerted_cases()) == ("ok", 1, cases)
+    assert "invalid_blocks" in run.warnings[0]
+    assert [bool(each.get("blocks")) for each in slack.messages()] == [True, False, True]
+
+
+def test_a_message_refused_in_any_form_does_not_block_the_rest(team, slack):
+    team.set("jobs.cases", thread_above=0)
+    team.new_cases(3)
+    slack.refuse = lambda payload: "CASE-1" in str(payload)
+    assert (team.run().outcome, team.alerted_cases()) == ("failed", ["CASE-2", "CASE-3"])
+
+
+def test_a_reply_that_its_thread_refuses_goes_to_the_channel(team, slack):
+    team.set("jobs.cases", thread_above=0)
+    cases = team.new_cases(1)
+    slack.fail(POST, "restricted_action_thread_locked", after=1)
+    assert (team.run().outcome, team.alerted_cases()) == ("ok", cases)
+    assert "thread_ts" not in slack.messages()[1]
+
+
+def test_a_fixable_error_fails_the_run_at_once_and_keeps_the_queue(team, slack):
+    cases = team.new_cases(3)
+    slack.fail(POST, "not_in_channel")
+
+    run = team.run()
+
+    assert (run.outcome, posts(slack), team.status()["queued"]) == ("failed", 1, 3)
+    assert "/invite" in run.detail
+    assert (team.run().outcome, team.alerted_cases()) == ("ok", cases)
+
+
+def test_with_slack_down_a_run_queues_and_the_next_delivers_even_without_its_source(team, slack):
+    team.run()
+    cases = team.new_cases(2)
+    slack.go_down()
+    assert (team.run().outcome, team.status()["queued"]) == ("failed", 2)
+
+    slack.come_back()
+    team.script("DROP TABLE activity")
+    assert (team.run().outcome, team.alerted_cases()) == ("failed", cases)
+
+
+def test_a_refused_connection_is_certainly_not_posted(team, slack, monkeypatch):
+    monkeypatch.setenv("SLACK_BOT_TOKEN", slack.bot_token)
+    slack.go_down()
+    assert Slack(team.settings()).post(CASES, None, {"text": "hello"}).result is Result.LATER
+
+
+def test_a_resumed_digest_finishes_the_messages_it_began_with(team, slack):
+    keys = team.tickets(70) + team.tickets(1, "Bob")
+    slack.fail(POST, "is_archived", after=2)
+    assert team.run("overdue").outcome == "failed"
+
+    team.script("DELETE FROM tickets")
+    team.tickets(1, "Cy")
+
+    assert (team.run("overdue", NOW + HOUR).outcome, team.listed()) == ("ok", keys)
+
+
+def test_the_rest_of_an_earlier_days_digest_expires(team, slack):
+    keys = team.tickets(1)
+    slack.fail(POST, "is_archived", after=1)
+    team.run("overdue")
+    assert (team.run("overdue", NOW + DAY).outcome, team.listed()) == ("ok", keys)
+    assert team.query_state("SELECT count(*) FROM outbox WHERE state = 'expired'") == [(1,)]
+
+
+def test_posts_to_a_channel_are_paced_across_runs_and_jobs(team, slack):
+    team.set("slack", send_interval="0.2s")
+    team.set("jobs.overdue", channel=CASES)
+    team.new_cases(2)
+    team.tickets(1)
+    turns = []
+    for job in ("cases", "overdue"):
+        team.run(job)
+        turns += team.query_state("SELECT free_at FROM channel_turns")
+
+    assert len(slack.messages(CASES)) == 4
+    assert not slack.messages(OVERDUE)
+    assert all(later[0] - earlier[0] > 0.39 for earlier, later in pairwise(turns))

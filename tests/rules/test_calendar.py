@@ -1,0 +1,149 @@
+from datetime import UTC, date, datetime, timedelta
+from itertools import islice
+from zoneinfo import ZoneInfo
+
+import holidays
+import numpy
+import pytest
+from dateutil import tz
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from jobs.business_days import BusinessCalendar, days_between
+from jobs.overdue.rules import Rules, judge
+from jobs.overdue.ticket import UNASSIGNED, Ticket
+from jobs.schedule import times_after
+from jobs.settings.calendar import CalendarSettings, parse_hours
+from jobs.working_hours import WorkingTime
+from tests.team import DAY, HOUR, MINUTE, NOW
+
+# Country, subdivision, zone, and the working week from Monday.
+PLACES = [
+    ("KR", None, "Asia/Seoul", "1111100"),
+    ("US", "CA", "America/Los_Angeles", "1111100"),
+    ("IT", None, "Europe/Rome", "1111100"),
+    ("AU", "NSW", "Australia/Lord_Howe", "1111100"),
+    ("CL", None, "America/Santiago", "1111100"),
+    ("IL", None, "Asia/Jerusalem", "1111001"),
+    ("SA", None, "Asia/Riyadh", "1111001"),
+]
+CLOCK_CHANGES = [
+    datetime(2024, month, day, hour)  # noqa: DTZ001
+    for month, day, hour in [(3, 10, 10), (3, 31, 1), (4, 7, 3), (9, 8, 4), (10, 27, 1), (11, 3, 9)]
+]
+moments = st.one_of(
+    st.datetimes(datetime(2022, 1, 1), datetime(2025, 12, 31)),  # noqa: DTZ001
+    st.builds(
+        lambda at, n: at + n * 30 * MINUTE, st.sampled_from(CLOCK_CHANGES), st.integers(-60, 60)
+    ),
+).map(lambda moment: moment.replace(tzinfo=UTC))
+
+
+def calendar(country=None, **extras):
+    return BusinessCalendar(CalendarSettings(country=country, **extras))
+
+
+@settings(derandomize=True, database=None, max_examples=150, deadline=None)
+@given(st.sampled_from(PLACES), moments, moments, st.integers(0, 12) | st.integers(0, 600))
+def test_business_days_agree_with_numpy(place, one, other, lead):
+    country, subdivision, zone, week = place
+    created_at, now = sorted([one, other])
+    rules = Rules(calendar(country, subdivision=subdivision), ZoneInfo(zone), {}, lead, {})
+
+    (judged,) = judge([Ticket("T", "", created_at, UNASSIGNED)], rules, now, None, 0).tickets
+
+    created, today = (moment.astimezone(tz.gettz(zone)).date() for moment in (created_at, now))
+    days_off = holidays.country_holidays(country, subdivision, years=range(2021, 2030))
+    oracle = numpy.busdaycalendar(week, list(days_off))
+    elapsed = numpy.busday_count(created + DAY, today + DAY, busdaycal=oracle)
+    due = (
+        numpy.busday_offset(created, lead, "backward", busdaycal=oracle).item() if lead else created
+    )
+    assert (judged.days_late, judged.due_on) == (max(elapsed - lead, 0), due)
+    assert (judged.verdict == "overdue") == (elapsed > lead)
+
+
+def test_a_working_weekend_day_counts():
+    assert calendar("cn").count(date(2025, 1, 24), date(2025, 1, 27)) == 2
+
+
+def test_extra_days_beat_the_countrys_and_no_country_means_monday_to_friday():
+    week = list(days_between(date(2025, 3, 2), date(2025, 3, 9)))
+    korea = calendar("KR", extra_workdays=[week[0], week[5]], extra_holidays=[week[1]])
+    assert [day.day for day in week if korea.is_business_day(day)] == [3, 5, 6, 7, 8]
+    assert [day.day for day in week if calendar().is_business_day(day)] == [3, 4, 5, 6, 7]
+    assert [korea.holiday_name(day) for day in week] == [None, "extra holiday", *[None] * 5]
+    assert calendar().holiday_name(week[6]) is None
+
+
+def test_holidays_are_named_in_english_whatever_the_locale():
+    assert calendar("KR").holiday_name(date(2025, 12, 25)) == "Christmas Day"
+
+
+def test_arithmetic_at_the_turn_of_a_year():
+    days, new_years_eve = calendar(), date(2024, 12, 31)
+    assert [days.add(new_years_eve - DAY, n) for n in (1, 2)] == [new_years_eve, date(2025, 1, 1)]
+    assert days.count(new_years_eve - DAY, date(2025, 1, 2)) == 3
+    assert days.count(new_years_eve, new_years_eve - 9 * DAY) == 0
+
+
+class TestWorkingTime:
+    """NOW is a Wednesday at 10:00."""
+
+    @staticmethod
+    def clock(hours):
+        return WorkingTime(hours and parse_hours(hours), calendar("KR"), ZoneInfo("Asia/Seoul"))
+
+    @pytest.mark.parametrize(
+        ("hours", "later", "inside"),
+        [
+            (None, 3 * DAY, True),
+            ("10:00-18:00", timedelta(), True),
+            ("10:01-18:00", timedelta(), False),
+            ("09:00-10:00", timedelta(), False),
+            ("00:00-24:00", 13.9 * HOUR, True),
+            ("00:00-24:00", 3 * DAY, False),
+            ("06:00-09:00", -3 * HOUR, True),
+            ("22:00-11:00", 3 * DAY, True),
+            ("22:00-11:00", 5 * DAY, False),
+        ],
+    )
+    def test_includes(self, hours, later, inside):
+        assert self.clock(hours).includes(NOW + later) is inside
+
+    @pytest.mark.parametrize(
+        ("hours", "later", "worked"),
+        [
+            (None, 5 * DAY, 5 * DAY),
+            ("09:00-18:00", HOUR, HOUR),
+            ("09:00-18:00", 5 * DAY, 27 * HOUR),
+            ("12:00-18:00", HOUR, timedelta()),
+            ("22:00-11:00", 13 * HOUR, 2 * HOUR),
+        ],
+    )
+    def test_between(self, hours, later, worked):
+        assert self.clock(hours).between(NOW, NOW + later) == worked
+
+    def test_a_shift_is_as_long_as_it_really_is_when_clocks_change(self):
+        saturday = date(2024, 10, 26)
+        clock = WorkingTime(
+            parse_hours("22:00-06:00"), calendar(extra_workdays=[saturday]), ZoneInfo("Europe/Rome")
+        )
+        start = datetime(2024, 10, 26, 12, tzinfo=ZoneInfo("Europe/Rome"))
+        assert clock.between(start, start + DAY) == 9 * HOUR
+
+
+@pytest.mark.parametrize(
+    ("schedule", "after", "expected"),
+    [
+        ("0 10 * * 1-5", "2025-03-14T09:00Z", ["2025-03-17 10:00", "2025-03-18 10:00"]),
+        ("0 10 13 * 7", "2025-03-12T09:00Z", ["2025-03-13 10:00", "2025-03-16 10:00"]),
+        ("30 2 * * *", "2024-10-26T12:00Z", ["2024-10-27 02:30", "2024-10-28 02:30"]),
+        ("30 2 * * *", "2024-10-27T01:10Z", ["2024-10-28 02:30", "2024-10-29 02:30"]),
+        ("off", "2025-03-12T09:00Z", []),
+    ],
+)
+def test_schedules_are_standard_cron_and_fire_once_in_a_repeated_hour(schedule, after, expected):
+    rome = ZoneInfo("Europe/Rome")
+    times = islice(times_after(schedule, datetime.fromisoformat(after), rome), 2)
+    assert [f"{each.astimezone(rome):%Y-%m-%d %H:%M}" for each in times] == expected

@@ -1,0 +1,131 @@
+from datetime import UTC, date, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from jobs.business_days import BusinessCalendar
+from jobs.overdue.groups import by_dimension
+from jobs.overdue.rules import Changes, Rules, changes, judge
+from jobs.overdue.tables import Store
+from jobs.overdue.ticket import UNASSIGNED, Ticket
+from jobs.settings.calendar import CalendarSettings
+from storage.backlog import Assignee, JudgedTicket, Totals
+from tests.team import DAY, HOUR, NOW
+
+ANN = Assignee("ann", "Ann")
+TODAY, FRIDAY = date(2025, 3, 12), NOW + 2 * DAY
+
+
+def ticket(key="T-1", days_old=0, category="Refund", **details):
+    return Ticket(
+        key,
+        "Summary",
+        NOW - days_old * DAY,
+        details.pop("assignee", ANN),
+        category=category,
+        **details,
+    )
+
+
+def backlog_of(*tickets, now=NOW, since=None, default=None):
+    calendar = BusinessCalendar(CalendarSettings(country="KR"))
+    stores = {"2": Store("Harbour", "South")}
+    rules = Rules(calendar, ZoneInfo("Asia/Seoul"), {"refund": 2, "a/b": 0}, default, stores)
+    return judge(tickets, rules, now, since, unreadable=4)
+
+
+def test_a_ticket_is_judged_and_joined():
+    backlog = backlog_of(ticket(days_old=12, status="Open", store="2.0", url="https://t"))
+    assert backlog.tickets == [
+        JudgedTicket(
+            0, "T-1", "Summary", "https://t", date(2025, 2, 28), "ann", "Open", "Refund",
+            "Harbour", "South", "overdue", 2, date(2025, 3, 5), 5,
+        )
+    ]  # fmt: skip
+    assert backlog.assignees == [ANN]
+
+
+@pytest.mark.parametrize(
+    ("days_old", "now", "verdict", "due_day", "late"),
+    [
+        (0, NOW, "on_time", 14, 0),
+        (1, NOW, "due_soon", 13, 0),
+        (2, NOW, "due_soon", 12, 0),
+        (3, NOW, "overdue", 11, 1),
+        (-1, FRIDAY, "due_soon", 17, 0),
+        (-2, FRIDAY, "on_time", 18, 0),
+        (2, NOW + 14 * HOUR, "overdue", 12, 1),
+    ],
+)
+def test_it_is_overdue_once_business_days_exceed_lead_days(days_old, now, verdict, due_day, late):
+    (judged,) = backlog_of(ticket(days_old=days_old), now=now).tickets
+    assert (judged.verdict, judged.due_on, judged.days_late) == (
+        verdict,
+        date(2025, 3, due_day),
+        late,
+    )
+    assert (judged.lead_days, judged.created_on) == (2, TODAY - days_old * DAY)
+
+
+def test_the_creation_date_is_local():
+    late_evening = Ticket("T-1", "", datetime(2025, 3, 10, 15, tzinfo=UTC), ANN)
+    assert backlog_of(late_evening).tickets[0].created_on == date(2025, 3, 11)
+
+
+def test_lead_days_come_from_the_sla_and_then_the_default():
+    tickets = ticket("T-1", category=" A / B"), ticket("T-2", 30, "Other", store="77")
+    known, unknown = backlog_of(*tickets).tickets
+    assert (known.lead_days, known.due_on) == (0, TODAY)
+    assert (unknown.verdict, unknown.due_on, unknown.days_late) == ("no_lead_time", None, 0)
+    assert (unknown.store, unknown.region, unknown.created_on) == ("77", "", TODAY - 30 * DAY)
+    assert [each.lead_days for each in backlog_of(*tickets, default=90).tickets] == [0, 90]
+
+
+def test_the_order_is_most_days_late_then_key():
+    tickets = (
+        ticket("B-1", 7),
+        ticket("A-10", 7),
+        ticket("Z-1", 8),
+        ticket("A-9", 7),
+        ticket("A-9", 7),
+    )
+    ranked = [(each.rank, each.key) for each in backlog_of(*tickets).tickets]
+    assert ranked == [(0, "Z-1"), (1, "A-9"), (2, "A-10"), (3, "B-1")]
+
+
+def test_totals_count_what_calendar_days_would_have_and_leave_out_what_is_too_old():
+    monday, since = NOW - 2 * DAY, TODAY - 20 * DAY
+    tickets = [ticket(f"T-{age}", age) for age in (21, 20, 5, 4)]
+    backlog = backlog_of(
+        *tickets, ticket("X", 9, "Other", assignee=UNASSIGNED), now=monday, since=since
+    )
+    assert backlog.totals == Totals(date(2025, 3, 10), monday, since, 4, 1, 2, 1, 4)
+    assert backlog.assignees == [ANN, UNASSIGNED]
+
+
+def test_changes_since_the_last_digest():
+    before = {
+        "STAYS": "2025-03-01",
+        "CLOSED": "2025-02-20",
+        "AGED": "2025-02-19",
+        "EASED": "2025-03-01",
+    }
+    tickets = ticket("STAYS", 9), ticket("NEW", 9), ticket("EASED", 0)
+    assert changes(before, backlog_of(*tickets, since=date(2025, 2, 20))) == Changes({"NEW"}, 2)
+    assert changes(before, backlog_of(*tickets)).cleared == 3
+
+
+def test_groups_ignore_case_and_ages_keep_their_order():
+    tickets = [
+        ticket("A", 40, status="Waiting"),
+        ticket("B", 3, status="open"),
+        ticket("C", 3, status="OPEN"),
+    ]
+    judged = backlog_of(*tickets).tickets
+    sizes = {
+        d: [(g.label, len(g.tickets)) for g in by_dimension(d, judged)] for d in ("status", "age")
+    }
+    assert sizes == {
+        "status": [("open", 2), ("Waiting", 1)],
+        "age": [("Over 20 days late", 1), ("1-2 days late", 2)],
+    }

@@ -1,0 +1,49 @@
+import pytest
+
+from jobs.cases.window import Window, gap, window_for
+from storage.job_records import JobRecord
+from tests.rules.test_case_rules import JOB
+from tests.team import DAY, HOUR, MINUTE, NOW
+
+LONG_AGO = NOW - 30 * DAY
+
+
+def record(**known):
+    return JobRecord("cases", **{"floor": LONG_AGO, "swept_at": NOW - HOUR} | known)
+
+
+def test_a_first_run_opens_at_lookback():
+    start = NOW - 12 * HOUR
+    assert window_for(JOB, JobRecord("cases"), NOW) == Window(
+        start, start, start, start - 5 * MINUTE, True
+    )
+
+
+@pytest.mark.parametrize(
+    ("known", "opens"),
+    [
+        ({"watermark": NOW - 5 * HOUR}, NOW - 17 * HOUR),
+        ({"watermark": NOW - 9 * DAY}, NOW - 7 * DAY),
+        ({"watermark": NOW - 5 * HOUR, "floor": NOW - 6 * HOUR}, NOW - 6 * HOUR),
+        ({"floor": NOW - 2 * DAY}, NOW - 2 * DAY),
+    ],
+)
+def test_it_opens_lookback_before_the_watermark_within_max_lookback_and_the_floor(known, opens):
+    window = window_for(JOB, record(**known), NOW)
+    assert (window.opens, window.reaches, window.since) == (opens, opens, opens - 5 * MINUTE)
+
+
+@pytest.mark.parametrize(("ago", "is_sweep"), [(23 * HOUR, False), (23.5 * HOUR, True)])
+def test_once_a_day_it_reaches_back_max_lookback(ago, is_sweep):
+    window = window_for(JOB, record(watermark=NOW, swept_at=NOW - ago), NOW)
+    reaches = NOW - (7 * DAY if is_sweep else 12 * HOUR)
+    assert window == Window(LONG_AGO, NOW - 12 * HOUR, reaches, reaches - 5 * MINUTE, is_sweep)
+    assert window_for(JOB, record(watermark=NOW), NOW, sweep=True).reaches == NOW - 7 * DAY
+
+
+def test_only_downtime_beyond_max_lookback_is_a_gap():
+    limit, read_at = NOW - 7 * DAY, NOW - 8 * DAY
+    assert gap(JOB, record(), NOW) is None
+    assert gap(JOB, record(read_at=limit, watermark=LONG_AGO), NOW) is None
+    assert gap(JOB, record(read_at=read_at, watermark=LONG_AGO), NOW) == (LONG_AGO, limit)
+    assert gap(JOB, record(read_at=read_at), NOW) == (read_at, limit)

@@ -1,0 +1,64 @@
+"""What `serve` decides between runs, at chosen times."""
+
+import pytest
+
+from bot.delivery.rehearsal import Rehearsal
+from bot.runs.make_up import is_owed
+from bot.runs.refresh import refresh_if_due
+from jobs.errors import Failure
+from storage import job_records
+from storage.files import open_state
+from tests.team import DAY, HOUR, MINUTE, NOW
+
+
+def owed(team, now):
+    settings = team.settings()
+    with open_state(settings.state) as state:
+        return is_owed(settings, state, settings.job("overdue"), now)
+
+
+def refresh(team, now):
+    settings = team.settings()
+    refresh_if_due(settings, Rehearsal(), settings.job("overdue"), now)
+    return (team.status("overdue")["backlog"] or {}).get("open")
+
+
+def test_a_missed_digest_is_owed_later_that_business_day_if_the_job_has_run_before(team):
+    assert not owed(team, NOW + HOUR)
+    team.run("overdue", NOW - DAY)
+    times = [NOW - MINUTE, NOW + MINUTE, NOW + 13 * HOUR, NOW + 15 * HOUR, NOW + 3 * DAY + HOUR]
+    assert [owed(team, now) for now in times] == [False, True, True, False, False]
+    team.run("overdue", NOW + HOUR)
+    assert not owed(team, NOW + 5 * HOUR)
+
+
+def test_a_digest_that_failed_is_tried_again_at_most_hourly(team):
+    team.script("DELETE FROM sla")
+    team.run("overdue", NOW)
+    assert [owed(team, NOW + later) for later in (59 * MINUTE, HOUR)] == [False, True]
+
+
+def test_a_paused_day_has_no_digest(team):
+    team.run("overdue", NOW - DAY)
+    with open_state(team.state) as state:
+        job_records.update(state, "overdue", paused_until=NOW + HOUR)
+    assert not owed(team, NOW + 2 * HOUR)
+    assert owed(team, NOW + DAY + HOUR)
+
+
+def test_the_backlog_is_refreshed_hourly_on_business_days_and_is_no_run(team):
+    team.tickets(1)
+    assert refresh(team, NOW) == 1
+    team.tickets(1)
+    assert [refresh(team, NOW + later) for later in (59 * MINUTE, 3 * DAY, 5 * DAY)] == [1, 1, 2]
+    assert team.status("overdue")["outcome"] is None
+
+
+def test_a_failed_refresh_keeps_the_backlog_and_shows_in_status(team):
+    team.tickets(1)
+    refresh(team, NOW)
+    team.script("DROP TABLE tickets")
+    with pytest.raises(Failure):
+        refresh(team, NOW + HOUR)
+    assert refresh(team, NOW + HOUR + MINUTE) == 1
+    assert "The last refresh failed" in team.status("overdue")["warnings"][0]
