@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 from jobs.errors import Failure
 from jobs.notes import Notes
-from jobs.settings.fields import SLACK_USER_ID, did_you_mean
+from jobs.settings.fields import SLACK_USER_ID
 from jobs.settings.jobs import CasesJob
 from jobs.settings.root import Settings
 from jobs.sources.csv_file import read_csv
 from jobs.sources.table import Row, parse_rows, required
 from jobs.values import fold, fold_all
+from jobs.wording import did_you_mean
 
 COLUMNS = ("name", "slack_id", "display_name", "email", "jira_id", "team")
 

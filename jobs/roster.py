@@ -4,13 +4,18 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import TypeVar
 
-from jobs.people import Person
+from jobs.notes import Notes
+from jobs.people import Person, read_people
+from jobs.settings.root import Settings
 from jobs.values import fold
+from storage import absences, members
 from storage.absences import Absence
 from storage.backlog import Assignee
 from storage.members import Member
+from storage.state import State
 
 Item = TypeVar("Item")
 _USERNAME = re.compile(r"(?!(here|channel|everyone)$)[a-z0-9][a-z0-9._-]*")
@@ -117,8 +122,18 @@ class Roster:
         return Match(name, handle)
 
 
-def covers_by_handle(absences: Iterable[Absence]) -> dict[str, str]:
-    return {handle: each.cover for each in absences for handle in (each.user, each.username)}
+def load_roster(settings: Settings, state: State, now: datetime, notes: Notes) -> Roster:
+    mode = settings.slack.mentions
+    directory = members.everyone(state) if mode == "directory" else []
+    return Roster(read_people(settings, notes), directory, absences.current(state, now), mode)
+
+
+def unpinged(matches: Iterable[tuple[str, Match]]) -> dict[str, str]:
+    return {name: match.reason for name, match in matches if match.reason}
+
+
+def covers_by_handle(away: Iterable[Absence]) -> dict[str, str]:
+    return {handle: each.cover for each in away for handle in (each.user, each.username)}
 
 
 def cover_chain(covers: dict[str, str], handle: str) -> list[str]:

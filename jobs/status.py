@@ -7,7 +7,7 @@ from jobs.cases import freshness
 from jobs.schedule import times_after
 from jobs.settings.jobs import CasesJob, Job
 from jobs.settings.root import Settings
-from jobs.values import counted
+from jobs.wording import counted
 from storage import backlog, job_records, lags, outbox, runs
 from storage.backlog import Totals
 from storage.locks import work_lock

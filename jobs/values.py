@@ -63,12 +63,3 @@ def _as_datetime(value: object) -> datetime:
     if named := _NAMED_ZONE.fullmatch(text):
         return datetime.fromisoformat(named[1]).replace(tzinfo=ZoneInfo(named[2]))
     return datetime.fromisoformat(text)
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def some_of(names: Iterable[str], most: int = 10) -> str:
-    every = list(names)
-    return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if every[most:] else "")

@@ -9,7 +9,7 @@ from storage.state import ANY_OF, State
 
 @dataclass(frozen=True, slots=True)
 class Cover:
-    token: str
+    hash: str
     message_key: str | None  # None where an admin marked it
     at: datetime
 
@@ -18,9 +18,9 @@ def add(state: State, job: str, covers: Iterable[Cover]) -> None:
     state.save("covers", Cover, covers, job=job)
 
 
-def find(state: State, job: str, tokens: Iterable[str]) -> dict[str, Cover]:
-    # Most states have none, and then no token needs computing.
+def find(state: State, job: str, hashes: Iterable[str]) -> dict[str, Cover]:
+    # Most states have none, and then no hash needs computing.
     if not state.value("SELECT 1 FROM covers WHERE job = ? LIMIT 1", (job,)):
         return {}
-    found = state.select(Cover, f"covers WHERE job = ? AND token IN {ANY_OF}", job, list(tokens))
-    return {cover.token: cover for cover in found}
+    found = state.select(Cover, f"covers WHERE job = ? AND hash IN {ANY_OF}", job, list(hashes))
+    return {cover.hash: cover for cover in found}

@@ -46,8 +46,8 @@ CREATE INDEX outbox_by_activity ON outbox (job, state, oldest_at);
 CREATE INDEX outbox_by_age ON outbox (job, created_at);
 CREATE TABLE channel_turns (channel TEXT PRIMARY KEY, free_at REAL NOT NULL);
 CREATE TABLE covers (
-    job TEXT NOT NULL, token TEXT NOT NULL, message_key TEXT, at TIME_TEXT NOT NULL,
-    PRIMARY KEY (job, token)
+    job TEXT NOT NULL, hash TEXT NOT NULL, message_key TEXT, at TIME_TEXT NOT NULL,
+    PRIMARY KEY (job, hash)
 ) WITHOUT ROWID;
 
 CREATE TABLE verdicts (

@@ -64,8 +64,8 @@ def get(state: State, job: str, key: str | None) -> Entry | None:
     return state.first(Entry, "outbox WHERE job = ? AND key = ?", job, key)
 
 
-def covering(state: State, job: str, token: str) -> Entry | None:
-    return state.first(Entry, "outbox WHERE job = ? AND instr(marker, ?)", job, token)
+def covering(state: State, job: str, cover: str) -> Entry | None:
+    return state.first(Entry, "outbox WHERE job = ? AND instr(marker, ?)", job, cover)
 
 
 def states_of(state: State, job: str, keys: Iterable[str]) -> dict[str, str]:

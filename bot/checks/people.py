@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
 from bot.checks.finding import Finding, passed, warned
-from bot.runs.directory import load_roster
 from jobs.notes import Notes
 from jobs.people import COLUMNS, team_of
-from jobs.roster import Match, Roster
+from jobs.roster import Match, Roster, load_roster
 from jobs.settings.fields import SLACK_USER_ID
 from jobs.settings.jobs import CasesJob, Job
 from jobs.settings.root import Settings
 from jobs.sources.csv_file import read_csv
-from jobs.values import counted, fold, some_of
+from jobs.values import fold
+from jobs.wording import counted, some_of
 from storage.state import State
 
 

@@ -21,10 +21,10 @@ from bot.messages import blocks
 from bot.runs.directory import refresh_directory
 from jobs import environment, schedule
 from jobs.errors import Failure, SettingsError
+from jobs.keys import job_hash
 from jobs.notes import Notes
 from jobs.settings.jobs import Job
 from jobs.settings.root import Settings
-from jobs.tokens import job_token
 from storage import job_records
 from storage.state import State
 
@@ -110,7 +110,7 @@ class SlackCheck:
         if (slack := self._slack) is None or job.name not in self.channel_members:
             raise Failure("--send-test: nothing was posted. First mend the failures above")
         channel = channel_of(slack, self._state, job)
-        marker = Marker(Kind.TEST, job_token(job.id), uuid.uuid4().hex)
+        marker = Marker(Kind.TEST, job_hash(job.id), uuid.uuid4().hex)
         entry = entry_for(marker, blocks.note("A test from Duebell. Nothing to do."), self._now)
         attempt = slack.post(channel, None, payload_of(entry, more=False, oldest_waiting=None))
         if attempt.result is not Result.POSTED:

@@ -19,7 +19,8 @@ from jobs.settings.sources import JiraSource
 from jobs.sources import jira_client
 from jobs.sources.sql import takes_since
 from jobs.times import show_duration
-from jobs.values import as_code, counted, fold, fold_all, some_of
+from jobs.values import as_code, fold, fold_all
+from jobs.wording import counted, some_of
 
 CLOCK_SLACK = timedelta(minutes=5)
 

@@ -19,7 +19,7 @@ from jobs.settings.calendar import CalendarSettings
 from jobs.settings.load import load_settings
 from jobs.settings.root import Settings
 from jobs.times import wall_clock
-from jobs.values import counted
+from jobs.wording import counted
 from storage.files import open_state
 from storage.runs import Outcome
 

@@ -106,7 +106,7 @@ def run(job: str, at: str | None, dry_run: bool) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def status(as_json: bool) -> None:
     """Show how each job is doing."""
-    from bot.cli.inspect import show_status
+    from bot.cli.status import show_status
 
     show_status(_settings(), as_json=as_json)
 
@@ -115,7 +115,7 @@ def status(as_json: bool) -> None:
 @click.argument("case_or_ticket")
 def why(case_or_ticket: str) -> None:
     """Explain why a case or ticket did or did not alert."""
-    from bot.cli.inspect import show_why
+    from bot.cli.why import show_why
 
     show_why(_settings(), case_or_ticket)
 

@@ -8,7 +8,7 @@ from jobs.errors import SettingsError
 from jobs.settings.jobs import CasesJob
 from jobs.settings.root import Settings
 from jobs.times import show_duration
-from jobs.values import counted
+from jobs.wording import counted
 
 
 def show_replay(

@@ -14,7 +14,7 @@ from jobs import shutdown
 from jobs.settings.jobs import Job
 from jobs.settings.root import Settings
 from jobs.times import wall_clock
-from jobs.values import counted
+from jobs.wording import counted
 from storage.runs import Outcome
 
 

@@ -14,12 +14,12 @@ from bot.delivery.look import Lookout
 from bot.delivery.workspace import Attempt, Result, Workspace
 from jobs import progress, shutdown
 from jobs.errors import Failure
+from jobs.keys import digest_key
 from jobs.notes import Notes
 from jobs.settings.jobs import Job
 from jobs.settings.root import Settings
 from jobs.times import wall_clock
-from jobs.tokens import digest_key
-from jobs.values import counted, some_of
+from jobs.wording import counted, some_of
 from storage import job_records, outbox, pacing
 from storage.outbox import Entry, Priority
 from storage.state import State

@@ -4,11 +4,10 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.delivery.marker import Marker, decode
-from bot.delivery.sightings import PRIORITIES
 from bot.delivery.workspace import SlackMessage
 from bot.messages.blocks import Message
 from bot.messages.plain import as_plain_text
-from storage.outbox import Entry, Priority
+from storage.outbox import Entry
 
 
 def entry_for(
@@ -26,7 +25,7 @@ def entry_for(
         body=message.payload(),
         created_at=now,
         parent_key=parent_key,
-        priority=PRIORITIES.get(marker.kind, Priority.SCHEDULED).value,
+        priority=marker.kind.priority.value,
         expires_at=expires_at,
         oldest_at=oldest_at,
     )

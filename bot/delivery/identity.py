@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Sequence
 
+from bot.delivery.found import Found
 from bot.delivery.marker import Kind
-from bot.delivery.sightings import Found
 from jobs.errors import Failure
+from jobs.keys import job_hash
 from jobs.settings.jobs import Job
 from jobs.settings.root import Settings
-from jobs.tokens import job_token
 from storage import job_records
 from storage.state import State
 
@@ -34,7 +34,7 @@ def check_first_look(
     settings: Settings, job: Job, found: Sequence[Found], bots: Collection[str]
 ) -> None:
     """With no state to go by, the markers in the channel are the only witnesses."""
-    this_job = [each for each in found if each.marker.job == job_token(job.id)]
+    this_job = [each for each in found if each.marker.job == job_hash(job.id)]
     strangers = sorted({each.bot for each in this_job} - set(bots))
     if strangers and settings.slack.former_bots is None:
         listed = ", ".join(f'"{bot}"' for bot in strangers)
@@ -42,7 +42,7 @@ def check_first_look(
             f"jobs.{job.name}: another bot has posted for this job, and nothing was sent. If it "
             f"was yours, add former_bots = [{listed}] under [slack]; if not, add former_bots = []"
         )
-    in_settings = {job_token(each.id) for each in settings.jobs.values()}
+    in_settings = {job_hash(each.id) for each in settings.jobs.values()}
     for each in found if not this_job and job.fixed_id is None else ():
         is_alike = each.bot in bots and each.marker.kind in _KINDS[job.kind]
         if is_alike and each.marker.job not in in_settings:

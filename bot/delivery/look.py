@@ -3,16 +3,16 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from bot.delivery import identity, sightings
+from bot.delivery import identity
 from bot.delivery.addresses import channel_of
+from bot.delivery.found import Found, marked, record_found
 from bot.delivery.marker import Kind
-from bot.delivery.sightings import Found
 from bot.delivery.workspace import Workspace
 from jobs import shutdown
+from jobs.keys import job_hash
 from jobs.settings.jobs import CasesJob, Job
 from jobs.settings.root import Settings
 from jobs.times import start_of, wall_clock
-from jobs.tokens import job_token
 from storage import job_records, outbox
 from storage.job_records import JobRecord
 from storage.outbox import Entry
@@ -44,14 +44,14 @@ class Lookout:
             shutdown.sleep(self._settings.slack.confirm_after.total_seconds())
             found = self._read_channels(record, bots)
         with self._state.transaction():
-            self._mend_floor(record, sightings.record(self._state, self._job.id, found, self._now))
+            self._mend_floor(record, record_found(self._state, self._job.id, found, self._now))
             job_records.update(
                 self._state, self._job.id,
                 looked_at=started, must_look=False, bots=bots, workspace_url=bot.workspace_url,
             )  # fmt: skip
 
     def read_thread(self, channel: str, thread_ts: str) -> None:
-        self._record(sightings.marked(channel, self._workspace.replies(channel, thread_ts)), [])
+        self._record(marked(channel, self._workspace.replies(channel, thread_ts)), [])
 
     def settle(self, entries: list[Entry]) -> None:
         """Make uncertain posts sent or queued. All were claimed for one channel and thread."""
@@ -62,18 +62,18 @@ class Lookout:
         if thread_ts:
             messages += self._workspace.replies(channel, thread_ts)
         with self._state.transaction():
-            self._record(sightings.marked(channel, messages), [each.bot or "" for each in entries])
+            self._record(marked(channel, messages), [each.bot or "" for each in entries])
             for entry in entries:
                 outbox.requeue(self._state, self._job.id, entry.key)
 
     def _record(self, found: list[Found], also_by: list[str]) -> None:
         bots = [*job_records.get(self._state, self._job.id).bots, *also_by]
-        sightings.record(self._state, self._job.id, self._own(found, bots), self._now)
+        record_found(self._state, self._job.id, self._own(found, bots), self._now)
 
     def _own(self, found: Iterable[Found], bots: list[str]) -> list[Found]:
         # Any app can write metadata, so a marker counts only on a post by one of our bots.
-        token, trusted = job_token(self._job.id), self._trusted(bots)
-        return [each for each in found if each.marker.job == token and each.bot in trusted]
+        job, trusted = job_hash(self._job.id), self._trusted(bots)
+        return [each for each in found if each.marker.job == job and each.bot in trusted]
 
     def _trusted(self, bots: list[str]) -> set[str]:
         return {*bots, *(self._settings.slack.former_bots or ())}
@@ -85,13 +85,13 @@ class Lookout:
         found = []
         for channel in channels:
             history = self._workspace.history(channel, self._oldest(record))
-            found += sightings.marked(channel, history)
+            found += marked(channel, history)
         if record.looked_at is None:
             identity.check_first_look(self._settings, self._job, found, self._trusted(bots))
         found = self._own(found, bots)
         for parent in list(filter(_leads_a_thread, found)):
             replies = self._workspace.replies(parent.channel, parent.ts)
-            found += self._own(sightings.marked(parent.channel, replies), bots)
+            found += self._own(marked(parent.channel, replies), bots)
         return found
 
     def _oldest(self, record: JobRecord) -> datetime:

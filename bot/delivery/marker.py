@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
 
-from jobs.tokens import TOKEN_LENGTH
+from jobs.keys import HASH_LENGTH
+from storage.outbox import Priority
 
 EVENT_TYPE = "duebell_message"
 # Slack drops metadata above about 4,000 bytes.
@@ -23,6 +24,11 @@ class Kind(StrEnum):
     BREAKDOWN = "b"
     TEST = "t"
 
+    @property
+    def priority(self) -> Priority:
+        later = {Kind.ESCALATION: Priority.ESCALATION, Kind.BREAKDOWN: Priority.REQUESTED}
+        return later.get(self, Priority.SCHEDULED)
+
 
 _FORMAT = re.compile(
     rf"duebell1:([{''.join(Kind)}]):([\w-]+):(\w+):([01]):(\d{{0,10}}):(\d{{0,16}}):([\w-]*)"
@@ -32,7 +38,7 @@ _FORMAT = re.compile(
 @dataclass(frozen=True, slots=True)
 class Marker:
     kind: Kind
-    job: str  # its token
+    job: str  # its hash
     key: str
     more: bool = False  # other messages were waiting when this one was posted
     opens: datetime | None = None  # where the next window opens
@@ -65,7 +71,7 @@ def decode(text: object) -> Marker | None:
         more=more == "1",
         opens=datetime.fromtimestamp(int(opens), UTC) if opens else None,
         at=datetime.fromtimestamp(int(at) / 1e6, UTC) if at else None,
-        covers=tuple(re.findall(f".{{{TOKEN_LENGTH}}}", covers)),
+        covers=tuple(re.findall(f".{{{HASH_LENGTH}}}", covers)),
     )
 
 

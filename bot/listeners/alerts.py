@@ -1,16 +1,17 @@
 """/alerts"""
 
+import re
 from collections.abc import Callable
 from html import unescape
+from urllib.parse import unquote
 
 from bot.listeners import admin, away
+from bot.listeners.explanations import explain, never_seen
 from bot.listeners.request import Declined, Request, not_a_member, unknown_word, words_of
 from bot.messages import blocks, help
 from bot.messages.blocks import Message
-from bot.messages.explanation import never_seen as never_seen_lines
 from bot.messages.status import status_message
-from bot.runs.explain import explain, never_seen
-from jobs.settings.jobs import Job
+from jobs.settings.jobs import CasesJob, Job
 from jobs.status import status_of
 
 
@@ -42,29 +43,31 @@ def _why(request: Request, words: list[str]) -> Message:
         jobs, words = [settings.jobs[words[-1]]], words[:-1]
     if not words:
         raise Declined(f"Name a case or a ticket: `{settings.slack.commands.alerts} why BTS-123`.")
-    subject = _subject(words)
+    subject = _subject(" ".join(words), settings.jobs_of(CasesJob))
     lines = [
         line
-        for job in jobs
-        if (found := explain(settings, state, job, subject, request.now))
-        and (request.user.is_known_as(found.handle) or request.may_see(job))
+        for found in explain(settings, state, jobs, subject, request.now)
+        if request.user.is_known_as(found.handle) or request.may_see(found.job)
         for line in found.lines
     ]
-    # A stranger gets the same refusal whether or not the case exists.
-    return blocks.note(
-        *lines
-        or never_seen_lines(
-            subject, [never_seen(settings, state, j) for j in _visible(request, jobs)]
-        )
-    )
+    if not lines:
+        # A stranger gets the same refusal whether or not the case exists.
+        lines = never_seen(settings, state, _visible(request, jobs), subject)
+    return blocks.note(*lines)
 
 
-def _subject(words: list[str]) -> str:
+def _subject(text: str, jobs: list[CasesJob]) -> str:
     """People paste links as well as numbers. Slack sends one as <url> or <url|label>."""
-    text = " ".join(words)
-    if text.startswith("<"):
-        text = text.strip("<>").rpartition("|")[2].rstrip("/").rpartition("/")[2]
-    return unescape(text.strip("`*"))
+    if not text.startswith("<"):
+        return unescape(text.strip("`*"))
+    url = unescape(text.strip("<>").partition("|")[0])
+    ours = [
+        re.escape(job.case_url).replace(r"\{case\}", "([^/?#&]+)") for job in jobs if job.case_url
+    ]
+    for pattern in (*ours, r"[?&]selectedIssue=([^&#]+)", r"([^/?#]+)/?(?:[?#]|$)"):
+        if found := re.search(pattern, url):
+            return unquote(found[1])
+    return url
 
 
 def _visible(request: Request, jobs: list[Job]) -> list[Job]:

@@ -14,9 +14,9 @@ from slack_sdk import WebClient, WebhookClient
 from bot.delivery.slack import Slack, silent
 from bot.listeners import alerts, overdue
 from bot.listeners.home import home_view
-from bot.listeners.my_tickets import show_page
 from bot.listeners.request import Declined, Request, User
 from bot.listeners.take import take
+from bot.listeners.tickets import show_page
 from bot.logs import log
 from bot.messages import blocks
 from bot.messages.blocks import Message

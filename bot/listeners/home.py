@@ -1,8 +1,8 @@
 """Gathers what App Home shows."""
 
 from bot.delivery.addresses import permalink
-from bot.listeners.my_tickets import accounts_of, title_for
 from bot.listeners.request import Declined, Request
+from bot.listeners.tickets import accounts_of, title_for
 from bot.messages import blocks
 from bot.messages import home as layout
 from bot.messages.blocks import Block

@@ -1,8 +1,8 @@
 """/overdue"""
 
 from bot.delivery.addresses import channel_of, permalink
-from bot.listeners.my_tickets import no_backlog_yet, show_page
 from bot.listeners.request import Declined, Request, person_in, unknown_word, words_of
+from bot.listeners.tickets import no_backlog_yet, show_page
 from bot.messages import blocks, help
 from bot.messages.blocks import Message
 from bot.messages.text import link

@@ -10,9 +10,9 @@ from bot.delivery.addresses import channel_of
 from bot.delivery.workspace import Workspace
 from bot.messages.text import inline
 from jobs.errors import Failure
-from jobs.settings.fields import did_you_mean
 from jobs.settings.jobs import Job
 from jobs.settings.root import Settings
+from jobs.wording import did_you_mean
 from storage.state import State
 
 SomeJob = TypeVar("SomeJob", bound=Job)

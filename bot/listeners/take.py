@@ -8,7 +8,7 @@ from bot.messages import blocks
 from bot.messages.blocks import Message
 from bot.messages.case_alert import as_taken, take_shown_in
 from bot.messages.text import mention
-from jobs.tokens import escalation_key, job_token
+from jobs.keys import escalation_key, job_hash
 from storage import alerts, outbox
 from storage.alerts import Take
 
@@ -16,7 +16,7 @@ from storage.alerts import Take
 def take(request: Request, slack: Slack, message: SlackMessage) -> Message | None:
     """All that is needed is in the message, so a click works even after the state was lost."""
     marker = marker_of(message)
-    jobs = {job_token(job.id): job for job in request.settings.jobs.values()}
+    jobs = {job_hash(job.id): job for job in request.settings.jobs.values()}
     if marker is None or marker.job not in jobs:
         raise Declined("This alert is from a job that is no longer set up.")
     job = jobs[marker.job]

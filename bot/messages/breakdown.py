@@ -10,7 +10,7 @@ from bot.messages.text import inline
 from bot.messages.tickets import ticket_line
 from jobs.overdue.groups import Group
 from jobs.times import show_time
-from jobs.values import counted
+from jobs.wording import counted
 from storage.backlog import Totals
 
 

@@ -12,7 +12,7 @@ from bot.messages.text import addressed, cut, escape, inline, link, mention
 from jobs.cases.rules import CaseAlert, Header
 from jobs.roster import Match
 from jobs.times import show_duration, show_time
-from jobs.values import counted
+from jobs.wording import counted
 from storage.alerts import Alert, Take
 
 TAKE = "take"

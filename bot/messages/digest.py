@@ -11,7 +11,7 @@ from bot.messages.text import addressed, inline, mention
 from bot.messages.tickets import ticket_line
 from jobs.overdue.groups import Workload
 from jobs.overdue.rules import Changes
-from jobs.values import counted
+from jobs.wording import counted
 from storage.backlog import JudgedTicket, Totals
 
 FIRST_TICKETS = 10

@@ -12,7 +12,7 @@ from jobs.overdue.rules import Verdict as TicketVerdict
 from jobs.roster import Match
 from jobs.settings.jobs import CasesJob, OverdueJob
 from jobs.times import show_duration, show_time
-from jobs.values import counted, some_of
+from jobs.wording import counted, some_of
 from storage.alerts import Alert, Take
 from storage.backlog import JudgedTicket, Totals
 from storage.job_records import JobRecord
@@ -166,5 +166,5 @@ def ticket_never_seen(job: OverdueJob, totals: Totals | None, zone: tzinfo) -> s
     )
 
 
-def never_seen(subject: str, per_job: Sequence[str]) -> list[str]:
-    return [f"Duebell has not seen a case or ticket {inline(subject)}.", *per_job]
+def never_seen(subject: str) -> str:
+    return f"Duebell has not seen a case or ticket {inline(subject)}."

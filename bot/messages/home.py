@@ -10,7 +10,7 @@ from bot.messages.text import link, mention
 from bot.messages.tickets import ticket_line
 from jobs.settings.jobs import CasesJob
 from jobs.times import show_time
-from jobs.values import counted
+from jobs.wording import counted
 from storage.absences import Absence
 from storage.alerts import Alert
 from storage.backlog import JudgedTicket

@@ -8,7 +8,7 @@ from bot.messages.blocks import Message
 from bot.messages.text import inline
 from jobs.status import JobStatus
 from jobs.times import show_duration, show_time
-from jobs.values import some_of
+from jobs.wording import some_of
 
 
 def status_message(statuses: Mapping[str, JobStatus], zone: tzinfo) -> Message:

@@ -10,7 +10,7 @@ from bot.messages.blocks import Message
 from bot.messages.splitting import MESSAGE_CHARACTERS
 from bot.messages.text import inline, link
 from jobs.times import show_duration, show_time
-from jobs.values import counted
+from jobs.wording import counted
 from storage.backlog import JudgedTicket, Totals
 
 PREVIOUS, NEXT = "page_previous", "page_next"

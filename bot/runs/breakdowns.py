@@ -7,14 +7,14 @@ from bot.delivery.entries import entry_for
 from bot.delivery.marker import Kind, Marker
 from bot.messages import breakdown as layout
 from bot.messages.blocks import Message
-from bot.runs.directory import load_roster
 from jobs.business_days import BusinessCalendar, days_between
+from jobs.keys import job_hash, message_key
 from jobs.notes import Notes
 from jobs.overdue.groups import Group, by_dimension, by_person
 from jobs.overdue.rules import Verdict
+from jobs.roster import load_roster
 from jobs.settings.jobs import OverdueJob
 from jobs.settings.root import Settings
-from jobs.tokens import job_token, message_key
 from storage import backlog, outbox
 from storage.backlog import Totals
 from storage.outbox import Entry
@@ -68,7 +68,7 @@ def _queue(
     keys = [first, *(message_key(job.id, first, part) for part in range(1, len(messages)))]
     entries = [
         entry_for(
-            Marker(Kind.BREAKDOWN, job_token(job.id), key),
+            Marker(Kind.BREAKDOWN, job_hash(job.id), key),
             message,
             now,
             parent_key=None if key == first else first,

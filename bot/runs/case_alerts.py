@@ -5,7 +5,6 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.runs.case_entries import AlertWriter
-from bot.runs.directory import load_roster, unpinged
 from bot.runs.escalations import note_answers, queue_escalations
 from jobs.cases import freshness
 from jobs.cases.activity import Activity
@@ -13,12 +12,12 @@ from jobs.cases.recall import recall
 from jobs.cases.review import Review, Reviewer, by_case
 from jobs.cases.rules import Verdict, rules_for
 from jobs.cases.window import Window, gap, window_for
+from jobs.keys import alert_key
 from jobs.notes import Notes
 from jobs.people import team_of
-from jobs.roster import Roster
+from jobs.roster import Roster, load_roster, unpinged
 from jobs.settings.jobs import CasesJob
 from jobs.settings.root import Settings
-from jobs.tokens import alert_key
 from storage import job_records, lags, verdicts
 from storage.job_records import JobRecord
 from storage.state import State

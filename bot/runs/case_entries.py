@@ -7,7 +7,7 @@ from functools import cache
 from bot.delivery.entries import entry_for, marker_in
 from bot.delivery.marker import MOST_COVERS, Kind, Marker
 from bot.messages.case_alert import case_alert, flood_summary
-from jobs import schedule, tokens
+from jobs import keys, schedule
 from jobs.cases.activity import Activity
 from jobs.cases.review import Review
 from jobs.cases.rules import CaseAlert, Header
@@ -56,8 +56,8 @@ class AlertWriter:
         return {Kind.FLOOD: last.key, Kind.ALERT: last.parent_key}.get(marker.kind)
 
     def _queue_flood_summary(self, flood: list[CaseAlert], next_opens: datetime) -> str:
-        key = tokens.message_key(self.job.id, "flood", *(alert.lead.id for alert in flood))
-        marker = Marker(Kind.FLOOD, tokens.job_token(self.job.id), key, opens=next_opens)
+        key = keys.message_key(self.job.id, "flood", *(alert.lead.id for alert in flood))
+        marker = Marker(Kind.FLOOD, keys.job_hash(self.job.id), key, opens=next_opens)
         outbox.add(self.state, self.job.id, [entry_for(marker, flood_summary(flood), self.now)])
         return key
 
@@ -75,18 +75,18 @@ class AlertWriter:
         )
         marker = Marker(
             kind=Kind.ALERT,
-            job=tokens.job_token(self.job.id),
-            key=tokens.alert_key(self.job.id, alert.lead.id),
+            job=keys.job_hash(self.job.id),
+            key=keys.alert_key(self.job.id, alert.lead.id),
             opens=next_opens,
             at=alert.covers[-1].created_at,
-            covers=_cover_tokens(alert),
+            covers=_cover_hashes(alert),
         )
         oldest_at = alert.covers[0].created_at
         return entry_for(marker, message, self.now, parent_key=parent_key, oldest_at=oldest_at)
 
     def _follow_up(self, lead: Activity, header: str, newest: Activity, owner: Match) -> Alert:
         return Alert(
-            key=tokens.alert_key(self.job.id, lead.id),
+            key=keys.alert_key(self.job.id, lead.id),
             case_number=lead.case_number,
             header=header,
             owner=owner.name,
@@ -97,14 +97,14 @@ class AlertWriter:
         )
 
 
-def _cover_tokens(alert: CaseAlert) -> tuple[str, ...]:
+def _cover_hashes(alert: CaseAlert) -> tuple[str, ...]:
     """The most important first, since a marker that is too long loses its end."""
     lead = alert.lead
-    found = [tokens.activity_token(lead.id)]
+    found = [keys.activity_hash(lead.id)]
     if alert.header is Header.ASSIGNED:
-        found.append(tokens.handover_token(lead.case_key, lead.owner_key))
+        found.append(keys.handover_hash(lead.case_key, lead.owner_key))
     others = [each for each in alert.covers if each is not lead]
     if len(found) + len(others) > MOST_COVERS:
-        found.append(tokens.whole_case_token(lead.case_key, lead.owner_key))
-    found += (tokens.activity_token(each.id) for each in others[-MOST_COVERS:])
+        found.append(keys.whole_case_hash(lead.case_key, lead.owner_key))
+    found += (keys.activity_hash(each.id) for each in others[-MOST_COVERS:])
     return tuple(found[:MOST_COVERS])

@@ -9,15 +9,15 @@ from bot.delivery.entries import entry_for, marker_in
 from bot.delivery.marker import Kind, Marker
 from bot.messages import digest as layout
 from bot.messages.digest import Part
-from bot.runs.directory import load_roster, unpinged
+from jobs.keys import digest_key, job_hash, message_key, ticket_hash
 from jobs.notes import Notes
 from jobs.overdue.groups import Workload, by_person
 from jobs.overdue.reading import read_backlog
 from jobs.overdue.rules import changes, overdue_in
+from jobs.roster import load_roster, unpinged
 from jobs.settings.jobs import OverdueJob
 from jobs.settings.root import Settings
 from jobs.times import end_of
-from jobs.tokens import digest_key, job_token, message_key, ticket_token
 from storage import backlog as backlogs
 from storage import covers, digests, job_records, outbox
 from storage.backlog import Backlog, JudgedTicket
@@ -71,12 +71,12 @@ class _DigestWriter:
         change = changes(last.overdue, self.backlog) if last and last.overdue is not None else None
         summary = layout.summary(self.backlog.totals, change)
         yield self._entry(summary_key, Part(summary, ()), None)
-        listed = covers.find(self.state, self.job.id, self._tokens(overdue_in(self.backlog)))
+        listed = covers.find(self.state, self.job.id, self._hashes(overdue_in(self.backlog)))
         for workload in workloads:
             if listed:
-                tokens = zip(workload.tickets, self._tokens(workload.tickets), strict=True)
+                hashes = zip(workload.tickets, self._hashes(workload.tickets), strict=True)
                 workload = replace(
-                    workload, tickets=[t for t, token in tokens if token not in listed]
+                    workload, tickets=[t for t, each in hashes if each not in listed]
                 )
             if workload.tickets:
                 yield from self._for_assignee(workload, change.new if change else (), summary_key)
@@ -105,8 +105,8 @@ class _DigestWriter:
     def _key(self, assignee: str | None, part: int = 0) -> str:
         return digest_key(self.job.id, self.backlog.totals.day, assignee, part)
 
-    def _tokens(self, tickets: Sequence[JudgedTicket]) -> Iterator[str]:
-        return (ticket_token(self.backlog.totals.day, ticket.key) for ticket in tickets)
+    def _hashes(self, tickets: Sequence[JudgedTicket]) -> Iterator[str]:
+        return (ticket_hash(self.backlog.totals.day, ticket.key) for ticket in tickets)
 
     def _is_in_slack(self, key: str) -> bool:
         return outbox.get(self.state, self.job.id, key) is not None
@@ -118,7 +118,7 @@ class _DigestWriter:
     def _entry(
         self, key: str, part: Part, parent_key: str | None, kind: Kind = Kind.DIGEST
     ) -> Entry:
-        marker = Marker(kind, job_token(self.job.id), key, covers=tuple(self._tokens(part.tickets)))
+        marker = Marker(kind, job_hash(self.job.id), key, covers=tuple(self._hashes(part.tickets)))
         return entry_for(
             marker, part.message, self.now, parent_key=parent_key, expires_at=self.expires_at
         )

@@ -1,16 +1,13 @@
-"""Keeps the copy of Slack's member list, and builds the roster from it."""
+"""Keeps the copy of Slack's member list."""
 
-from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from bot.delivery.workspace import Workspace
 from jobs.errors import Failure, Transient
 from jobs.notes import Notes
-from jobs.people import read_people
-from jobs.roster import Match, Roster
 from jobs.settings.root import Settings
 from jobs.times import wall_clock
-from storage import absences, members
+from storage import members
 from storage.state import State
 
 KEPT_FOR = timedelta(days=1)
@@ -28,13 +25,3 @@ def refresh_directory(settings: Settings, workspace: Workspace, state: State, no
         if read_at is None and isinstance(failure, Transient):
             raise
         notes.warn(str(failure))
-
-
-def load_roster(settings: Settings, state: State, now: datetime, notes: Notes) -> Roster:
-    mode = settings.slack.mentions
-    directory = members.everyone(state) if mode == "directory" else []
-    return Roster(read_people(settings, notes), directory, absences.current(state, now), mode)
-
-
-def unpinged(matches: Iterable[tuple[str, Match]]) -> dict[str, str]:
-    return {name: match.reason for name, match in matches if match.reason}

@@ -8,10 +8,10 @@ from bot.delivery.marker import Kind, Marker
 from bot.messages.case_alert import escalation
 from jobs.cases.activity import Activity
 from jobs.cases.rules import Rules, is_answered, outbound_times
+from jobs.keys import escalation_key, job_hash
 from jobs.notes import Notes
 from jobs.settings.jobs import CasesJob
 from jobs.settings.root import Settings
-from jobs.tokens import escalation_key, job_token
 from jobs.values import fold
 from jobs.working_hours import working_time
 from storage import alerts, outbox
@@ -49,7 +49,7 @@ def queue_escalations(
     for alert in alerts.still_open(state, job.id, now - job.max_lookback):
         post = outbox.get(state, job.id, alert.key) if alert.may_escalate else None
         if post and post.sent_at and (waited := clock.between(post.sent_at, now)) >= enough:
-            marker = Marker(Kind.ESCALATION, job_token(job.id), escalation_key(job.id, alert.key))
+            marker = Marker(Kind.ESCALATION, job_hash(job.id), escalation_key(job.id, alert.key))
             message = escalation(alert, job.escalate.to, waited, job.case_url)
             entry = entry_for(marker, message, now, parent_key=post.parent_key or post.key)
             outbox.add(state, job.id, [entry])

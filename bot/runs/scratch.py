@@ -1,13 +1,14 @@
-"""Settings whose state is thrown away afterwards."""
+"""States for work that must leave no trace."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from jobs.settings.root import Settings
-from storage.files import back_up, verify
+from storage.files import back_up, open_state, verify
+from storage.state import State
 
 
 @contextmanager
@@ -21,3 +22,13 @@ def scratch_state(settings: Settings, *, copy: bool) -> Iterator[Settings]:
         no_waits = {"send_interval": timedelta(), "confirm_after": timedelta()}
         slack = settings.slack.model_copy(update=no_waits)
         yield settings.model_copy(update={"state": state, "slack": slack})
+
+
+@contextmanager
+def state_to_ask(settings: Settings) -> Iterator[State]:
+    """A question must not create the state: under another user, the job could not open it."""
+    verify(settings.state)
+    with ExitStack() as stack:
+        if not settings.state.exists():
+            settings = stack.enter_context(scratch_state(settings, copy=False))
+        yield stack.enter_context(open_state(settings.state))

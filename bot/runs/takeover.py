@@ -10,11 +10,11 @@ from bot.runs.run import wait_for
 from jobs.cases.reading import read_activities
 from jobs.cases.rules import Verdict
 from jobs.errors import SettingsError
+from jobs.keys import activity_hash
 from jobs.notes import Notes
 from jobs.settings.jobs import CasesJob, Job
 from jobs.settings.root import Settings
-from jobs.tokens import activity_token
-from jobs.values import counted, some_of
+from jobs.wording import counted, some_of
 from storage import covers, digests, outbox, verdicts
 from storage.covers import Cover
 from storage.digests import Digest
@@ -33,7 +33,7 @@ def mark_sent(settings: Settings, job: Job, ids: Sequence[str], now: datetime) -
                 f"{job.name} has no message {some_of(sorted(activities))}. Use a key that "
                 "`duebell status` shows, or --all for today's digest"
             )
-        covers.add(state, job.id, (Cover(activity_token(each), None, now) for each in activities))
+        covers.add(state, job.id, (Cover(activity_hash(each), None, now) for each in activities))
         ended = outbox.end_by_hand(state, job.id, keys | _alerts_of_only(state, job, activities))
     return _report(counted(len(activities), "activity", "activities"), ended)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from jobs import tokens
+from jobs import keys
 from jobs.cases.activity import Activity
 from storage import covers, verdicts
 from storage.covers import Cover
@@ -22,9 +22,9 @@ class Memory:
         """The sign that it was announced, although this state did not do so."""
         if not self.covers:
             return None
-        if cover := self.covers.get(tokens.activity_token(activity.id)):
+        if cover := self.covers.get(keys.activity_hash(activity.id)):
             return cover
-        cover = self.covers.get(tokens.whole_case_token(activity.case_key, activity.owner_key))
+        cover = self.covers.get(keys.whole_case_hash(activity.case_key, activity.owner_key))
         return cover if cover and activity.created_at <= cover.at else None
 
     def announced(self, activities: Sequence[Activity]) -> dict[str, Handover]:
@@ -32,7 +32,7 @@ class Memory:
         case_key = activities[0].case_key
         announced = dict(self.handovers.get(case_key, {}))
         for owner in {each.owner_key for each in activities} if self.covers else ():
-            cover = self.covers.get(tokens.handover_token(case_key, owner))
+            cover = self.covers.get(keys.handover_hash(case_key, owner))
             if cover and (owner not in announced or announced[owner].at < cover.at):
                 announced[owner] = Handover(case_key, owner, cover.at)
         return announced
@@ -44,12 +44,12 @@ def recall(state: State, job: str, activities: Sequence[Activity]) -> Memory:
         verdicts.of_activities(state, job, (activity.id for activity in activities)),
         verdicts.sightings(state, job, case_keys),
         verdicts.handovers(state, job, case_keys),
-        covers.find(state, job, _tokens_of(activities)),
+        covers.find(state, job, _hashes_of(activities)),
     )
 
 
-def _tokens_of(activities: Sequence[Activity]) -> Iterator[str]:
+def _hashes_of(activities: Sequence[Activity]) -> Iterator[str]:
     for each in activities:
-        yield tokens.activity_token(each.id)
-        yield tokens.handover_token(each.case_key, each.owner_key)
-        yield tokens.whole_case_token(each.case_key, each.owner_key)
+        yield keys.activity_hash(each.id)
+        yield keys.handover_hash(each.case_key, each.owner_key)
+        yield keys.whole_case_hash(each.case_key, each.owner_key)

@@ -9,7 +9,7 @@ from jobs.cases.activity import Activity
 from jobs.cases.recall import Memory
 from jobs.cases.rules import SETTLED, Case, CaseAlert, Rules, Verdict, judge_case
 from jobs.cases.window import Window
-from jobs.tokens import alert_key
+from jobs.keys import alert_key
 from storage.verdicts import Handover, Judgement, Sighting
 
 

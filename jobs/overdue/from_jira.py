@@ -8,12 +8,12 @@ from urllib.parse import quote
 from jobs.errors import Failure, SettingsError
 from jobs.notes import Notes
 from jobs.overdue.ticket import UNASSIGNED, Ticket
-from jobs.settings.fields import did_you_mean
 from jobs.settings.jobs import OverdueJob
 from jobs.sources import jira_cloud, jira_data_center
 from jobs.sources.jira_client import Jira
 from jobs.sources.table import report_unreadable
 from jobs.values import as_text, as_time, fold
+from jobs.wording import did_you_mean
 from storage.backlog import Assignee
 
 BASIC_FIELDS = ["summary", "created", "assignee", "status"]

@@ -14,7 +14,7 @@ from jobs.settings.root import Settings
 from jobs.settings.sources import JiraSource
 from jobs.sources import jira_client
 from jobs.times import start_of
-from jobs.values import counted, some_of
+from jobs.wording import counted, some_of
 from storage.backlog import Backlog
 
 

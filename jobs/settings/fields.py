@@ -1,9 +1,8 @@
 """The kinds of value that settings take."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import timedelta
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -21,15 +20,9 @@ from pydantic import (
 )
 
 from jobs.times import parse_duration
+from jobs.wording import did_you_mean
 
 SLACK_USER_ID = re.compile(r"[UW][A-Z0-9]+")
-
-
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence to append, or nothing where no choice is near."""
-    by_lower_case = {choice.lower(): choice for choice in choices}
-    nearest = get_close_matches(word.lower(), by_lower_case, n=1)
-    return f' Did you mean "{by_lower_case[nearest[0]]}"?' if nearest else ""
 
 
 class Section(BaseModel):

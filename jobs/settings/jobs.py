@@ -42,7 +42,7 @@ class JobSettings(Section):
     former_channels: tuple[Channel, ...] = ()
     _name: str = PrivateAttr("")
 
-    def christen(self, name: str) -> None:
+    def set_name(self, name: str) -> None:
         self._name = name
 
     @property
@@ -95,7 +95,9 @@ class TableSettings(Section):
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
-        if not (bool(self.source) == bool(self.query) != bool(self.file)):
+        is_file = self.file and not (self.source or self.query)
+        is_query = self.source and self.query and not self.file
+        if not (is_file or is_query):
             raise ValueError('write { file = "..." } or { source = "...", query = "..." }')
         return self
 

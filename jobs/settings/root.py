@@ -8,10 +8,11 @@ from pydantic import Field, model_validator
 
 from jobs.errors import SettingsError
 from jobs.settings.calendar import CalendarSettings
-from jobs.settings.fields import Duration, Encoding, LocalPath, Section, Zone, did_you_mean
+from jobs.settings.fields import Duration, Encoding, LocalPath, Section, Zone
 from jobs.settings.jobs import CasesJob, Job, JobName, OverdueJob
 from jobs.settings.service import FailureEmail, Monitoring, SlackSettings
 from jobs.settings.sources import JiraSource, SqlSource
+from jobs.wording import did_you_mean
 
 Kind = TypeVar("Kind", CasesJob, OverdueJob)
 BY_KIND = Field(discriminator="kind")
@@ -34,7 +35,7 @@ class Settings(Section):
     @model_validator(mode="after")
     def _jobs_fit_their_sources(self) -> Self:
         for name, job in self.jobs.items():
-            job.christen(name)
+            job.set_name(name)
             if isinstance(job, CasesJob):
                 self._check_cases_job(job)
             else:

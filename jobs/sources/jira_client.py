@@ -20,6 +20,7 @@ from jobs.sources.https import TrustingSession
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 LONGEST_PAUSE_SECONDS = 300
+MOST_ISSUES = 1_000_000
 
 
 class _Bearer(AuthBase):

@@ -5,9 +5,8 @@ from typing import Any, TypeVar
 
 from jobs import progress, shutdown
 from jobs.errors import Failure
-from jobs.sources.jira_client import Jira
-from jobs.sources.jira_data_center import MOST_ISSUES
-from jobs.values import counted, some_of
+from jobs.sources.jira_client import MOST_ISSUES, Jira
+from jobs.wording import counted, some_of
 
 Parsed = TypeVar("Parsed")
 IDS_A_PAGE = 5000

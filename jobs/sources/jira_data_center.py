@@ -11,11 +11,10 @@ from typing import Any, Generic, TypeVar
 
 from jobs import progress
 from jobs.errors import Failure
-from jobs.sources.jira_client import Jira
+from jobs.sources.jira_client import MOST_ISSUES, Jira
 
 Parsed = TypeVar("Parsed")
 PAGE_SIZE = 1000
-MOST_ISSUES = 1_000_000
 MOST_FRUITLESS_PAGES = 20
 
 

@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 from jobs.errors import Failure
 from jobs.notes import Notes
-from jobs.values import as_text, counted, fold
+from jobs.values import as_text, fold
+from jobs.wording import counted
 
 Row = dict[str, Any]
 Parsed = TypeVar("Parsed")

@@ -24,7 +24,7 @@ def lead_days(team, content, notes=None, **table):
         "Category;Lead Days\nRefund;3,0\nCafé, card;10,00\n",
         'sep=;\n"CATEGORY";"LEAD_DAYS"\n"Refund";"3.0"\n"Café, card";"10"\n',
         "lead-days\tcategory\tnote\n3\tRefund\n10\tCafé, card\tnew\n",
-        'SLA, as of March,\n\n,,\ncategory , lead_days,\n\n Refund , 3 ,\n,,\n"Café, card", "10" \n',
+        'SLA, in March,\n\n,,\ncategory , lead_days,\n\n Refund , 3 ,\n,,\n"Café, card", "10" \n',
         'category,lead_days\nRefund,3\ncategory,lead_days\nREFUND,3.0\n"Café, card",10\n',
     ],
 )

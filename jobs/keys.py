@@ -1,4 +1,4 @@
-"""Opaque names that are the same on any run and machine.
+"""Message keys and short hashes, which are the same on any run and machine.
 
 Messages in Slack carry them, so changing how one is made would repeat what was already sent.
 """
@@ -7,7 +7,7 @@ from base64 import urlsafe_b64encode
 from datetime import date
 from hashlib import blake2b
 
-TOKEN_LENGTH = 10
+HASH_LENGTH = 10
 
 
 def _digest(parts: tuple[object, ...]) -> bytes:
@@ -32,26 +32,26 @@ def digest_key(job: str, day: date, assignee: str | None = None, part: int = 0) 
     return message_key(job, "digest", day, "summary" if assignee is None else f"@{assignee}", part)
 
 
-def token(*parts: object) -> str:
-    return urlsafe_b64encode(_digest(parts)).decode()[:TOKEN_LENGTH]
+def _short_hash(*parts: object) -> str:
+    return urlsafe_b64encode(_digest(parts)).decode()[:HASH_LENGTH]
 
 
-def job_token(job: str) -> str:
-    return token("job", job)
+def job_hash(job: str) -> str:
+    return _short_hash("job", job)
 
 
-def activity_token(activity_id: str) -> str:
-    return token("activity", activity_id)
+def activity_hash(activity_id: str) -> str:
+    return _short_hash("activity", activity_id)
 
 
-def handover_token(case_key: str, owner_key: str) -> str:
-    return token("handover", case_key, owner_key)
+def handover_hash(case_key: str, owner_key: str) -> str:
+    return _short_hash("handover", case_key, owner_key)
 
 
-def whole_case_token(case_key: str, owner_key: str) -> str:
+def whole_case_hash(case_key: str, owner_key: str) -> str:
     """Stands for the activities of an alert that covers more than its marker can name."""
-    return token("case", case_key, owner_key)
+    return _short_hash("case", case_key, owner_key)
 
 
-def ticket_token(day: date, key: str) -> str:
-    return token("ticket", day, key)
+def ticket_hash(day: date, key: str) -> str:
+    return _short_hash("ticket", day, key)

@@ -6,11 +6,11 @@ from bot.listeners.request import Declined, Request, User
 from bot.messages.blocks import Message
 from bot.messages.text import mention
 from bot.messages.tickets import PAGE_SIZE, Page, age_of, ticket_page
-from bot.runs.directory import load_roster
 from jobs.notes import Notes
 from jobs.overdue.rules import Verdict
+from jobs.roster import load_roster
 from jobs.settings.jobs import OverdueJob
-from jobs.values import counted
+from jobs.wording import counted
 from storage import backlog
 from storage.backlog import Totals
 

@@ -1,17 +1,18 @@
 """Gathers what the state knows of one case or ticket."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from bot.delivery.addresses import permalink
 from bot.messages import explanation as layout
 from bot.messages.explanation import Posted
-from bot.runs.directory import load_roster
 from jobs.business_days import BusinessCalendar
+from jobs.keys import escalation_key, ticket_hash
 from jobs.notes import Notes
+from jobs.roster import load_roster
 from jobs.settings.jobs import CasesJob, Job, OverdueJob
 from jobs.settings.root import Settings
-from jobs.tokens import escalation_key, ticket_token
 from jobs.values import fold
 from storage import alerts, backlog, digests, job_records, outbox, verdicts
 from storage.state import State
@@ -19,22 +20,32 @@ from storage.state import State
 
 @dataclass(frozen=True)
 class Explanation:
+    job: Job
     lines: list[str]
     handle: str | None  # whose case or ticket it is
 
 
 def explain(
-    settings: Settings, state: State, job: Job, subject: str, now: datetime
-) -> Explanation | None:
-    if isinstance(job, CasesJob):
-        return _explain_case(settings, state, job, subject, now)
-    return _explain_ticket(settings, state, job, subject, now)
+    settings: Settings, state: State, jobs: Sequence[Job], subject: str, now: datetime
+) -> list[Explanation]:
+    """One for each job that has seen it."""
+    found = (
+        _explain_case(settings, state, job, subject, now)
+        if isinstance(job, CasesJob)
+        else _explain_ticket(settings, state, job, subject, now)
+        for job in jobs
+    )
+    return list(filter(None, found))
 
 
-def never_seen(settings: Settings, state: State, job: Job) -> str:
-    if isinstance(job, CasesJob):
-        return layout.case_never_seen(job, job_records.get(state, job.id), settings.timezone)
-    return layout.ticket_never_seen(job, backlog.totals(state, job.id), settings.timezone)
+def never_seen(settings: Settings, state: State, jobs: Sequence[Job], subject: str) -> list[str]:
+    last_reads = (
+        layout.case_never_seen(job, job_records.get(state, job.id), settings.timezone)
+        if isinstance(job, CasesJob)
+        else layout.ticket_never_seen(job, backlog.totals(state, job.id), settings.timezone)
+        for job in jobs
+    )
+    return [layout.never_seen(subject), *last_reads]
 
 
 def _explain_case(
@@ -56,7 +67,7 @@ def _explain_case(
     }
     owner = load_roster(settings, state, now, Notes()).owner(judgements[-1].owner)
     lines = layout.case(job, case, judgements, posts, settings.timezone)
-    return Explanation(lines, owner.handle)
+    return Explanation(job, lines, owner.handle)
 
 
 def _explain_ticket(
@@ -69,8 +80,8 @@ def _explain_ticket(
         return None
     match = load_roster(settings, state, now, Notes()).assignee(assignees[ticket.assignee])
     digest_day = digests.last_day(state, job.id) or totals.day
-    listing = outbox.covering(state, job.id, ticket_token(digest_day, ticket.key))
+    listing = outbox.covering(state, job.id, ticket_hash(digest_day, ticket.key))
     post = Posted(listing.state, permalink(state, job, listing)) if listing else None
     calendar = BusinessCalendar(settings.calendar_of(job))
     lines = layout.ticket(job, ticket, totals, match, calendar, post, settings.timezone)
-    return Explanation(lines, match.handle)
+    return Explanation(job, lines, match.handle)

@@ -10,10 +10,8 @@ from bot.messages.case_alert import take_shown_in
 from storage import alerts, covers, outbox
 from storage.alerts import Take
 from storage.covers import Cover
-from storage.outbox import Delivery, Entry, Priority
+from storage.outbox import Delivery, Entry
 from storage.state import State
-
-PRIORITIES = {Kind.ESCALATION: Priority.ESCALATION, Kind.BREAKDOWN: Priority.REQUESTED}
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ def marked(channel: str, messages: Sequence[SlackMessage]) -> list[Found]:
     return found
 
 
-def record(state: State, job: str, found: Iterable[Found], now: datetime) -> list[Found]:
+def record_found(state: State, job: str, found: Iterable[Found], now: datetime) -> list[Found]:
     """Note each as sent. Return those that this state had never heard of."""
     by_key = {each.marker.key: each for each in sorted(found, key=lambda each: each.posted_at)}
     unheard_of = []
@@ -76,7 +74,7 @@ def record(state: State, job: str, found: Iterable[Found], now: datetime) -> lis
 
 def _add(state: State, job: str, found: Found, now: datetime) -> None:
     marker = found.marker
-    priority = PRIORITIES.get(marker.kind, Priority.SCHEDULED)
+    priority = marker.kind.priority
     entry = Entry(
         marker.key, marker.encode(), None, now, parent_key=found.parent_key, priority=priority
     )

@@ -1,0 +1,33 @@
+"""`duebell status`"""
+
+import json
+from dataclasses import asdict
+from datetime import date, timedelta
+
+import click
+
+from bot.cli.terminal import Terminal, console
+from bot.messages.blocks import texts_of
+from bot.messages.status import status_message
+from bot.runs.scratch import state_to_ask
+from jobs.settings.root import Settings
+from jobs.status import status_of
+from jobs.times import wall_clock
+
+
+def show_status(settings: Settings, *, as_json: bool) -> None:
+    with state_to_ask(settings) as state:
+        now = wall_clock()
+        statuses = {
+            name: status_of(settings, state, job, now) for name, job in settings.jobs.items()
+        }
+    if as_json:
+        jobs = {name: asdict(status) for name, status in statuses.items()}
+        click.echo(json.dumps({"jobs": jobs}, indent=2, default=_as_json))
+    else:
+        layout = status_message(statuses, settings.timezone).blocks
+        Terminal(console()).lines(f"{text}\n" for block in layout for text in texts_of(block))
+
+
+def _as_json(value: date | timedelta) -> str | int:
+    return round(value.total_seconds()) if isinstance(value, timedelta) else value.isoformat()
