@@ -9,6 +9,12 @@ from jobs.secrets import protect
 def secret(variable: str, purpose: str) -> str:
     value = os.environ.get(variable, "").strip()
     if not value:
+        # What does not look like a name may be the secret itself, pasted into the settings.
+        if not variable.isupper():
+            raise SettingsError(
+                f"the environment variable for {purpose} is not set. A setting that ends in _env "
+                "takes the variable's name, not the secret"
+            )
         raise SettingsError(f"{variable} is not set. Put {purpose} in that environment variable")
     return protect(value)
 

@@ -12,6 +12,7 @@ MOST_WARNINGS = 20
 class Notes:
     counts: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
+    unreadable_tickets: set[str] = field(default_factory=set)  # their keys, where known
 
     def warn(self, text: str) -> None:
         line = " ".join(redact(text).split())

@@ -10,7 +10,7 @@ from jobs.settings.root import Settings
 from jobs.sources.csv_file import read_csv
 from jobs.sources.table import Row, parse_rows, required
 from jobs.values import fold, fold_all
-from jobs.wording import did_you_mean
+from jobs.wording import did_you_mean, some_of
 
 COLUMNS = ("name", "slack_id", "display_name", "email", "jira_id", "team")
 
@@ -34,20 +34,25 @@ def read_people(settings: Settings, notes: Notes) -> list[Person]:
         if hint := did_you_mean(column, absent):
             notes.warn(f'{table.where}: the column "{column}" is not used.{hint}')
 
+    wrong_ids: list[str] = []
+
     def parse(row: Row) -> Person:
         name = required(row, "name")
         details = {column: row.get(column, "") for column in COLUMNS[1:]}
         details["slack_id"] = details["slack_id"].removeprefix("<@").removesuffix(">")
         if details["slack_id"] and not SLACK_USER_ID.fullmatch(details["slack_id"]):
             # They stay on the team: an alert without a ping is better than none.
-            notes.warn(
-                f'{table.where}: the slack_id of {name} is no member ID such as "U0123456789". '
-                "Copy it from their Slack profile"
-            )
+            wrong_ids.append(name)
             details["slack_id"] = ""
         return Person(name, **details)
 
-    return parse_rows(table, parse, notes)
+    people = parse_rows(table, parse, notes)
+    if wrong_ids:
+        notes.warn(
+            f"{table.where}: the slack_id of {some_of(wrong_ids)} is no member ID such as "
+            '"U0123456789". Copy it from their Slack profile'
+        )
+    return people
 
 
 def team_of(job: CasesJob, people: list[Person]) -> frozenset[str]:

@@ -25,8 +25,12 @@ _USERNAME = re.compile(r"(?!(here|channel|everyone)$)[a-z0-9][a-z0-9._-]*")
 class Match:
     name: str
     handle: str | None = None  # a member ID or, with mentions = "username", a username
-    reason: str = ""  # why there is no handle
+    reason: str = ""  # why nobody is pinged
     cover: str | None = None
+
+    @property
+    def pinged(self) -> str | None:
+        return None if self.reason else self.cover or self.handle
 
 
 def _index(items: Iterable[Item], key: Callable[[Item], str]) -> dict[str, list[Item]]:
@@ -58,6 +62,9 @@ class Roster:
 
     def lists(self, name: str) -> bool:
         return fold(name) in self._by_name
+
+    def has_left(self, handle: str) -> bool:
+        return handle in self._deactivated
 
     def owner(self, name: str) -> Match:
         return self._match(name, self._by_name.get(fold(name), []), "")
@@ -98,7 +105,10 @@ class Roster:
         ):
             if rows := index.get(fold(text)):
                 return rows
-        return self._by_name.get(fold(assignee.name), [])
+        # A row that names another Jira account is a namesake's.
+        is_account = assignee.id != fold(assignee.email or assignee.name)
+        namesakes = self._by_name.get(fold(assignee.name), [])
+        return [row for row in namesakes if not (row.jira_id and is_account)]
 
     def _by_address(self, name: str, email: str) -> Match:
         if self._mode == "username":
@@ -114,11 +124,11 @@ class Roster:
         return Match(name, reason="no Slack member fits the email")
 
     def _found(self, name: str, handle: str) -> Match:
-        chain = cover_chain(self._covers, handle)
+        chain = [each for each in cover_chain(self._covers, handle) if not self.has_left(each)]
         if chain:
             return Match(name, handle, cover=chain[-1])
-        if handle in self._deactivated:
-            return Match(name, reason="deactivated in Slack")
+        if self.has_left(handle):
+            return Match(name, handle, reason="deactivated in Slack")
         return Match(name, handle)
 
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from jobs.cases import freshness
-from jobs.schedule import times_after
 from jobs.settings.jobs import CasesJob, Job
 from jobs.settings.root import Settings
+from jobs.timetable import Timetable
 from jobs.wording import counted
 from storage import backlog, job_records, lags, outbox, runs
 from storage.backlog import Totals
@@ -47,8 +47,11 @@ def status_of(settings: Settings, state: State, job: Job, now: datetime) -> JobS
     success = runs.last_with(state, job.id, Outcome.OK)
     failure = runs.last_with(state, job.id, Outcome.FAILED)
     was_skipped = run is not None and run.outcome == Outcome.SKIPPED
+    paused_until = record.paused_until if record.is_paused(now) else None
     waiting = outbox.count_pending(state, job.id)
     warnings = list(run.warnings) if run else []
+    if was_skipped and failure and (success is None or success.at < failure.at):
+        warnings.append(f"The last run that was not skipped failed: {failure.detail}")
     if record.refresh_error:
         warnings.append(f"The last refresh failed: {record.refresh_error}")
     if (error := outbox.pending_error(state, job.id)) and error not in str(run and run.detail):
@@ -64,8 +67,8 @@ def status_of(settings: Settings, state: State, job: Job, now: datetime) -> JobS
         counts=run.counts if run else {},
         last_success=success.at if success else None,
         last_failure=failure.at if failure else None,
-        next_run=next(times_after(job.schedule, now, settings.timezone), None),
-        paused_until=record.paused_until if record.is_paused(now) else None,
+        next_run=next(Timetable(settings, job).runs_after(paused_until or now), None),
+        paused_until=paused_until,
         watermark=record.watermark,
         unpinged=record.unpinged,
         queued=waiting.get("queued", 0) + waiting.get("sending", 0),

@@ -1,5 +1,6 @@
 """Durations and moments, as people write and read them."""
 
+import math
 import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
@@ -25,11 +26,11 @@ def parse_duration(text: object) -> timedelta:
 
 
 def parse_period(text: object) -> relativedelta:
-    """Like a duration, but whole months are those of the calendar."""
+    """Like a duration, but in whole days, and whole months are those of the calendar."""
     duration = parse_duration(text)
     if months := re.fullmatch(r"(\d+) ?mo", str(text).strip().lower()):
         return relativedelta(months=int(months[1]))
-    return relativedelta(seconds=int(duration.total_seconds()))
+    return relativedelta(days=math.ceil(duration / timedelta(days=1)))
 
 
 def show_duration(duration: timedelta) -> str:

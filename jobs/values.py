@@ -54,6 +54,12 @@ def as_time(value: object, zone: tzinfo) -> datetime:
     return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
 
 
+def is_only_a_date(value: object) -> bool:
+    if isinstance(value, date):
+        return not isinstance(value, datetime)
+    return len(as_text(value)) <= len("2026-03-09")
+
+
 def _as_datetime(value: object) -> datetime:
     if isinstance(value, datetime):
         return value

@@ -27,6 +27,7 @@ class JobRecord:
     mailed_at: datetime | None = None  # set for as long as a failure lasts
     refreshed_at: datetime | None = None
     refresh_error: str | None = None
+    emptied_at: datetime | None = None  # since when a sizeable backlog has read as empty
     unpinged: dict[str, str] = field(default_factory=dict)  # name: reason
 
     def is_paused(self, now: datetime) -> bool:

@@ -21,7 +21,7 @@ CREATE TABLE jobs (
     floor TIME_TEXT, watermark TIME_TEXT, read_at TIME_TEXT, swept_at TIME_TEXT,
     gap_from TIME_TEXT, gap_to TIME_TEXT,
     paused_until TIME_TEXT, mailed_at TIME_TEXT,
-    refreshed_at TIME_TEXT, refresh_error TEXT,
+    refreshed_at TIME_TEXT, refresh_error TEXT, emptied_at TIME_TEXT,
     unpinged JSON_TEXT NOT NULL DEFAULT '{}'
 );
 CREATE TABLE runs (

@@ -1,7 +1,7 @@
 """The checks, in the order in which an admin would mend things."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 from bot.checks import operations, sources
 from bot.checks.finding import Finding, failed, until_failure
@@ -13,7 +13,7 @@ from jobs.settings.jobs import CasesJob, Job
 from jobs.settings.root import Settings
 from jobs.times import wall_clock
 from storage.files import open_state
-from storage.state import StateError
+from storage.state import State, StateError
 
 
 def check_everything(
@@ -23,15 +23,13 @@ def check_everything(
     if not jobs:
         yield failed("jobs: there is none. Add a [jobs.NAME] section")
     with ExitStack() as stack:
-        # The checks work on a copy, so that they change nothing.
         try:
-            scratch = stack.enter_context(scratch_state(settings, copy=True))
-            state = stack.enter_context(open_state(scratch.state))
-            yield operations.state_folder(settings)
+            scratch, state = stack.enter_context(_scratch(settings, copy=True))
         except StateError as error:
             yield failed(describe(error))
-            scratch = stack.enter_context(scratch_state(settings, copy=False))
-            state = stack.enter_context(open_state(scratch.state))
+            scratch, state = stack.enter_context(_scratch(settings, copy=False))
+        else:
+            yield operations.state_folder(settings)
 
         slack = SlackCheck(scratch, state, now)
         yield from until_failure(slack.bot_token())
@@ -42,11 +40,20 @@ def check_everything(
             yield from until_failure(slack.channel(job))
             in_channel = slack.channel_members.get(job.name)
             if isinstance(job, CasesJob):
-                yield from until_failure(sources.view(settings, job, people, now))
-                yield from until_failure(people.team(job, in_channel))
+                reading = sources.view(settings, job, people, now)
             else:
-                yield from until_failure(sources.backlog(settings, job, people, in_channel, now))
+                reading = sources.backlog(settings, job, people, in_channel, now)
+            yield from until_failure(sources.naming_denied_columns(settings, reading))
+            if isinstance(job, CasesJob):
+                yield from until_failure(people.team(job, in_channel))
             yield from operations.timetable(settings, job, now)
         yield from until_failure(operations.alarms(settings))
         if send_test and jobs:
             yield from until_failure(slack.send_test(jobs[0]))
+
+
+@contextmanager
+def _scratch(settings: Settings, *, copy: bool) -> Iterator[tuple[Settings, State]]:
+    """The checks work on a copy, so that they change nothing."""
+    with scratch_state(settings, copy=copy) as scratch, open_state(scratch.state) as state:
+        yield scratch, state

@@ -3,21 +3,20 @@
 import os
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from itertools import islice, takewhile
+from itertools import islice
 
 from bot.checks.finding import Finding, failed, passed, warned
 from bot.runs.alarms import silent_failure_warning
 from bot.runs.failure_email import connect_smtp
 from jobs import schedule
-from jobs.business_days import BusinessCalendar, days_between
+from jobs.business_days import days_between
 from jobs.errors import root_cause
 from jobs.settings.jobs import CasesJob, Job
 from jobs.settings.root import Settings
 from jobs.times import show_time
-from jobs.working_hours import working_time
+from jobs.timetable import Timetable
 
 SHOWN = 3
-AHEAD = timedelta(days=5 * 366)
 
 
 def state_folder(settings: Settings) -> Finding:
@@ -28,19 +27,12 @@ def state_folder(settings: Settings) -> Finding:
 
 def timetable(settings: Settings, job: Job, now: datetime) -> Iterator[Finding]:
     where, zone = f"jobs.{job.name}", settings.timezone
-    calendar = BusinessCalendar(settings.calendar_of(job))
-    times = takewhile(
-        lambda time: time < now + AHEAD, schedule.times_after(job.schedule, now, zone)
-    )
-    if isinstance(job, CasesJob):
-        worked = filter(working_time(settings, job).includes, times)
-    else:
-        worked = filter(lambda time: calendar.is_business_day(settings.local_date(time)), times)
+    plan = Timetable(settings, job)
     if job.schedule == schedule.OFF:
         yield passed(
             f'{where}.schedule: "off", so something else must call `duebell run {job.name}`'
         )
-    elif coming := [show_time(time, zone) for time in islice(worked, SHOWN)]:
+    elif coming := [show_time(time, zone) for time in islice(plan.runs_after(now), SHOWN)]:
         yield passed(f"{where}.schedule: next runs are {', '.join(coming)}")
     else:
         yield failed(f"{where}.schedule: it never fires in working time. Change it")
@@ -53,7 +45,7 @@ def timetable(settings: Settings, job: Job, now: datetime) -> Iterator[Finding]:
         )
     today = settings.local_date(now)
     year = days_between(today - timedelta(days=1), today + timedelta(days=366))
-    holidays = (f"{day} {name}" for day in year if (name := calendar.holiday_name(day)))
+    holidays = (f"{day} {name}" for day in year if (name := plan.calendar.holiday_name(day)))
     yield passed(f"{where}: coming holidays: {', '.join(islice(holidays, SHOWN)) or 'none'}")
 
 

@@ -51,11 +51,11 @@ class PeopleCheck:
                 *self.likely_lines(unpinged),
             )
         outside = [
-            name
+            f"the cover of {name}" if match.cover else name
             for name, match in matches.items()
             if in_channel is not None
-            and SLACK_USER_ID.fullmatch(match.handle or "")
-            and match.handle not in in_channel
+            and SLACK_USER_ID.fullmatch(match.pinged or "")
+            and match.pinged not in in_channel
         ]
         if outside:
             yield warned(
@@ -66,24 +66,31 @@ class PeopleCheck:
             yield passed(f"{where}: {counted(len(matches), 'person', 'people')} can be pinged")
 
     def likely_lines(self, names: Iterable[str]) -> list[str]:
-        lines = list(filter(None, map(self._likely_line, names)))
-        return (
-            ["These match a Slack member's full name. If it is them, use:", *lines] if lines else []
-        )
-
-    def _likely_line(self, name: str) -> str | None:
-        """A row in the file's own columns, which keeps what the file already says."""
-        if self.roster is None or (member := self.roster.suggestion(name)) is None:
-            return None
-        known = next((vars(p) for p in self.roster.people if fold(p.name) == fold(name)), {})
-        columns, separator = list(COLUMNS), ","
+        """Rows in the file's own columns, which keep what the file already says."""
+        if self.roster is None:
+            return []
+        known = {fold(person.name): vars(person) for person in self.roster.people}
+        rows = [
+            known.get(fold(name), {}) | {"name": name, "slack_id": member.id}
+            for name in names
+            if (member := self.roster.suggestion(name))
+        ]
+        if not rows:
+            return []
+        columns, separator, header = list(COLUMNS), ",", []
         if path := self._settings.people:
             table = read_csv(path, self._settings.encoding, ["name"])
             columns, separator = table.columns, table.separator
-        values = known | {"name": name, "slack_id": member.id}
-        cells = [values.get(column, "") for column in dict.fromkeys([*columns, "slack_id"])]
-        # A spreadsheet would run a name that starts like a formula. Reading trims the space.
-        cells = [f" {cell}" if cell.startswith(tuple("=+-@")) else cell for cell in cells]
-        line = io.StringIO()
-        csv.writer(line, delimiter=separator, lineterminator="").writerow(cells)
-        return line.getvalue()
+        if not path or "slack_id" not in columns:
+            columns = list(dict.fromkeys([*columns, "slack_id"]))
+            header = ["Make this the file's header row:", _csv_line(columns, separator)]
+        lines = (_csv_line([row.get(column, "") for column in columns], separator) for row in rows)
+        return [*header, "These match a Slack member's full name. If it is them, use:", *lines]
+
+
+def _csv_line(cells: list[str], separator: str) -> str:
+    # A spreadsheet would run a name that starts like a formula. Reading trims the space.
+    cells = [f" {cell}" if cell.startswith(tuple("=+-@")) else cell for cell in cells]
+    line = io.StringIO()
+    csv.writer(line, delimiter=separator, lineterminator="").writerow(cells)
+    return line.getvalue()

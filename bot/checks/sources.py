@@ -17,12 +17,25 @@ from jobs.settings.jobs import CasesJob, OverdueJob
 from jobs.settings.root import Settings
 from jobs.settings.sources import JiraSource
 from jobs.sources import jira_client
+from jobs.sources.denied_columns import denied_columns
 from jobs.sources.sql import takes_since
+from jobs.sources.sql_errors import Denied
 from jobs.times import show_duration
 from jobs.values import as_code, fold, fold_all
 from jobs.wording import counted, some_of
 
 CLOCK_SLACK = timedelta(minutes=5)
+ENOUGH_TO_SHOW_EVERY_WORD = 20  # rows
+
+
+def naming_denied_columns(settings: Settings, findings: Iterator[Finding]) -> Iterator[Finding]:
+    try:
+        yield from findings
+    except Denied as denied:
+        if not (columns := denied_columns(settings, denied)):
+            raise
+        cause = f"{denied.cause} (the denied column: {some_of(columns)})"
+        raise Denied(denied.where, denied.source, denied.query, cause) from None
 
 
 def view(
@@ -40,7 +53,14 @@ def view(
     if not activities:
         yield failed(f"{where}: the view is empty or has stalled. Check it, and the query's WHERE")
         return
-    yield _age(job, max(each.created_at for each in activities), now)
+    newest = max(each.created_at for each in activities)
+    if newest > now + CLOCK_SLACK:
+        yield warned(
+            f"{where}: the newest activity is {show_duration(newest - now)} in the future, and "
+            f"waits until then. Set sources.{job.source}.timezone to the zone of the view's times"
+        )
+    if past := [each.created_at for each in activities if each.created_at <= now + CLOCK_SLACK]:
+        yield _age(job, max(past), now)
     yield from _vocabulary(job, activities)
     if people.roster and people.roster.people:
         owners = {each.owner for each in activities if fold(each.owner) not in fold_all(job.queue)}
@@ -54,11 +74,6 @@ def view(
 
 def _age(job: CasesJob, newest: datetime, now: datetime) -> Finding:
     where, age = f"jobs.{job.name}", now - newest
-    if age < -CLOCK_SLACK:
-        return warned(
-            f"{where}: the newest activity is {show_duration(-age)} in the future, and waits until "
-            f"then. Set sources.{job.source}.timezone to the zone of the view's times"
-        )
     text = (
         f"{where}: the newest activity is {show_duration(age)} old, and lookback is "
         f"{show_duration(job.lookback)}"
@@ -74,10 +89,19 @@ def _vocabulary(job: CasesJob, activities: Sequence[Activity]) -> Iterator[Findi
     """A view that words things differently would never alert, and never fail."""
     types = {each.type for each in activities}
     statuses = {each.case_status for each in activities}
-    for setting, wanted, seen in (
+    owners = {name for each in activities for name in (each.owner, each.previous_owner) if name}
+    expected = [
         ("inbound", job.inbound, types),
         ("open_status and pending_status", job.open_status + job.pending_status, statuses),
-    ):
+    ]
+    if len(activities) >= ENOUGH_TO_SHOW_EVERY_WORD:
+        expected[1:] = [
+            ("outbound", job.outbound, types),
+            ("open_status", job.open_status, statuses),
+            ("pending_status", job.pending_status, statuses),
+            ("queue", job.queue, owners),
+        ]
+    for setting, wanted, seen in expected:
         if fold_all(wanted).isdisjoint(fold_all(seen)):
             yield warned(
                 f"jobs.{job.name}: no row has {' or '.join(wanted)}. Set {setting} to the view's "

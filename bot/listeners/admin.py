@@ -1,14 +1,17 @@
 """/alerts run, pause and resume"""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from bot.listeners.request import Declined, Request
 from bot.logs import log
 from bot.messages import blocks
 from bot.messages.blocks import Message
+from jobs.cases.window import gap, read_through
+from jobs.schedule import HOURLY
 from jobs.settings.fields import positive_duration
 from jobs.settings.jobs import CasesJob, Job
 from jobs.times import show_duration, show_time
+from jobs.timetable import Timetable
 from storage import job_records
 
 LONGEST_DIGEST_PAUSE = timedelta(days=7)
@@ -31,22 +34,37 @@ def pause(request: Request, words: list[str]) -> Message:
         until = request.now + positive_duration(words[-1] if words else "")
     except ValueError:
         raise Declined(f"Say for how long: `{command} pause {job.name} 2h`.") from None
-    record = job_records.get(request.state, job.id)
     if isinstance(job, CasesJob):
-        limit, effect = job.max_lookback, "Its alerts catch up afterwards."
-        why = "its max_lookback, or alerts would be lost"
+        _refuse_a_pause_that_loses_alerts(request, job, until)
+        effect = "Its alerts catch up afterwards."
+    elif until - request.now >= LONGEST_DIGEST_PAUSE:
+        raise Declined(
+            f"A digest's pause must be shorter than {show_duration(LONGEST_DIGEST_PAUSE)}."
+        )
     else:
-        limit, effect = LONGEST_DIGEST_PAUSE, "A paused day has no digest."
-        why = "the limit for a digest"
-    # One pause on top of another counts from the last read.
-    start = record.read_at if record.is_paused(request.now) and record.read_at else request.now
-    if until - start >= limit:
-        raise Declined(f"A pause of {job.name} must be shorter than {show_duration(limit)}, {why}.")
+        effect = "A paused day has no digest."
     job_records.update(request.state, job.id, paused_until=until)
     log.info(f"{job.name}: paused by {request.user.id}")
     return blocks.note(
         f"{job.name} is paused until {show_time(until, request.settings.timezone)}. {effect}"
     )
+
+
+def _refuse_a_pause_that_loses_alerts(request: Request, job: CasesJob, until: datetime) -> None:
+    record, now = job_records.get(request.state, job.id), request.now
+    timetable = Timetable(request.settings, job)
+    next_read = next(timetable.runs_after(until), None)
+    if next_read is None or next_read - until >= job.max_lookback:  # something else runs it
+        next_read = next(timetable.runs_after(until, HOURLY), until)
+    unread_from = read_through(job, record) or now
+    if not record.is_paused(now) and gap(job, record, now):
+        unread_from = now  # what is out of reach already is no reason to refuse
+    if next_read - unread_from >= job.max_lookback:
+        raise Declined(
+            f"A pause of {job.name} must be shorter than {show_duration(job.max_lookback)}, its "
+            "max_lookback, counted from the newest activity read to the first run after the "
+            f"pause. This one would be {show_duration(next_read - unread_from)} and lose alerts."
+        )
 
 
 def resume(request: Request, words: list[str]) -> Message:

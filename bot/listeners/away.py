@@ -1,13 +1,18 @@
 """/alerts away and /alerts back"""
 
 import calendar
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 
+from bot.delivery.addresses import channel_of
 from bot.listeners.request import Declined, Request, person_in
 from bot.messages import blocks
 from bot.messages.blocks import Message
 from bot.messages.text import mention
-from jobs.roster import cover_chain, covers_by_handle
+from jobs.errors import Failure
+from jobs.notes import Notes
+from jobs.roster import cover_chain, covers_by_handle, load_roster
 from jobs.times import end_of, parse_duration, show_time
 from storage import absences
 from storage.absences import Absence
@@ -30,6 +35,8 @@ def away(request: Request, words: list[str]) -> Message:
         raise Declined("An absence must end in the future, and within a year.")
 
     user, state = request.user, request.state
+    if load_roster(request.settings, state, request.now, Notes()).has_left(cover.id):
+        raise Declined(f"{mention(cover.id)} is deactivated in Slack. Pick another cover.")
     with state.transaction():
         others = [each for each in absences.current(state, request.now) if each.user != user.id]
         chain = [cover.id, *cover_chain(covers_by_handle(others), cover.id)]
@@ -39,8 +46,18 @@ def away(request: Request, words: list[str]) -> Message:
     onward = f" They are away too, so for now it is {mention(chain[-1])}." if chain[1:] else ""
     return blocks.note(
         f"You are away until {show_time(until, request.settings.timezone)}. "
-        f"{mention(cover.id)} is pinged in your place.{onward}"
+        f"{mention(cover.id)} is pinged in your place.{onward}",
+        *_out_of_earshot(request, chain[-1]),
     )
+
+
+def _out_of_earshot(request: Request, cover: str) -> Iterator[str]:
+    with suppress(Failure):  # only advice, so the absence stands without it
+        jobs = request.settings.jobs.values()
+        for channel in sorted({channel_of(request.workspace, request.state, job) for job in jobs}):
+            members = request.workspace.channel_members(channel)
+            if request.user.id in members and cover not in members:
+                yield f"{mention(cover)} is not in <#{channel}>. Invite them, or pings may miss."
 
 
 def back(request: Request, words: list[str]) -> Message:

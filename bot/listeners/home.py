@@ -2,11 +2,11 @@
 
 from bot.delivery.addresses import permalink
 from bot.listeners.request import Declined, Request
-from bot.listeners.tickets import accounts_of, title_for
+from bot.listeners.tickets import holdings_of
 from bot.messages import blocks
 from bot.messages import home as layout
 from bot.messages.blocks import Block
-from bot.messages.tickets import age_of
+from bot.messages.tickets import list_title
 from jobs.overdue.rules import Verdict
 from jobs.settings.jobs import CasesJob, OverdueJob
 from jobs.times import show_duration
@@ -51,12 +51,13 @@ def _tickets(request: Request, job: OverdueJob) -> list[Block]:
     state, view = request.state, []
     with state.snapshot():
         try:
-            totals, accounts = accounts_of(request, job, request.user)
+            held = holdings_of(request, job, request.user)
         except Declined as declined:
             return [blocks.section(str(declined))]
         for verdict, word in ((Verdict.OVERDUE, "me"), (Verdict.DUE_SOON, "soon")):
-            total = backlog.count_for(state, job.id, verdict, accounts)
-            tickets = backlog.page_for(state, job.id, verdict, accounts, 0, layout.SHOWN)
+            total = backlog.count_for(state, job.id, verdict, held.accounts)
+            tickets = backlog.page_for(state, job.id, verdict, held.accounts, 0, layout.SHOWN)
             command = f"{request.settings.slack.commands.overdue} {word} {job.name}"
-            view += layout.ticket_list(title_for(verdict, total, "you"), tickets, total, command)
-    return [*view, blocks.context(age_of(totals, request.now, request.settings.timezone))]
+            title = list_title(verdict, total, held.whose)
+            view += layout.ticket_list(title, tickets, total, command)
+    return [*view, blocks.context(held.footer)]

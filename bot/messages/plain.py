@@ -9,7 +9,7 @@ from bot.messages.text import INVISIBLE, cut
 TEXT_LIMIT = 3900
 _LINK = re.compile(r"<https?://[^|>]*\|([^>]*)>")
 # Plain text has no `verbatim`, so what Slack would make live is broken up.
-_LINK_OR_LIVE = re.compile(r"<[^>]*>|(://|@(?=here|channel|everyone)|www\.)")
+_LINK_OR_LIVE = re.compile(r"<[^>]*>|(://|@(?=here|channel|everyone)|www\.)", re.IGNORECASE)
 
 
 def as_plain_text(blocks: list[Block]) -> str:

@@ -44,7 +44,8 @@ def _lines(name: str, status: JobStatus, zone: tzinfo) -> Iterator[str]:
     elif backlog := status.backlog:
         yield (
             f"Backlog: {backlog.overdue:,} overdue of {backlog.open:,} open, "
-            f"{backlog.no_lead_time:,} with no lead time, read {time(backlog.read_at)}"
+            f"{backlog.no_lead_time:,} with no lead time, {backlog.unreadable:,} unreadable, "
+            f"read {time(backlog.read_at)}"
         )
     if status.queued or status.uncertain:
         keys = f" ({some_of(status.uncertain)})" if status.uncertain else ""

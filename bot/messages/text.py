@@ -8,12 +8,13 @@ from jobs.roster import Match
 LONGEST_URL = 400
 INVISIBLE = "\u200b"
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\0": ""})
+_FENCE = re.compile("`(?=``)")
 _OPEN_END = re.compile(r"&[a-z]*$|<[^>]*$")
 
 
 def escape(text: str) -> str:
     # A code fence is the one piece of formatting that would reach into the lines after it.
-    return text.translate(_ENTITIES).replace("```", f"`{INVISIBLE}``")
+    return _FENCE.sub(f"`{INVISIBLE}", text.translate(_ENTITIES))
 
 
 def cut(escaped: str, limit: int) -> str:
@@ -43,4 +44,4 @@ def addressed(match: Match) -> str:
     """Pings the person or their cover. Someone unmatched is only named."""
     if match.cover:
         return f"{mention(match.cover)} (covering for {inline(match.name)})"
-    return mention(match.handle) if match.handle else inline(match.name)
+    return mention(match.pinged) if match.pinged else inline(match.name)

@@ -9,6 +9,7 @@ from bot.messages import blocks
 from bot.messages.blocks import Message
 from bot.messages.splitting import MESSAGE_CHARACTERS
 from bot.messages.text import inline, link
+from jobs.overdue.rules import Verdict
 from jobs.times import show_duration, show_time
 from jobs.wording import counted
 from storage.backlog import JudgedTicket, Totals
@@ -48,6 +49,14 @@ def page_lines(tickets: Sequence[JudgedTicket]) -> list[str]:
     if sum(map(len, lines)) > MESSAGE_CHARACTERS:
         return [ticket_line(ticket, linked=False) for ticket in tickets]
     return lines
+
+
+def list_title(verdict: str, total: int, whose: str) -> str:
+    if verdict == Verdict.DUE_SOON:
+        return f"*{counted(total, 'ticket')}* due today or on the next business day for {whose}"
+    if total:
+        return f"*{counted(total, 'overdue ticket')}* for {whose}"
+    return f"Nothing overdue for {whose}."
 
 
 def age_of(totals: Totals, now: datetime, zone: tzinfo) -> str:

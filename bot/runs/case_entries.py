@@ -90,7 +90,7 @@ class AlertWriter:
             case_number=lead.case_number,
             header=header,
             owner=owner.name,
-            handle=owner.handle,
+            handle=None if owner.reason else owner.handle,
             cover=owner.cover,
             activity_at=newest.created_at,
             may_escalate=self.job.escalate is not None,

@@ -13,12 +13,12 @@ from jobs.keys import digest_key, job_hash, message_key, ticket_hash
 from jobs.notes import Notes
 from jobs.overdue.groups import Workload, by_person
 from jobs.overdue.reading import read_backlog
-from jobs.overdue.rules import changes, overdue_in
+from jobs.overdue.rules import Changes, changes, overdue_in
+from jobs.overdue.snapshot import doubt_sudden_emptiness, store_backlog
 from jobs.roster import load_roster, unpinged
 from jobs.settings.jobs import OverdueJob
 from jobs.settings.root import Settings
 from jobs.times import end_of
-from storage import backlog as backlogs
 from storage import covers, digests, job_records, outbox
 from storage.backlog import Backlog, JudgedTicket
 from storage.digests import Digest
@@ -31,6 +31,7 @@ def queue_digest(
 ) -> None:
     roster = load_roster(settings, state, now, notes)
     backlog = read_backlog(settings, job, now, notes)
+    doubt_sudden_emptiness(state, job, backlog)
     overdue, today = overdue_in(backlog), backlog.totals.day
     workloads = by_person(overdue, backlog.assignees, roster)
     with state.transaction():
@@ -40,18 +41,15 @@ def queue_digest(
             notes.counts["digest_already_made"] = 1
             return
         writer = _DigestWriter(state, job, backlog, now, end_of(today, settings.timezone))
-        outbox.add(state, job.id, list(writer.entries(workloads, last)))
+        change = None
+        if last and last.overdue is not None:
+            change = changes(last.overdue, backlog, notes.unreadable_tickets)
+        outbox.add(state, job.id, list(writer.entries(workloads, change)))
         created = {ticket.key: ticket.created_on.isoformat() for ticket in overdue}
         digests.save(state, job.id, Digest(today, created))
         names = {assignee.id: assignee.name for assignee in backlog.assignees}
         matches = ((names[each.assignee], each.match) for each in workloads)
         job_records.update(state, job.id, unpinged=unpinged(matches))
-
-
-def store_backlog(state: State, job: OverdueJob, backlog: Backlog) -> None:
-    with state.transaction():
-        backlogs.replace(state, job.id, backlog)
-        job_records.update(state, job.id, refreshed_at=backlog.totals.read_at, refresh_error=None)
 
 
 @dataclass(frozen=True)
@@ -64,11 +62,10 @@ class _DigestWriter:
     now: datetime
     expires_at: datetime
 
-    def entries(self, workloads: Sequence[Workload], last: Digest | None) -> Iterator[Entry]:
+    def entries(self, workloads: Sequence[Workload], change: Changes | None) -> Iterator[Entry]:
         summary_key = self._key(None)
         if self._is_in_slack(summary_key) and self._was_finished():
             return
-        change = changes(last.overdue, self.backlog) if last and last.overdue is not None else None
         summary = layout.summary(self.backlog.totals, change)
         yield self._entry(summary_key, Part(summary, ()), None)
         listed = covers.find(self.state, self.job.id, self._hashes(overdue_in(self.backlog)))

@@ -2,11 +2,11 @@
 
 from datetime import datetime, timedelta
 
-from jobs.business_days import BusinessCalendar
 from jobs.schedule import times_after
 from jobs.settings.jobs import OverdueJob
 from jobs.settings.root import Settings
 from jobs.times import start_of
+from jobs.timetable import Timetable
 from storage import digests, job_records, runs
 from storage.runs import Outcome
 from storage.state import State
@@ -28,4 +28,4 @@ def is_owed(settings: Settings, state: State, job: OverdueJob, now: datetime) ->
     was_paused = record.is_paused(due_at) or any(run.outcome == Outcome.SKIPPED for run in tries)
     if was_paused or (tries and now - tries[-1].at < TRY_EVERY):
         return False
-    return BusinessCalendar(settings.calendar_of(job)).is_business_day(today)
+    return Timetable(settings, job).is_on_duty(now)

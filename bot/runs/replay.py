@@ -16,7 +16,7 @@ from jobs.errors import Failure, SettingsError
 from jobs.notes import Notes
 from jobs.settings.jobs import CasesJob
 from jobs.settings.root import Settings
-from jobs.working_hours import working_time
+from jobs.timetable import Timetable
 from storage import alerts, job_records, verdicts
 from storage.files import open_state
 from storage.runs import Outcome
@@ -81,14 +81,12 @@ def _ticks(
 ) -> list[datetime]:
     """The run times, up to the first at which the view shows every row."""
     cron = schedule.HOURLY if job.schedule == schedule.OFF else job.schedule
-    hours, ticks = working_time(settings, job), []
-    for tick in islice(
-        schedule.times_after(cron, start - timedelta(seconds=1), settings.timezone), MOST_RUNS
-    ):
-        if hours.includes(tick):
-            ticks.append(tick)
-            if tick >= last_row:
-                return ticks
+    runs = Timetable(settings, job).runs_after(start - timedelta(seconds=1), cron)
+    ticks = []
+    for tick in islice(runs, MOST_RUNS):
+        ticks.append(tick)
+        if tick >= last_row:
+            return ticks
     raise SettingsError(f"that is over {MOST_RUNS:,} runs of {job.name}. Replay a shorter time")
 
 

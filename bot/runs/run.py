@@ -12,7 +12,6 @@ from bot.runs.case_alerts import ReadActivities, queue_case_alerts
 from bot.runs.digest import queue_digest
 from bot.runs.directory import refresh_directory
 from jobs import shutdown
-from jobs.business_days import BusinessCalendar
 from jobs.cases.reading import read_activities
 from jobs.errors import SettingsError, describe
 from jobs.notes import Notes
@@ -20,7 +19,7 @@ from jobs.secrets import redact
 from jobs.settings.jobs import CasesJob, Job
 from jobs.settings.root import Settings
 from jobs.times import show_time, wall_clock
-from jobs.working_hours import working_time
+from jobs.timetable import Timetable
 from storage import job_records, outbox, runs
 from storage.files import open_state
 from storage.locks import Lock, run_lock, work_lock
@@ -129,12 +128,7 @@ def _reason_to_skip(settings: Settings, state: State, job: Job, now: datetime) -
     record = job_records.get(state, job.id)
     if record.paused_until and record.is_paused(now):
         return f"paused until {show_time(record.paused_until, settings.timezone)}"
-    if isinstance(job, CasesJob):
-        return None if working_time(settings, job).includes(now) else "outside working hours"
-    calendar, today = BusinessCalendar(settings.calendar_of(job)), settings.local_date(now)
-    if not calendar.is_business_day(today):
-        return f"{today} is no business day ({calendar.holiday_name(today) or 'weekend'})"
-    return None
+    return Timetable(settings, job).why_off_duty(now)
 
 
 def _ending_of(

@@ -37,7 +37,7 @@ def warnings(job: CasesJob, record: JobRecord, lag: Lag | None, zone: tzinfo) ->
         )
     if record.gap_from and record.gap_to and record.read_at - record.gap_to < 2 * job.max_lookback:
         found.append(
-            f"{where}: there is a gap: the job was down for longer than max_lookback, so activity "
+            f"{where}: there is a gap: the job fell more than max_lookback behind, so activity "
             f"from {show_time(record.gap_from, zone)} to {show_time(record.gap_to, zone)} "
             "was never judged. Go through those cases by hand"
         )

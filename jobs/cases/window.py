@@ -28,9 +28,14 @@ def window_for(job: CasesJob, record: JobRecord, now: datetime, *, sweep: bool =
     return Window(floor, opens, reaches, reaches - job.ignore_replies_within, is_sweep)
 
 
+def read_through(job: CasesJob, record: JobRecord) -> datetime | None:
+    """How far the view had got at the last read. A quiet one is taken to lag by `lookback`."""
+    if record.read_at is None:
+        return None
+    return max(filter(None, (record.watermark, record.read_at - job.lookback)))
+
+
 def gap(job: CasesJob, record: JobRecord, now: datetime) -> tuple[datetime, datetime] | None:
-    """The stretch that downtime has put out of reach."""
-    limit = now - job.max_lookback
-    if record.read_at and record.read_at < limit:
-        return record.watermark or record.read_at, limit
-    return None
+    """The stretch that a break between reads has put out of reach."""
+    known, limit = read_through(job, record), now - job.max_lookback
+    return (record.watermark or known, limit) if known and known < limit else None

@@ -35,7 +35,8 @@ def read_tickets(jira: Jira, job: OverdueJob, since: datetime | None, notes: Not
             never_seen.difference_update(issue["fields"])
             return _ticket(issue, jira.site, category, store)
         except (KeyError, TypeError, AttributeError, ValueError):
-            return f"{as_text(issue.get('key') or issue.get('id'))}: no key or creation time"
+            notes.unreadable_tickets.add(key := as_text(issue.get("key") or issue.get("id")))
+            return f"{key}: no key or creation time"
 
     search = jira_cloud.search if jira.is_cloud else jira_data_center.search
     fields = list(dict.fromkeys([*BASIC_FIELDS, *category, *store]))

@@ -1,18 +1,22 @@
 """Tickets from a SQL query."""
 
+import re
+from collections import defaultdict
 from datetime import datetime, tzinfo
 from functools import cache
+from operator import itemgetter
 
 from jobs.notes import Notes
 from jobs.overdue.ticket import UNASSIGNED, Ticket
 from jobs.settings.jobs import OverdueJob
 from jobs.settings.root import Settings
 from jobs.sources.sql import read_query, sql_source
-from jobs.sources.table import Row, Unreadable, parse_rows, required
-from jobs.values import as_text, as_time, fold
+from jobs.sources.table import Row, Table, Unreadable, parse_rows, required
+from jobs.values import as_text, as_time, fold, is_only_a_date
 from storage.backlog import Assignee
 
 COLUMNS = ("key", "summary", "created_at", "assignee")
+_EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 
 
 def read_tickets(
@@ -22,13 +26,20 @@ def read_tickets(
         settings, job.source, job.query or "", where=f"jobs.{job.name}", needed=COLUMNS, since=since
     )
     zone: tzinfo = sql_source(settings, job.source).timezone
-    assignee = cache(_assignee)
+    emails = _emails_by_name(table)
+
+    @cache
+    def assignee(name: str, email: str) -> Assignee:
+        return _assignee(name, email or emails.get(fold(name), ""))
 
     def parse(row: Row) -> Ticket:
         key = required(row, "key")
         try:
-            created_at = as_time(row["created_at"], zone)
+            # A date is a day of the team's: as midnight elsewhere it could be the day before.
+            created = row["created_at"]
+            created_at = as_time(created, settings.timezone if is_only_a_date(created) else zone)
         except ValueError as error:
+            notes.unreadable_tickets.add(key)
             raise Unreadable(f"created_at of {key[:40]} {error}") from None
         return Ticket(
             key=key,
@@ -44,5 +55,19 @@ def read_tickets(
     return parse_rows(table, parse, notes)
 
 
+def _emails_by_name(table: Table) -> dict[str, str]:
+    """An email that only some of a person's rows show is theirs on all of them."""
+    if "email" not in table.columns:
+        return {}
+    name_and_email = itemgetter(table.columns.index("assignee"), table.columns.index("email"))
+    emails = defaultdict(set)
+    for name, email in {tuple(map(as_text, name_and_email(row))) for row in table.rows}:
+        if name and email:
+            emails[fold(name)].add(fold(email))
+    return {name: found.pop() for name, found in emails.items() if len(found) == 1}
+
+
 def _assignee(name: str, email: str) -> Assignee:
+    if not email and _EMAIL.fullmatch(name):
+        email = name
     return Assignee(fold(email or name), name or email, email) if name or email else UNASSIGNED

@@ -1,7 +1,7 @@
 """When a ticket is overdue. Pure functions of the tickets, the tables and `now`."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 from enum import StrEnum
@@ -25,7 +25,7 @@ class Verdict(StrEnum):
 class Rules:
     calendar: BusinessCalendar
     zone: tzinfo
-    lead_days: Mapping[str, int]
+    lead_days: Mapping[str, int | None]
     default_lead_days: int | None
     stores: Mapping[str, Store]
 
@@ -118,10 +118,12 @@ def overdue_in(backlog: Backlog) -> list[JudgedTicket]:
     return [ticket for ticket in backlog.tickets if ticket.verdict == Verdict.OVERDUE]
 
 
-def changes(before: Mapping[str, str], backlog: Backlog) -> Changes:
+def changes(before: Mapping[str, str], backlog: Backlog, unreadable: Set[str]) -> Changes:
     """`before` holds the creation dates of the tickets in the last digest, by key."""
     overdue = {ticket.key for ticket in overdue_in(backlog)}
+    unjudged = {ticket.key for ticket in backlog.tickets if ticket.verdict == Verdict.NO_LEAD_TIME}
     since = (backlog.totals.since or date.min).isoformat()
-    # A ticket that aged out of created_within has not been dealt with.
-    cleared = [key for key, created in before.items() if key not in overdue and created >= since]
+    # A ticket that aged out of created_within, or cannot be judged, has not been dealt with.
+    in_range = {key for key, created in before.items() if created >= since}
+    cleared = in_range - overdue - unjudged - unreadable
     return Changes(frozenset(overdue - before.keys()), len(cleared))

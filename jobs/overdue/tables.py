@@ -10,7 +10,7 @@ from jobs.settings.jobs import MOST_LEAD_DAYS, OverdueJob, TableSettings
 from jobs.settings.root import Settings
 from jobs.sources.csv_file import read_csv
 from jobs.sources.table import Row, Table, Unreadable, parse_rows, required
-from jobs.values import as_code, as_text
+from jobs.values import as_code, as_text, fold
 
 Value = TypeVar("Value")
 
@@ -24,8 +24,8 @@ class Store:
         return ", ".join(filter(None, (self.name, self.region)))
 
 
-def read_lead_days(settings: Settings, job: OverdueJob, notes: Notes) -> dict[str, int]:
-    """By category."""
+def read_lead_days(settings: Settings, job: OverdueJob, notes: Notes) -> dict[str, int | None]:
+    """By category. None where they are given but unreadable: the default was not meant."""
     if job.sla is None:
         return {}
     table = _read(settings, job.sla, f"jobs.{job.name}.sla", ("category", "lead_days"))
@@ -33,7 +33,9 @@ def read_lead_days(settings: Settings, job: OverdueJob, notes: Notes) -> dict[st
         raise Failure(
             f"{table.where}: the SLA table is empty, so nothing would be overdue. Fill it"
         )
-    return _by_code(table.where, parse_rows(table, _sla_row, notes))
+    rows = (dict(zip(table.columns, row, strict=True)) for row in table.rows)
+    given = {as_code(row["category"]) for row in rows if as_text(row["lead_days"])} - {""}
+    return dict.fromkeys(given) | _by_code(table.where, parse_rows(table, _sla_row, notes))
 
 
 def read_stores(settings: Settings, job: OverdueJob, notes: Notes) -> dict[str, Store]:
@@ -68,7 +70,8 @@ def _store_row(row: Row) -> tuple[str, Store]:
 def _by_code(where: str, rows: Iterable[tuple[str, Value]]) -> dict[str, Value]:
     values: dict[str, Value] = {}
     for label, value in rows:
-        if (earlier := values.setdefault(as_code(label), value)) != value:
+        earlier = values.setdefault(as_code(label), value)
+        if fold(str(earlier)) != fold(str(value)):
             raise Failure(
                 f'{where}: two rows for "{label}" disagree ({earlier} and {value}). Keep one'
             )

@@ -6,42 +6,17 @@ from datetime import datetime
 
 from sqlalchemy import text
 
-from jobs.errors import Failure, SettingsError, Transient, root_cause
+from jobs.errors import Failure, SettingsError
 from jobs.retry import with_retries
 from jobs.settings.root import Settings
 from jobs.settings.sources import SqlSource
+from jobs.sources.sql_errors import failure_of
 from jobs.sources.table import Table, column_name
 from jobs.sources.warehouses import engine_for, since_parameter
 
 MOST_ROWS = 1_000_000
-LONGEST_CAUSE = 300
 
 _QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/""", re.DOTALL)
-# Drivers share no error tree, and Trino's leave DB-API's, so causes are told by their words.
-_CAUSES: list[tuple[str, type[Failure], str]] = [
-    (
-        r"access denied|permission denied",
-        Failure,
-        "Ask the warehouse's admin to grant it, or leave it out of the query",
-    ),
-    (
-        r"error 40[13]|authentication failed|no password supplied",
-        Failure,
-        "Check the user in {source}.url and the secret that password_env or token_env names",
-    ),
-    (r"certificate", Failure, "For a private certificate authority, set {source}.ca_file"),
-    (
-        r"exceeded.*time limit|statement timeout|^interrupted",
-        Failure,
-        "Make the query cheaper, or raise {source}.timeout",
-    ),
-    (
-        r"connect|timed out|error 5\d\d|locked|name or service|resolve host|name resolution"
-        r"|expecting value|initializing|starting up|shutting down|no nodes|too many",
-        Transient,
-        "Check {source}.url, and that the warehouse is up",
-    ),
-]
 
 
 def takes_since(query: str) -> bool:
@@ -80,7 +55,7 @@ def read_query(
                 columns = [column_name(key) for key in result.keys()]  # noqa: SIM118
                 return Table(where, columns, result.fetchmany(MOST_ROWS + 1))
         except Exception as error:
-            raise _failure(where, f"sources.{source_name}", error) from None
+            raise failure_of(where, source_name, query, error) from None
 
     table = with_retries(fetch, settings.retry_wait)
     _check_shape(table, needed)
@@ -93,34 +68,8 @@ def _statement(query: str) -> str:
     def defuse(part: re.Match[str]) -> str:
         return part[0].replace(":", r"\:") if part[0][0] in "'\"" else " "
 
-    return _QUOTED_OR_COMMENT.sub(defuse, query).strip().rstrip(";")
-
-
-def _failure(where: str, source: str, error: Exception) -> Failure:
-    driver_error = getattr(error, "orig", None) or error
-    message = getattr(driver_error, "message", None) or root_cause(driver_error)
-    cause = str(message).partition("\n")[0][:LONGEST_CAUSE]
-    if _is_about_a_value(driver_error):
-        cause = re.sub(r"""(['"]).*\1|: .*""", " (a value)", cause)
-    # Trino itself tells a mistake in the query from trouble on its side.
-    error_type = getattr(driver_error, "error_type", None)
-    for pattern, kind, remedy in _CAUSES:
-        if re.search(pattern, cause, re.IGNORECASE):
-            if kind is Transient and error_type == "USER_ERROR":
-                break
-            return kind(f"{where}: {source} failed: {cause}. {remedy.format(source=source)}")
-    if error_type in ("EXTERNAL", "INTERNAL_ERROR", "INSUFFICIENT_RESOURCES"):
-        return Transient(f"{where}: {source} failed: {cause}. Ask the warehouse's admin")
-    return Failure(f"{where}: {source} refused the query: {cause}. Correct the query")
-
-
-def _is_about_a_value(error: Exception) -> bool:
-    """A failed cast quotes the value, which may be a customer's text."""
-    trino_name = getattr(error, "error_name", None)
-    sql_state = getattr(error, "sqlstate", None) or ""
-    return trino_name in ("INVALID_CAST_ARGUMENT", "INVALID_FUNCTION_ARGUMENT") or (
-        sql_state.startswith("22")
-    )
+    statement = _QUOTED_OR_COMMENT.sub(defuse, query).strip().rstrip(";")
+    return statement.replace(":since::", "(:since)::")  # or it would not be seen as a parameter
 
 
 def _check_shape(table: Table, needed: Sequence[str]) -> None:

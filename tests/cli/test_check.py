@@ -69,7 +69,20 @@ def people(text):
     return lambda team, slack, jira: team.write("people.csv", text)
 
 
+def many_new_cases(team, slack, jira):
+    team.new_cases(20, datetime.now(UTC) - HOUR)
+
+
+def a_stalled_view_with_one_row_from_the_future(team, slack, jira):
+    team.set("jobs.cases", lookback="60m")
+    team.activity("C-2", datetime.now(UTC) + 30 * DAY)
+
+
 MISTAKES = [
+    (many_new_cases, "warn", "Set outbound to"),
+    (many_new_cases, "warn", "Set pending_status to"),
+    (many_new_cases, "warn", "Set queue to the view's own words, which are: Ann"),
+    (a_stalled_view_with_one_row_from_the_future, "fail", "4h old, and lookback is 1h"),
     (secret(SLACK_BOT_TOKEN="xoxb-old"), "fail", "invalid_auth. Copy the Bot User OAuth Token"),
     (
         secret(SLACK_APP_TOKEN="xapp-old"),
@@ -146,6 +159,24 @@ def test_likely_matches_come_as_rows_in_the_files_own_form(team, jira):
     lines = [line.strip() for line in team.cli("check").stdout.splitlines()]
     assert "retail;Ann;UANN" in lines
     assert ";Bob;UBOB" in lines
+
+
+def test_likely_matches_come_with_a_new_header_where_the_file_needs_one(team, jira):
+    team.write("people.csv", "name,team\nAnn,retail\n")
+    lines = [line.strip() for line in team.cli("check").stdout.splitlines()]
+    assert lines.index("name,team,slack_id") < lines.index("Ann,retail,UANN")
+
+
+def test_a_token_pasted_in_place_of_its_variable_is_not_shown(team, jira):
+    team.set("sources.jira", token_env="NzQ1MjkyODg3ODkw")
+    output = team.cli("check").output
+    assert ("not the secret" in output, "NzQ1" in output) == (True, False)
+
+
+@pytest.mark.parametrize("column", ["locked_at", "certificate", "connect"])
+def test_a_columns_name_does_not_change_the_remedy(team, jira, column):
+    team.set("jobs.cases", query=f"SELECT {column} FROM activity")
+    assert f"no such column: {column}. Correct the query" in team.cli("check").stdout
 
 
 def test_wrong_settings_exit_2(team):

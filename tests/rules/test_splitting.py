@@ -68,3 +68,16 @@ def test_chart_labels_stay_distinct_when_shortened():
     )
     labels = chart["chart"]["axis_config"]["categories"]
     assert (len(set(labels)), max(map(len, labels))) == (20, 20)
+
+
+@pytest.mark.parametrize("backticks", range(3, 9))
+def test_no_run_of_backticks_opens_a_code_fence(backticks):
+    shown = escape("`" * backticks)
+    assert ("```" in shown, shown.count("`")) == (False, backticks)
+
+
+@pytest.mark.parametrize("live", ["@here", "@HERE", "@Channel", "WWW.a.test", "https://a.test"])
+def test_plain_text_lets_nothing_go_live(live):
+    plain = as_plain_text(blocks.sections([f"<@U1> {live}"]))
+    assert live not in plain
+    assert plain.replace("\u200b", "") == f"<@U1> {live}"

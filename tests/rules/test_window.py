@@ -41,9 +41,15 @@ def test_once_a_day_it_reaches_back_max_lookback(ago, is_sweep):
     assert window_for(JOB, record(watermark=NOW), NOW, sweep=True).reaches == NOW - 7 * DAY
 
 
-def test_only_downtime_beyond_max_lookback_is_a_gap():
-    limit, read_at = NOW - 7 * DAY, NOW - 8 * DAY
+def test_a_gap_is_what_the_view_had_not_shown_and_max_lookback_no_longer_reaches():
+    limit = NOW - 7 * DAY
     assert gap(JOB, record(), NOW) is None
-    assert gap(JOB, record(read_at=limit, watermark=LONG_AGO), NOW) is None
-    assert gap(JOB, record(read_at=read_at, watermark=LONG_AGO), NOW) == (LONG_AGO, limit)
-    assert gap(JOB, record(read_at=read_at), NOW) == (read_at, limit)
+    assert gap(JOB, record(read_at=limit + HOUR, watermark=limit), NOW) is None
+    behind = limit - 4 * HOUR
+    assert gap(JOB, record(read_at=limit + HOUR, watermark=behind), NOW) == (behind, limit)
+    assert gap(JOB, record(read_at=limit, watermark=LONG_AGO), NOW) == (LONG_AGO, limit)
+    assert gap(JOB, record(read_at=limit), NOW) == (limit - 12 * HOUR, limit)
+
+
+def test_a_quiet_view_is_no_gap():
+    assert gap(JOB, record(read_at=NOW - HOUR, watermark=LONG_AGO), NOW) is None

@@ -1,5 +1,5 @@
 from collections import Counter
-from datetime import date
+from datetime import date, datetime
 
 import pytest
 
@@ -180,3 +180,64 @@ def test_a_tickets_url_cannot_break_out_of_its_link(team):
     first, second = team.texts()[1].split("\n")[1:]
     assert first.startswith("<https://a.test/?x=1&amp;y=2%7C%3C!channel%3E|BTS-1>")
     assert second.startswith("BTS-2 · ")
+
+
+@pytest.mark.parametrize(("zone", "late"), [("America/Los_Angeles", 4), ("Asia/Seoul", 5)])
+def test_a_date_without_a_time_is_a_day_in_the_teams_zone(team, zone, late):
+    team.set(timezone=zone)
+    team.tickets(1, at="2025-03-03")
+    team.run("overdue")
+    assert f"*{late} business days late*" in team.texts()[1]
+
+
+@pytest.mark.parametrize("period", ["36h", "1.5d", "2d"])
+def test_created_within_counts_whole_days(team, period):
+    team.set("jobs.overdue", created_within=period)
+    team.run("overdue")
+    assert "created since 2025-03-10" in team.texts()[0]
+
+
+def test_an_unreadable_sla_row_does_not_give_way_to_the_default(team):
+    team.set("jobs.overdue", default_lead_days=0)
+    team.script("INSERT INTO sla VALUES ('Audit', '30 days'), ('Other', NULL)")
+    team.tickets(1, category="Audit")
+    keys = team.tickets(1, category="Other")
+    team.run("overdue")
+    assert (team.listed(), "1 ticket with no lead time" in team.texts()[0]) == (keys, True)
+
+
+def test_a_ticket_that_becomes_unreadable_is_not_cleared(team):
+    key, _ = team.tickets(2)
+    team.run("overdue")
+    team.script(f"UPDATE tickets SET created_at = 'n/a' WHERE key = '{key}'")
+    team.run("overdue", NOW + DAY)
+    assert "0 newly overdue, 0 cleared" in team.texts()[-2]
+
+
+def test_a_backlog_that_is_suddenly_empty_is_believed_only_an_hour_later(team, slack):
+    team.tickets(50, at=NOW)
+    team.run("overdue")
+    team.script("DELETE FROM tickets")
+
+    runs = [team.run("overdue", NOW + DAY + wait) for wait in (0 * HOUR, HOUR / 2)]
+
+    assert [run.outcome for run in runs] == ["failed", "failed"]
+    assert "no ticket at all, after 50" in runs[0].detail
+    assert (len(slack.messages()), team.status("overdue")["backlog"]["open"]) == (1, 50)
+    assert team.run("overdue", NOW + DAY + HOUR).outcome == "ok"
+    assert team.texts()[-1].startswith("*0 overdue* of 0")
+
+
+def test_a_skipped_run_does_not_hide_the_failure_before_it(team):
+    team.script("DELETE FROM sla")
+    team.run("overdue", NOW + 2 * DAY)
+    team.run("overdue", NOW + 3 * DAY)
+    status = team.status("overdue")
+    assert status["outcome"] == "skipped"
+    assert "the SLA table is empty" in status["warnings"][0]
+
+
+def test_the_next_run_is_on_a_business_day(team):
+    team.set("jobs.overdue", schedule="0 10 * * 0,1")
+    next_run = datetime.fromisoformat(team.status("overdue")["next_run"])
+    assert f"{next_run:%a %H:%M}" == "Mon 01:00"

@@ -1,7 +1,11 @@
 import pytest
 
+from storage import absences
+from storage.absences import Absence
+from storage.files import open_state
+from tests.doubles.jira import issue
 from tests.doubles.slack import pinged
-from tests.team import ANN, BOB, DAY, NOW
+from tests.team import ANN, BOB, DAY, NOW, keys_in
 
 
 @pytest.fixture(autouse=True)
@@ -89,3 +93,29 @@ def test_a_digest_waits_for_the_first_member_list_but_not_for_a_missing_scope(te
     run = team.run("overdue")
     assert (run.outcome, len(slack.messages())) == ("ok", 2)
     assert "missing_scope users:read" in run.warnings[0]
+
+
+def test_an_email_on_only_some_rows_keeps_a_person_whole(team, slack):
+    keys = team.tickets(1, "A. Lee") + team.tickets(1, "A. Lee", email="ann@example.com")
+    assert pings(team) == {ANN}
+    assert keys_in(slack.messages()[1]) == keys
+
+
+def test_an_assignee_that_is_an_email_is_matched_by_it(team):
+    team.tickets(1, "Bob@example.com")
+    assert pings(team) == {BOB}
+
+
+def test_a_namesake_with_another_jira_account_is_not_taken_for_the_one_on_file(team, jira):
+    team.set(people="people.csv")
+    team.write("people.csv", f"name,slack_id,jira_id\nKim,{ANN},someone-else\n")
+    jira.issues = [issue(1, NOW - 9 * DAY, "Kim", category="Refund")]
+    assert pings(team) == set()
+
+
+def test_a_cover_who_has_left_is_passed_over(team, slack):
+    slack.add_user("UGONE", "gone", deleted=True)
+    with open_state(team.state) as state:
+        absences.save(state, Absence(ANN, "ann", "UGONE", NOW + DAY))
+    team.tickets(1, email="ann@example.com")
+    assert pings(team) == {ANN}

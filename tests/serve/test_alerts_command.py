@@ -40,7 +40,16 @@ def test_why_explains_a_case_with_a_link_to_its_alert(served):
     assert f"/archives/{CASES}/p{message['ts'].replace('.', '')}" in answer
 
 
-@pytest.mark.parametrize("spelling", ["{key}", "<https://jira.test/browse/{key}>", "{key} overdue"])
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "{key}",
+        "{key} overdue",
+        "<https://jira.test/browse/{key}>",
+        "<https://jira.test/browse/{key}/?a=b/c#d|the ticket>",
+        "<https://jira.test/boards/1?view=all&amp;selectedIssue={key}>",
+    ],
+)
 def test_why_explains_a_ticket(served, spelling):
     answer = served.say(f"/alerts why {spelling.format(key=served.bobs[0])}")
     for part in ("Created ", "Lead days: 5. Due ", "Days skipped", "overdue, by 25", "/archives/"):
@@ -93,9 +102,16 @@ def test_help_and_mistakes(served, text, answer):
     assert answer in served.say(f"/alerts {text}")
 
 
+def test_a_cover_outside_the_channel_is_pointed_out(served):
+    assert f"is not in <#{CASES}>" in served.say(f"/alerts away 1h <@{STRANGER}>")
+    served.say("/alerts back")
+
+
 def test_an_admin_pauses_resumes_and_runs_a_job_which_catches_up(served):
     team = served.team
+    served.new_alert("P-0")
     assert "shorter than 7d" in served.say("/alerts pause cases 7d", ADMIN)
+    assert "lose alerts" in served.say("/alerts pause cases 167.5h", ADMIN)  # the view is 1h behind
     assert "for how long" in served.say("/alerts pause cases", ADMIN)
     assert "Which job?" in served.say("/alerts pause 2h", ADMIN, "D1")
     assert "cases is paused until" in served.say("/alerts pause 2h", ADMIN, CASES)

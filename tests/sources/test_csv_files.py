@@ -66,25 +66,31 @@ def test_anything_else_is_refused_with_its_cause(team, content, cause):
 
 def test_one_bad_row_is_reported_by_its_line(team):
     notes = Notes()
-    assert lead_days(team, "category,lead_days\n\nRefund,3\nOther,2.5\n", notes) == {"refund": 3}
+    assert lead_days(team, "category,lead_days\n\nRefund,3\nOther,2.5\n", notes) == {
+        "refund": 3,
+        "other": None,
+    }
     assert 'line 4: lead_days of "Other" is "2.5"' in notes.warnings[0]
 
 
 def test_store_numbers_match_however_they_are_spelt(team):
-    team.write("stores.csv", "Store;Name\n2.0;Harbour\n2;Harbour\n")
+    team.write("stores.csv", "Store;Name\n2.0;Harbour\n2;HARBOUR\n")
     team.set("jobs.overdue", stores={"file": "stores.csv"})
     settings = team.settings()
     assert read_stores(settings, settings.job("overdue"), Notes()) == {"2": Store("Harbour", "")}
 
 
 def test_someone_with_a_wrong_slack_id_stays_on_the_team_and_is_reported(team):
-    team.write("people.csv", "Our team\nName;Slack ID;E-mail\nAnn;<@U12>;a@x.test\nBob;@bob;\n")
+    team.write(
+        "people.csv", "Our team\nName;Slack ID;E-mail\nAnn;<@U12>;a@x.test\nBob;@bob;\nCy;cy\n"
+    )
     notes = Notes()
     assert read_people(team.settings(), notes) == [
         Person("Ann", "U12", email="a@x.test"),
         Person("Bob"),
+        Person("Cy"),
     ]
-    assert "slack_id of Bob" in notes.warnings[0]
+    assert "slack_id of Bob, Cy is" in notes.warnings[0]
 
 
 def test_a_misspelt_people_column_is_reported(team):

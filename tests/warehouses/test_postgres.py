@@ -37,7 +37,7 @@ def create(database, kind, created_at):
 def test_it_alerts_once_in_the_sources_zone(team, database, kind, created_at):
     create(database, kind, created_at)
     team.set("sources.warehouse", timezone="America/New_York")
-    query = "SELECT * FROM activity WHERE created_at >= :since AND owner::text LIKE 'A%'"
+    query = f"SELECT * FROM activity WHERE created_at >= :since::{kind} AND owner::text LIKE 'A%'"
     team.set("jobs.cases", lookback="2h", query=query)
     assert [team.run().outcome, team.run().outcome] == ["ok", "ok"]
     (alert,) = team.texts()
@@ -66,3 +66,12 @@ def test_a_wrong_password(team, database):
     detail = team.run().detail
     assert "password authentication failed" in detail
     assert "not-the-password" not in detail
+
+
+def test_check_names_a_denied_column(team, database, port):
+    create(database, "timestamptz", NOW)
+    database.execute(f"CREATE ROLE restricted LOGIN PASSWORD '{POSTGRES_PASSWORD}'")
+    database.execute("GRANT SELECT (owner) ON activity TO restricted")
+    team.set("sources.warehouse", url=f"postgresql://restricted@127.0.0.1:{port}/postgres")
+    team.set("jobs.cases", query="SELECT owner, description FROM public.activity")
+    assert "table activity (the denied column: description)" in team.cli("check", "cases").stdout

@@ -97,7 +97,7 @@ def test_tickets_sla_and_stores_in_trinos_own_types(team, sql):
     ("query", "cause"),
     [
         ("SELECT * FROM secret", "Access Denied: Cannot select from table memory.default.secret"),
-        ("SELECT owner, description FROM case_activity", "description"),
+        ("SELECT owner, description FROM case_activity", "(the denied column: description)"),
     ],
 )
 def test_check_names_what_is_denied(team, sql, port, query, cause):

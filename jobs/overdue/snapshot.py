@@ -1,0 +1,36 @@
+"""Replaces the stored backlog, unless the new one is too good to be true."""
+
+from datetime import timedelta
+
+from jobs.errors import Failure
+from jobs.settings.jobs import OverdueJob
+from storage import backlog as backlogs
+from storage import job_records
+from storage.backlog import Backlog
+from storage.state import State
+
+SIZEABLE = 50  # open tickets
+# Just under the hour after which `serve` tries again.
+BELIEVED_AFTER = timedelta(minutes=55)
+
+
+def doubt_sudden_emptiness(state: State, job: OverdueJob, backlog: Backlog) -> None:
+    """A table that is being reloaded, or a lost permission, reads as a backlog with no tickets."""
+    before, now = backlogs.totals(state, job.id), backlog.totals.read_at
+    if backlog.tickets or before is None or before.open < SIZEABLE:
+        return
+    emptied_at = job_records.get(state, job.id).emptied_at or now
+    if now - emptied_at < BELIEVED_AFTER:
+        job_records.update(state, job.id, emptied_at=emptied_at)
+        raise Failure(
+            f"jobs.{job.name}: the source shows no ticket at all, after {before.open:,} at the "
+            "last read, so the backlog is left as it was. Check the source; if it is still empty "
+            "in an hour, that is believed"
+        )
+
+
+def store_backlog(state: State, job: OverdueJob, backlog: Backlog) -> None:
+    read_at = backlog.totals.read_at
+    with state.transaction():
+        backlogs.replace(state, job.id, backlog)
+        job_records.update(state, job.id, refreshed_at=read_at, refresh_error=None, emptied_at=None)
