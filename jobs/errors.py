@@ -35,6 +35,7 @@ def describe(error: Exception) -> str:
 
 def root_cause(error: BaseException) -> str:
     """The innermost error, without the layers of URLs and reprs that HTTP clients wrap it in."""
-    while inner := error.__cause__ or error.__context__:
+    # A Failure beneath it is an earlier one, which was being handled when this came.
+    while (inner := error.__cause__ or error.__context__) and not isinstance(inner, Failure):
         error = inner
     return str(error) or type(error).__name__

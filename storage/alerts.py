@@ -6,6 +6,12 @@ from datetime import datetime
 
 from storage.state import ANY_OF, State
 
+# Nobody took it, and the view shows no answer.
+_IS_OPEN = (
+    "NOT answered AND NOT EXISTS (SELECT 1 FROM takes WHERE job = alerts.job AND key = alerts.key)"
+)
+_TO_ESCALATE = f"alerts INDEXED BY alerts_to_escalate WHERE job = ? AND may_escalate AND {_IS_OPEN}"
+
 
 @dataclass(frozen=True, slots=True)
 class Alert:
@@ -15,7 +21,8 @@ class Alert:
     owner: str
     handle: str | None  # the owner in Slack, where matched
     cover: str | None
-    activity_at: datetime
+    led_at: datetime
+    activity_at: datetime  # of the newest activity that wants an answer
     may_escalate: bool
     answered: bool = False
 
@@ -39,11 +46,22 @@ def every(state: State, job: str) -> list[Alert]:
 
 
 def still_open(state: State, job: str, since: datetime) -> list[Alert]:
-    """Those that nobody took and that the view shows no answer to, oldest first."""
-    source = """alerts WHERE job = ? AND activity_at >= ? AND NOT answered
-        AND NOT EXISTS (SELECT 1 FROM takes WHERE job = alerts.job AND key = alerts.key)
-        ORDER BY activity_at"""
+    """Oldest first."""
+    source = f"alerts WHERE job = ? AND activity_at >= ? AND {_IS_OPEN} ORDER BY activity_at"
     return state.select(Alert, source, job, since)
+
+
+def to_escalate(state: State, job: str) -> list[Alert]:
+    """However old, since working time can pass slowly."""
+    return state.select(Alert, f"{_TO_ESCALATE} ORDER BY activity_at", job)
+
+
+def oldest_to_escalate(state: State, job: str) -> datetime | None:
+    """The time of the activity that led that alert."""
+    at: datetime | None = state.value(
+        f"SELECT led_at FROM {_TO_ESCALATE} ORDER BY led_at LIMIT 1", (job,)
+    )
+    return at
 
 
 def mark_answered(state: State, job: str, keys: Iterable[str]) -> None:
@@ -54,6 +72,11 @@ def mark_answered(state: State, job: str, keys: Iterable[str]) -> None:
 def mark_escalated(state: State, job: str, keys: Iterable[str]) -> None:
     sql = f"UPDATE alerts SET may_escalate = 0 WHERE job = ? AND key IN {ANY_OF}"
     state.execute(sql, (job, list(keys)))
+
+
+def escalate_none(state: State, job: str) -> None:
+    sql = "UPDATE alerts INDEXED BY alerts_to_escalate SET may_escalate = 0"
+    state.execute(f"{sql} WHERE job = ? AND may_escalate AND NOT answered", (job,))
 
 
 def take(state: State, job: str, key: str, wanted: Take) -> Take:

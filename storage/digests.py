@@ -24,3 +24,7 @@ def last_day(state: State, job: str) -> date | None:
 
 def save(state: State, job: str, digest: Digest) -> None:
     state.save("digests", Digest, [digest], job=job)
+
+
+def forget(state: State, job: str) -> None:
+    state.execute("DELETE FROM digests WHERE job = ?", (job,))

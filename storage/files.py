@@ -9,12 +9,14 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from storage.locks import Lock
+from storage.locks import Lock, lock_folder
 from storage.migrations import migrations
 from storage.state import State, StateError, damaged, explaining_errors
 
 OWNER_ONLY = 0o600
 BUSY_SECONDS = 30
+QUICKLY_VERIFIED_BYTES = 20_000_000
+VERIFY_EVERY_SECONDS = 86400
 
 
 @contextmanager
@@ -39,13 +41,16 @@ def verify(path: Path) -> None:
             raise damaged(path, " ".join(finding.split()))
 
 
-def verify_daily(path: Path) -> None:
-    _verify_once(path, int(time.time()) // 86400)
-
-
-@cache
-def _verify_once(path: Path, day: int) -> None:
-    verify(path)
+def verify_if_due(path: Path) -> None:
+    """A small state is verified each time, and a large one once a day."""
+    if not path.exists():
+        return
+    stamp = lock_folder(path) / "verified"
+    with explaining_errors(path):
+        is_recent = stamp.exists() and time.time() - stamp.stat().st_mtime < VERIFY_EVERY_SECONDS
+        if path.stat().st_size < QUICKLY_VERIFIED_BYTES or not is_recent:
+            verify(path)
+            stamp.touch(OWNER_ONLY)
 
 
 def back_up(path: Path, target: Path) -> None:

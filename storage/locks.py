@@ -8,16 +8,23 @@ from typing import Self
 from storage.state import explaining_errors
 
 
+def lock_folder(state_path: Path) -> Path:
+    folder = Path(f"{state_path.resolve()}.locks")
+    folder.mkdir(0o700, exist_ok=True)
+    return folder
+
+
 class Lock:
     """Excludes other threads as well as other processes. Leaving the `with` block frees it."""
 
     def __init__(self, state_path: Path, name: str) -> None:
-        self._path = Path(f"{state_path.resolve()}.locks") / name
+        self._state_path = state_path
+        self._name = name
 
     def __enter__(self) -> Self:
-        with explaining_errors(self._path):
-            self._path.parent.mkdir(0o700, exist_ok=True)
-            self._file = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
+        with explaining_errors(self._state_path):
+            path = lock_folder(self._state_path) / self._name
+            self._file = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         return self
 
     def __exit__(self, *_: object) -> None:

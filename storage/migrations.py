@@ -43,6 +43,7 @@ CREATE TABLE outbox (
 );
 CREATE INDEX outbox_by_turn ON outbox (job, state, priority, id);
 CREATE INDEX outbox_by_activity ON outbox (job, state, oldest_at);
+CREATE INDEX outbox_by_thread ON outbox (job, state, parent_key) WHERE parent_key IS NOT NULL;
 CREATE INDEX outbox_by_age ON outbox (job, created_at);
 CREATE TABLE channel_turns (channel TEXT PRIMARY KEY, free_at REAL NOT NULL);
 CREATE TABLE covers (
@@ -68,6 +69,7 @@ CREATE TABLE handovers (
     at TIME_TEXT NOT NULL, ended_at TIME_TEXT,
     PRIMARY KEY (job, case_key, owner)
 ) WITHOUT ROWID;
+CREATE INDEX handovers_by_end ON handovers (job, ended_at);
 CREATE TABLE lags (
     job TEXT NOT NULL, seen_at TIME_TEXT NOT NULL, minutes INTEGER NOT NULL,
     activities INTEGER NOT NULL
@@ -75,11 +77,13 @@ CREATE TABLE lags (
 CREATE INDEX lags_by_age ON lags (job, seen_at);
 CREATE TABLE alerts (
     job TEXT NOT NULL, key TEXT NOT NULL, case_number TEXT NOT NULL, header TEXT NOT NULL,
-    owner TEXT NOT NULL, handle TEXT, cover TEXT, activity_at TIME_TEXT NOT NULL,
+    owner TEXT NOT NULL, handle TEXT, cover TEXT,
+    led_at TIME_TEXT NOT NULL, activity_at TIME_TEXT NOT NULL,
     may_escalate INTEGER NOT NULL, answered INTEGER NOT NULL,
     PRIMARY KEY (job, key)
 ) WITHOUT ROWID;
 CREATE INDEX alerts_by_age ON alerts (job, activity_at);
+CREATE INDEX alerts_to_escalate ON alerts (job, led_at) WHERE may_escalate AND NOT answered;
 CREATE TABLE takes (
     job TEXT NOT NULL, key TEXT NOT NULL, user TEXT NOT NULL, at TIME_TEXT NOT NULL,
     PRIMARY KEY (job, key)

@@ -10,13 +10,14 @@ Each step is one conditional UPDATE.
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import IntEnum, StrEnum
 from typing import Any
 
 from storage.state import ANY_OF, State
 
 PENDING = "('queued', 'sending', 'uncertain')"
+LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Delivery(StrEnum):
@@ -55,6 +56,16 @@ class Entry:
     error: str | None = None
 
 
+@dataclass(frozen=True)
+class Claim:
+    """Where to look for a post whose answer is lost."""
+
+    channel: str
+    bot: str
+    thread_ts: str | None
+    claimed_at: datetime
+
+
 def add(state: State, job: str, entries: Iterable[Entry]) -> None:
     """A key that is already there stays as it is."""
     state.save("outbox", Entry, entries, keep_existing=True, job=job)
@@ -68,9 +79,19 @@ def covering(state: State, job: str, cover: str) -> Entry | None:
     return state.first(Entry, "outbox WHERE job = ? AND instr(marker, ?)", job, cover)
 
 
-def states_of(state: State, job: str, keys: Iterable[str]) -> dict[str, str]:
-    sql = f"SELECT key, state FROM outbox WHERE job = ? AND key IN {ANY_OF}"
-    return dict(state.rows(sql, (job, list(keys))))
+def with_keys(state: State, job: str, keys: Iterable[str]) -> dict[str, Entry]:
+    found = state.select(Entry, f"outbox WHERE job = ? AND key IN {ANY_OF}", job, list(keys))
+    return {entry.key: entry for entry in found}
+
+
+def queued(state: State, job: str) -> list[Entry]:
+    return state.select(Entry, "outbox WHERE job = ? AND state = 'queued' ORDER BY id", job)
+
+
+def sent_and_expiring(state: State, job: str, at: datetime | None) -> list[Entry]:
+    return state.select(
+        Entry, "outbox WHERE job = ? AND state = 'sent' AND expires_at = ?", job, at
+    )
 
 
 def uncertain(state: State, job: str) -> list[Entry]:
@@ -130,24 +151,24 @@ def oldest_waiting_activity(state: State, job: str) -> datetime | None:
     return min(filter(None, times), default=None)
 
 
+def waits_in_thread(state: State, job: str, parent_key: str) -> bool:
+    sql = """SELECT 1 FROM outbox WHERE job = ? AND state IN ('queued', 'uncertain')
+        AND parent_key = ? AND +priority = ? LIMIT 1"""
+    return bool(state.value(sql, (job, parent_key, Priority.SCHEDULED)))
+
+
 def more_waiting(state: State, job: str) -> bool:
     sql = "SELECT 1 FROM outbox WHERE job = ? AND state IN ('queued', 'uncertain') AND priority < ?"
     return bool(state.value(f"{sql} LIMIT 1", (job, Priority.REQUESTED)))
 
 
-def claim(
-    state: State, job: str, key: str, *, channel: str, bot: str, thread_ts: str | None, at: datetime
-) -> bool:
-    return _move(
-        state, job, key, [Delivery.QUEUED], Delivery.SENDING,
-        channel=channel, bot=bot, thread_ts=thread_ts, claimed_at=at,
-    )  # fmt: skip
+def claim(state: State, job: str, key: str, where: Claim) -> bool:
+    return _move(state, job, key, [Delivery.QUEUED], Delivery.SENDING, **vars(where))
 
 
-def mark_posted(state: State, job: str, key: str, **where: str | datetime | None) -> bool:
+def mark_posted(state: State, job: str, key: str, **where: str | datetime | None) -> None:
     """Slack has the message, whatever this state believed. `where` is at least ts and sent_at."""
-    unsent = [each for each in Delivery if each is not Delivery.SENT]
-    return _move(state, job, key, unsent, Delivery.SENT, body=None, error=None, **where)
+    _move(state, job, key, list(Delivery), Delivery.SENT, body=None, error=None, **where)
 
 
 def mark_uncertain(state: State, job: str, key: str, error: str, ended_at: datetime) -> None:
@@ -160,10 +181,14 @@ def requeue(state: State, job: str, key: str, **changes: str | bool | None) -> N
 
 
 def withdraw(state: State, job: str, key: str) -> None:
+    """One that is on its way cannot be called back, but expires if it proves not to be posted."""
+    sql = "UPDATE outbox SET expires_at = ? WHERE job = ? AND key = ?"
+    state.execute(sql, (LONG_AGO, job, key))
     _move(state, job, key, [Delivery.QUEUED], Delivery.EXPIRED, body=None)
 
 
-def end_by_hand(state: State, job: str, keys: Iterable[str]) -> int:
+def end_unposted(state: State, job: str, keys: Iterable[str]) -> int:
+    """These count as sent, on an admin's word or because another message has said it all."""
     return state.execute(
         "UPDATE outbox SET state = 'sent', body = NULL, error = NULL "
         f"WHERE job = ? AND state IN {PENDING} AND key IN {ANY_OF}",
@@ -188,9 +213,9 @@ def expire(state: State, job: str, now: datetime) -> None:
     )
 
 
-def forget_expired(state: State, job: str, keys: Iterable[str]) -> None:
-    sql = f"DELETE FROM outbox WHERE job = ? AND state = 'expired' AND key IN {ANY_OF}"
-    state.execute(sql, (job, list(keys)))
+def forget(state: State, job: str, keys: Iterable[str], if_still: Delivery) -> None:
+    sql = f"DELETE FROM outbox WHERE job = ? AND +state = ? AND key IN {ANY_OF}"
+    state.execute(sql, (job, if_still, list(keys)))
 
 
 def _move(

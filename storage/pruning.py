@@ -12,7 +12,8 @@ TOTALS_KEPT_LONGER = timedelta(days=45)
 _OLD_ROWS = {
     "verdicts": "created_at < :cutoff",
     "cases": "last_at < :cutoff",
-    "handovers": "case_key NOT IN (SELECT case_key FROM cases WHERE job = :job) AND at < :cutoff",
+    # One that has not ended stays, since the case's next row would announce it again.
+    "handovers": "ended_at < :cutoff",
     "alerts": "activity_at < :cutoff",
     "takes": "at < :cutoff",
     "covers": "at < :cutoff",

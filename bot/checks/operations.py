@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from datetime import datetime, timedelta
-from itertools import islice
+from datetime import datetime, timedelta, tzinfo
+from itertools import islice, pairwise, takewhile
 
 from bot.checks.finding import Finding, failed, passed, warned
 from bot.runs.alarms import silent_failure_warning
@@ -17,6 +17,7 @@ from jobs.times import show_time
 from jobs.timetable import Timetable
 
 SHOWN = 3
+YEAR = timedelta(days=366)
 
 
 def state_folder(settings: Settings) -> Finding:
@@ -43,10 +44,24 @@ def timetable(settings: Settings, job: Job, now: datetime) -> Iterator[Finding]:
         yield warned(
             f"{where}: public holidays count as business days. Set country under [calendar]"
         )
+    if isinstance(job, CasesJob):
+        yield from _long_breaks(job, plan, now, zone)
     today = settings.local_date(now)
-    year = days_between(today - timedelta(days=1), today + timedelta(days=366))
+    year = days_between(today - timedelta(days=1), today + YEAR)
     holidays = (f"{day} {name}" for day in year if (name := plan.calendar.holiday_name(day)))
     yield passed(f"{where}: coming holidays: {', '.join(islice(holidays, SHOWN)) or 'none'}")
+
+
+def _long_breaks(job: CasesJob, plan: Timetable, now: datetime, zone: tzinfo) -> Iterator[Finding]:
+    hours = takewhile(lambda time: time < now + YEAR, plan.runs_after(now, schedule.HOURLY))
+    length, start = max(
+        ((end - start, start) for start, end in pairwise(hours)), default=(timedelta(), now)
+    )
+    if (needed := length + job.lookback) > job.max_lookback:
+        yield warned(
+            f"jobs.{job.name}: the days off after {show_time(start, zone)} would put activity out "
+            f'of reach. Set max_lookback = "{needed.days + 1}d"'
+        )
 
 
 def alarms(settings: Settings) -> Iterator[Finding]:

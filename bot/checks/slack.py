@@ -112,7 +112,7 @@ class SlackCheck:
         channel = channel_of(slack, self._state, job)
         marker = Marker(Kind.TEST, job_hash(job.id), uuid.uuid4().hex)
         entry = entry_for(marker, blocks.note("A test from Duebell. Nothing to do."), self._now)
-        attempt = slack.post(channel, None, payload_of(entry, more=False, oldest_waiting=None))
+        attempt = slack.post(channel, None, payload_of(entry, marker))
         if attempt.result is not Result.POSTED:
             raise Failure(f"--send-test: cannot post to {job.channel}: {attempt.error}")
         history = slack.history(channel, self._now - CLOCK_MARGIN)

@@ -7,7 +7,8 @@ from bot.cli.progress_bars import progress_bars
 from bot.delivery.rehearsal import Rehearsal
 from bot.delivery.slack import Slack
 from bot.runs.alarms import log_run, run_with_alarms
-from bot.runs.run import Ending, run_job
+from bot.runs.ending import Ending
+from bot.runs.run import run_job
 from bot.runs.scratch import scratch_state
 from bot.service.signals import stopping_on_signals
 from jobs import shutdown

@@ -9,11 +9,11 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from bot.delivery.addresses import channel_of
-from bot.delivery.entries import payload_of
+from bot.delivery.entries import marker_to_post, payload_of
 from bot.delivery.look import Lookout
 from bot.delivery.workspace import Attempt, Result, Workspace
 from jobs import progress, shutdown
-from jobs.errors import Failure
+from jobs.errors import Failure, Transient
 from jobs.keys import digest_key
 from jobs.notes import Notes
 from jobs.settings.jobs import Job
@@ -92,42 +92,38 @@ class Courier:
 
     def _send(self, entry: Entry) -> None:
         state, job = self._state, self._job.id
+        if entry.expires_at and entry.expires_at <= self._now:  # withdrawn while it was uncertain
+            outbox.expire(state, job, self._now)
+            return
         channel, bot = channel_of(self._workspace, state, self._job), self._workspace.bot().id
         parent = outbox.get(state, job, entry.parent_key)
+        if parent and parent.ts and parent.ts not in self._known_threads:
+            self._read_thread(parent, is_current_channel=parent.channel == channel)
+            return
         # With no parent to be had in this channel, a reply stands alone rather than be lost.
         thread_ts = parent.ts if parent and parent.channel == channel else None
-        if thread_ts and thread_ts not in self._known_threads:
-            self._read_thread(entry, channel, thread_ts)
-            return
         self._wait_for_turn(channel)
         with shutdown.finishing():
-            if not outbox.claim(
-                state,
-                job,
-                entry.key,
-                channel=channel,
-                bot=bot,
-                thread_ts=thread_ts,
-                at=wall_clock(),
-            ):
+            claim = outbox.Claim(channel, bot, thread_ts, wall_clock())
+            if not outbox.claim(state, job, entry.key, claim):
                 return  # withdrawn while it waited for its turn
-            payload = payload_of(
-                entry,
-                more=outbox.more_waiting(state, job),
-                oldest_waiting=outbox.oldest_waiting_activity(state, job),
-            )
+            payload = payload_of(entry, marker_to_post(state, job, entry))
             attempt = self._workspace.post(channel, thread_ts, payload)
             self._record(entry, channel, attempt)
         self._recover_from(entry, channel, attempt)
 
-    def _read_thread(self, entry: Entry, channel: str, thread_ts: str) -> None:
+    def _read_thread(self, parent: Entry, *, is_current_channel: bool) -> None:
         """A thread that this run did not start may already hold the reply."""
+        channel, thread_ts = parent.channel or "", parent.ts or ""
         try:
             self._lookout.read_thread(channel, thread_ts)
-            self._known_threads.add(thread_ts)
         except Failure as failure:
-            self._failed_looks.append(str(failure))
-            self._aside.update(outbox.replies_to(self._state, self._job.id, entry.parent_key))
+            # A channel that the job has left may never be readable again.
+            if is_current_channel or isinstance(failure, Transient):
+                self._failed_looks.append(str(failure))
+                self._aside.update(outbox.replies_to(self._state, self._job.id, parent.key))
+                return
+        self._known_threads.add(thread_ts)
 
     def _wait_for_turn(self, channel: str) -> None:
         if interval := self._settings.slack.send_interval.total_seconds():

@@ -3,11 +3,13 @@
 from dataclasses import replace
 from datetime import datetime
 
-from bot.delivery.marker import Marker, decode
+from bot.delivery.marker import Marker, Waiting, decode
 from bot.delivery.workspace import SlackMessage
 from bot.messages.blocks import Message
 from bot.messages.plain import as_plain_text
+from storage import alerts, outbox
 from storage.outbox import Entry
+from storage.state import State
 
 
 def entry_for(
@@ -37,11 +39,21 @@ def marker_in(entry: Entry) -> Marker:
     return marker
 
 
-def payload_of(entry: Entry, *, more: bool, oldest_waiting: datetime | None) -> SlackMessage:
-    marker = replace(marker_in(entry), more=more)
-    if marker.opens and oldest_waiting:
-        # Should the state be lost after this post, the next window must take in what is unsent.
-        marker = replace(marker, opens=min(marker.opens, oldest_waiting))
+def marker_to_post(state: State, job: str, entry: Entry) -> Marker:
+    """With what the next run must know, should the state be lost after this post."""
+    marker = marker_in(entry)
+    if outbox.waits_in_thread(state, job, entry.parent_key or entry.key):
+        marker = replace(marker, waiting=Waiting.REST_OF_ITS_THREAD)
+    elif outbox.more_waiting(state, job):
+        marker = replace(marker, waiting=Waiting.OTHER_MESSAGES)
+    if marker.opens is None:
+        return marker
+    # The next window must take in what is unsent, and what may yet be escalated.
+    unfinished = outbox.oldest_waiting_activity(state, job), alerts.oldest_to_escalate(state, job)
+    return replace(marker, opens=min(filter(None, (marker.opens, *unfinished))))
+
+
+def payload_of(entry: Entry, marker: Marker) -> SlackMessage:
     assert entry.body, "a body is dropped only once its message is sent or expired"
     first, *rest = entry.body["blocks"]
     if entry.plain:

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from bot.delivery.entries import marker_in
 from bot.delivery.marker import Kind, Marker, marker_of
+from bot.delivery.superseded import drop_superseded
 from bot.delivery.workspace import SlackMessage
 from bot.messages.case_alert import take_shown_in
-from storage import alerts, covers, outbox
+from storage import alerts, outbox
 from storage.alerts import Take
-from storage.covers import Cover
-from storage.outbox import Delivery, Entry
+from storage.outbox import Entry
 from storage.state import State
 
 
@@ -55,28 +56,29 @@ def marked(channel: str, messages: Sequence[SlackMessage]) -> list[Found]:
 def record_found(state: State, job: str, found: Iterable[Found], now: datetime) -> list[Found]:
     """Note each as sent. Return those that this state had never heard of."""
     by_key = {each.marker.key: each for each in sorted(found, key=lambda each: each.posted_at)}
-    unheard_of = []
     with state.transaction():
-        known = outbox.states_of(state, job, by_key)
+        known = outbox.with_keys(state, job, by_key)
+        by_another_state = []
         for key, each in by_key.items():
             if each.take:
                 alerts.take(state, job, key, each.take)
-            if key not in known:
-                unheard_of.append(each)
-                _add(state, job, each, now)
-            if known.get(key) != Delivery.SENT:
-                outbox.mark_posted(
-                    state, job, key, channel=each.channel, bot=each.bot, ts=each.ts,
-                    thread_ts=each.thread_ts, sent_at=min(each.posted_at, now),
-                )  # fmt: skip
-    return unheard_of
+            ours = known.get(key)
+            if ours and ours.ts:
+                continue
+            if ours is None or not set(each.marker.covers) <= set(marker_in(ours).covers):
+                by_another_state.append(each.marker)
+            _note_posted(state, job, each, now)
+        if by_another_state:
+            drop_superseded(state, job, by_another_state, now)
+    return [each for key, each in by_key.items() if key not in known]
 
 
-def _add(state: State, job: str, found: Found, now: datetime) -> None:
-    marker = found.marker
+def _note_posted(state: State, job: str, found: Found, now: datetime) -> None:
+    marker, text = found.marker, found.marker.encode()
     priority = marker.kind.priority
-    entry = Entry(
-        marker.key, marker.encode(), None, now, parent_key=found.parent_key, priority=priority
-    )
+    entry = Entry(marker.key, text, None, now, parent_key=found.parent_key, priority=priority)
     outbox.add(state, job, [entry])
-    covers.add(state, job, (Cover(each, marker.key, marker.at or now) for each in marker.covers))
+    outbox.mark_posted(
+        state, job, marker.key, marker=text, channel=found.channel, bot=found.bot, ts=found.ts,
+        thread_ts=found.thread_ts, sent_at=min(found.posted_at, now),
+    )  # fmt: skip

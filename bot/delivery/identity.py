@@ -1,5 +1,6 @@
 """Refuses to start afresh where a renamed job or a swapped bot would repeat what was sent."""
 
+import json
 from collections.abc import Collection, Sequence
 
 from bot.delivery.found import Found
@@ -35,18 +36,23 @@ def check_first_look(
 ) -> None:
     """With no state to go by, the markers in the channel are the only witnesses."""
     this_job = [each for each in found if each.marker.job == job_hash(job.id)]
-    strangers = sorted({each.bot for each in this_job} - set(bots))
-    if strangers and settings.slack.former_bots is None:
-        listed = ", ".join(f'"{bot}"' for bot in strangers)
+    if strangers := {each.bot for each in this_job} - {*bots, *settings.slack.other_bots}:
         raise Failure(
             f"jobs.{job.name}: another bot has posted for this job, and nothing was sent. If it "
-            f"was yours, add former_bots = [{listed}] under [slack]; if not, add former_bots = []"
+            f"was yours, set former_bots = {_listed(strangers, settings.slack.former_bots)} under "
+            f"[slack]; if not, set other_bots = {_listed(strangers, settings.slack.other_bots)}"
         )
+    if this_job or job.fixed_id:
+        return
     in_settings = {job_hash(each.id) for each in settings.jobs.values()}
-    for each in found if not this_job and job.fixed_id is None else ():
+    for each in found:
         is_alike = each.bot in bots and each.marker.kind in _KINDS[job.kind]
         if is_alike and each.marker.job not in in_settings:
             raise _maybe_renamed(job, "its channel holds messages of a job", "its former name")
+
+
+def _listed(strangers: set[str], already: Collection[str]) -> str:
+    return json.dumps(sorted({*strangers, *already}))
 
 
 def _maybe_renamed(job: Job, evidence: str, former: str) -> Failure:

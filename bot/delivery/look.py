@@ -1,12 +1,14 @@
 """Asks Slack what a job has posted. This settles uncertain posts and mends a lost state."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from bot.delivery import identity
 from bot.delivery.addresses import channel_of
 from bot.delivery.found import Found, marked, record_found
 from bot.delivery.marker import Kind
+from bot.delivery.slack_errors import Refusal
 from bot.delivery.workspace import Workspace
 from jobs import shutdown
 from jobs.keys import job_hash
@@ -76,16 +78,19 @@ class Lookout:
         return [each for each in found if each.marker.job == job and each.bot in trusted]
 
     def _trusted(self, bots: list[str]) -> set[str]:
-        return {*bots, *(self._settings.slack.former_bots or ())}
+        return {*bots, *self._settings.slack.former_bots}
 
     def _read_channels(self, record: JobRecord, bots: list[str]) -> list[Found]:
+        found = []
+        if record.channel and record.channel_setting != self._job.channel:
+            # The job may have gone on posting there after this state's last look.
+            with suppress(Refusal):  # a channel that was left must not stop the job for good
+                found += self._history(record.channel, record)
         channels = [channel_of(self._workspace, self._state, self._job)]
         if record.must_look:
             channels += map(self._workspace.channel_id, self._job.former_channels)
-        found = []
         for channel in channels:
-            history = self._workspace.history(channel, self._oldest(record))
-            found += marked(channel, history)
+            found += self._history(channel, record)
         if record.looked_at is None:
             identity.check_first_look(self._settings, self._job, found, self._trusted(bots))
         found = self._own(found, bots)
@@ -93,6 +98,9 @@ class Lookout:
             replies = self._workspace.replies(parent.channel, parent.ts)
             found += self._own(marked(parent.channel, replies), bots)
         return found
+
+    def _history(self, channel: str, record: JobRecord) -> list[Found]:
+        return marked(channel, self._workspace.history(channel, self._oldest(record)))
 
     def _oldest(self, record: JobRecord) -> datetime:
         """Nothing that was posted before this could be sent again."""
@@ -113,7 +121,7 @@ class Lookout:
         slack = self._settings.slack
         in_flight_for = slack.send_interval + slack.timeout + slack.confirm_after
         return bool(
-            newest and newest.marker.more and wall_clock() - newest.posted_at < in_flight_for
+            newest and newest.marker.waiting and wall_clock() - newest.posted_at < in_flight_for
         )
 
     def _mend_floor(self, record: JobRecord, unheard_of: list[Found]) -> None:

@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import Any
 
 from jobs.keys import HASH_LENGTH
@@ -30,8 +30,16 @@ class Kind(StrEnum):
         return later.get(self, Priority.SCHEDULED)
 
 
+class Waiting(IntEnum):
+    """What was left to post when a message went out."""
+
+    NOTHING = 0
+    OTHER_MESSAGES = 1
+    REST_OF_ITS_THREAD = 2
+
+
 _FORMAT = re.compile(
-    rf"duebell1:([{''.join(Kind)}]):([\w-]+):(\w+):([01]):(\d{{0,10}}):(\d{{0,16}}):([\w-]*)"
+    rf"duebell1:([{''.join(Kind)}]):([\w-]+):(\w+):([012]):(\d{{0,10}}):(\d{{0,16}}):([\w-]*)"
 )
 
 
@@ -40,7 +48,7 @@ class Marker:
     kind: Kind
     job: str  # its hash
     key: str
-    more: bool = False  # other messages were waiting when this one was posted
+    waiting: Waiting = Waiting.NOTHING
     opens: datetime | None = None  # where the next window opens
     at: datetime | None = None  # of the newest activity that it covers
     covers: tuple[str, ...] = ()
@@ -48,7 +56,7 @@ class Marker:
     def encode(self) -> str:
         opens = math.floor(self.opens.timestamp()) if self.opens else ""
         at = round(self.at.timestamp() * 1e6) if self.at else ""
-        fields = (self.kind, self.job, self.key, int(self.more), opens, at, "".join(self.covers))
+        fields = (self.kind, self.job, self.key, self.waiting, opens, at, "".join(self.covers))
         return "duebell1:" + ":".join(map(str, fields))
 
     def metadata(self) -> dict[str, Any]:
@@ -63,12 +71,12 @@ def decode(text: object) -> Marker | None:
     parts = _FORMAT.fullmatch(str(text))
     if not parts:
         return None
-    kind, job, key, more, opens, at, covers = parts.groups()
+    kind, job, key, waiting, opens, at, covers = parts.groups()
     return Marker(
         kind=Kind(kind),
         job=job,
         key=key,
-        more=more == "1",
+        waiting=Waiting(int(waiting)),
         opens=datetime.fromtimestamp(int(opens), UTC) if opens else None,
         at=datetime.fromtimestamp(int(at) / 1e6, UTC) if at else None,
         covers=tuple(re.findall(f".{{{HASH_LENGTH}}}", covers)),

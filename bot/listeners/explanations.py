@@ -15,6 +15,7 @@ from jobs.settings.jobs import CasesJob, Job, OverdueJob
 from jobs.settings.root import Settings
 from jobs.values import fold
 from storage import alerts, backlog, digests, job_records, outbox, verdicts
+from storage.outbox import Delivery, Entry
 from storage.state import State
 
 
@@ -60,7 +61,7 @@ def _explain_case(
             link=permalink(state, job, entry),
             alert=alerts.get(state, job.id, key),
             take=alerts.taker(state, job.id, key),
-            escalated=outbox.states_of(state, job.id, [escalation_key(job.id, key)]) != {},
+            escalated=_is_out(outbox.get(state, job.id, escalation_key(job.id, key))),
         )
         for key in {each.message_key for each in judgements}
         if key and (entry := outbox.get(state, job.id, key))
@@ -68,6 +69,10 @@ def _explain_case(
     owner = load_roster(settings, state, now, Notes()).owner(judgements[-1].owner)
     lines = layout.case(job, case, judgements, posts, settings.timezone)
     return Explanation(job, lines, owner.handle)
+
+
+def _is_out(entry: Entry | None) -> bool:
+    return entry is not None and entry.state == Delivery.SENT
 
 
 def _explain_ticket(

@@ -37,7 +37,7 @@ _VERDICTS = {
     Verdict.BEFORE_FLOOR: "No alert: it is from before Duebell began to watch",
 }
 _NOT_POSTED = {
-    Delivery.SENT: "An admin marked the message as sent.",
+    Delivery.SENT: "The message was marked as sent, by an admin or because another covers it.",
     Delivery.UNCERTAIN: "Slack has not yet confirmed the message.",
     Delivery.EXPIRED: "The message could not be posted that day.",
 }

@@ -8,13 +8,14 @@ import requests
 
 from bot.delivery.workspace import Workspace
 from bot.logs import log
+from bot.runs.ending import Ending
 from bot.runs.failure_email import mail, mail_if_due
-from bot.runs.run import Ending, run_job
+from bot.runs.run import run_job
 from jobs.errors import describe
 from jobs.settings.jobs import Job
 from jobs.settings.root import Settings
 from jobs.times import wall_clock
-from storage.files import verify_daily
+from storage.files import verify_if_due
 from storage.runs import Outcome, Run
 from storage.state import StateError
 
@@ -26,7 +27,7 @@ def run_with_alarms(
 ) -> Ending:
     started = wall_clock()
     try:
-        verify_daily(settings.state)
+        verify_if_due(settings.state)
         ending = run_job(settings, workspace, job, at)
     except StateError as error:
         ending = Ending(Run(at or started, Outcome.FAILED, describe(error)))
@@ -35,7 +36,9 @@ def run_with_alarms(
         with suppress(StateError):  # the next run will say so
             mail_if_due(settings, job, ending.run)
     log_run(job, ending.run, wall_clock() - started)
-    if job.heartbeat_url and ending.run.outcome in (Outcome.OK, Outcome.SKIPPED):
+    # A run that hangs locks the later ones out, and must not be hidden by their pings.
+    is_well = ending.run.outcome in (Outcome.OK, Outcome.SKIPPED) and not ending.was_locked_out
+    if job.heartbeat_url and is_well:
         _beat(job, job.heartbeat_url)
     return ending
 

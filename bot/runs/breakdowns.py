@@ -17,7 +17,7 @@ from jobs.settings.jobs import OverdueJob
 from jobs.settings.root import Settings
 from storage import backlog, outbox
 from storage.backlog import Totals
-from storage.outbox import Entry
+from storage.outbox import Delivery, Entry
 from storage.state import State
 
 ASSIGNEE = "assignee"
@@ -77,6 +77,6 @@ def _queue(
         for key, message in zip(keys, messages, strict=True)
     ]
     with state.transaction():
-        outbox.forget_expired(state, job.id, keys)
+        outbox.forget(state, job.id, keys, if_still=Delivery.EXPIRED)
         outbox.add(state, job.id, entries)
         return outbox.get(state, job.id, first)

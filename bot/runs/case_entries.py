@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cache
 
 from bot.delivery.entries import entry_for, marker_in
-from bot.delivery.marker import MOST_COVERS, Kind, Marker
+from bot.delivery.marker import MOST_COVERS, Kind, Marker, Waiting
 from bot.messages.case_alert import case_alert, flood_summary
 from jobs import keys, schedule
 from jobs.cases.activity import Activity
@@ -43,15 +43,15 @@ class AlertWriter:
             for alert in review.alerts
         )
         outbox.add(self.state, self.job.id, entries)
-        leads = [(alert.lead, alert.header.value, alert.covers[-1]) for alert in review.alerts]
-        leads += [(lead, "Case alert", lead) for lead in review.recovered]
+        leads = [(alert.lead, alert.header.value, alert.waiting_since) for alert in review.alerts]
+        leads += [(lead, "Case alert", lead.created_at) for lead in review.recovered]
         follow_ups = (self._follow_up(*each, owner(each[0].owner)) for each in leads)
         alerts.add(self.state, self.job.id, follow_ups)
 
     def _unfinished_flood(self) -> str | None:
         """The thread that a run was filling when it died and its state was lost."""
         last = outbox.last_posted(self.state, self.job.id)
-        if last is None or not (marker := marker_in(last)).more:
+        if last is None or (marker := marker_in(last)).waiting is not Waiting.REST_OF_ITS_THREAD:
             return None
         return {Kind.FLOOD: last.key, Kind.ALERT: last.parent_key}.get(marker.kind)
 
@@ -84,7 +84,7 @@ class AlertWriter:
         oldest_at = alert.covers[0].created_at
         return entry_for(marker, message, self.now, parent_key=parent_key, oldest_at=oldest_at)
 
-    def _follow_up(self, lead: Activity, header: str, newest: Activity, owner: Match) -> Alert:
+    def _follow_up(self, lead: Activity, header: str, since: datetime, owner: Match) -> Alert:
         return Alert(
             key=keys.alert_key(self.job.id, lead.id),
             case_number=lead.case_number,
@@ -92,7 +92,8 @@ class AlertWriter:
             owner=owner.name,
             handle=None if owner.reason else owner.handle,
             cover=owner.cover,
-            activity_at=newest.created_at,
+            led_at=lead.created_at,
+            activity_at=since,
             may_escalate=self.job.escalate is not None,
         )
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import count
 
 from bot.delivery.entries import entry_for, marker_in
-from bot.delivery.marker import Kind, Marker
+from bot.delivery.marker import Kind, Marker, Waiting
 from bot.messages import digest as layout
 from bot.messages.digest import Part
 from jobs.keys import digest_key, job_hash, message_key, ticket_hash
@@ -64,7 +64,7 @@ class _DigestWriter:
 
     def entries(self, workloads: Sequence[Workload], change: Changes | None) -> Iterator[Entry]:
         summary_key = self._key(None)
-        if self._is_in_slack(summary_key) and self._was_finished():
+        if self._exists(summary_key) and self._was_finished():
             return
         summary = layout.summary(self.backlog.totals, change)
         yield self._entry(summary_key, Part(summary, ()), None)
@@ -90,12 +90,12 @@ class _DigestWriter:
     ) -> Iterator[Entry]:
         in_summary = summary_key if self.job.layout == "single_thread" else None
         opening_key, rest = self._key(workload.assignee), workload.tickets
-        if not self._is_in_slack(opening_key):
+        if not self._exists(opening_key):
             opening = layout.opening(workload, new)
             rest = rest[len(opening.tickets) :]
             yield self._entry(opening_key, opening, in_summary)
         keys = (self._key(workload.assignee, part) for part in count(1))
-        free_keys = (key for key in keys if not self._is_in_slack(key))
+        free_keys = (key for key in keys if not self._exists(key))
         for part in layout.continuations(workload.match.name, rest, new):
             yield self._entry(next(free_keys), part, in_summary or opening_key)
 
@@ -105,12 +105,12 @@ class _DigestWriter:
     def _hashes(self, tickets: Sequence[JudgedTicket]) -> Iterator[str]:
         return (ticket_hash(self.backlog.totals.day, ticket.key) for ticket in tickets)
 
-    def _is_in_slack(self, key: str) -> bool:
+    def _exists(self, key: str) -> bool:
         return outbox.get(self.state, self.job.id, key) is not None
 
     def _was_finished(self) -> bool:
         last = outbox.last_posted(self.state, self.job.id)
-        return last is not None and not marker_in(last).more
+        return last is not None and marker_in(last).waiting is Waiting.NOTHING
 
     def _entry(
         self, key: str, part: Part, parent_key: str | None, kind: Kind = Kind.DIGEST

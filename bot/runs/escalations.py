@@ -15,6 +15,7 @@ from jobs.settings.root import Settings
 from jobs.values import fold
 from jobs.working_hours import working_time
 from storage import alerts, outbox
+from storage.alerts import Alert
 from storage.state import State
 
 # A run that starts a moment early must not put an escalation off by a whole hour.
@@ -28,12 +29,12 @@ def note_answers(
     rules: Rules,
     now: datetime,
 ) -> None:
-    answered = [
-        alert.key
-        for alert in alerts.still_open(state, job.id, now - job.max_lookback)
-        for outbounds in [outbound_times(cases.get(fold(alert.case_number), ()), rules)]
-        if is_answered(alert.activity_at, outbounds, rules)
-    ]
+    def has_an_answer(alert: Alert) -> bool:
+        outbounds = outbound_times(cases.get(fold(alert.case_number), ()), rules)
+        return is_answered(alert.activity_at, outbounds, rules)
+
+    recent = alerts.still_open(state, job.id, now - job.max_lookback)
+    answered = {a.key for a in recent + alerts.to_escalate(state, job.id) if has_an_answer(a)}
     alerts.mark_answered(state, job.id, answered)
     for key in answered if job.escalate else ():
         outbox.withdraw(state, job.id, escalation_key(job.id, key))
@@ -43,11 +44,12 @@ def queue_escalations(
     settings: Settings, state: State, job: CasesJob, now: datetime, notes: Notes
 ) -> None:
     if job.escalate is None:
+        alerts.escalate_none(state, job.id)  # or they would all go once it is set again
         return
     clock = working_time(settings, job)
     enough = job.escalate.after - min(START_JITTER, job.escalate.after / 100)
-    for alert in alerts.still_open(state, job.id, now - job.max_lookback):
-        post = outbox.get(state, job.id, alert.key) if alert.may_escalate else None
+    for alert in alerts.to_escalate(state, job.id):
+        post = outbox.get(state, job.id, alert.key)
         if post and post.sent_at and (waited := clock.between(post.sent_at, now)) >= enough:
             marker = Marker(Kind.ESCALATION, job_hash(job.id), escalation_key(job.id, alert.key))
             message = escalation(alert, job.escalate.to, waited, job.case_url)

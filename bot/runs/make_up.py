@@ -8,7 +8,6 @@ from jobs.settings.root import Settings
 from jobs.times import start_of
 from jobs.timetable import Timetable
 from storage import digests, job_records, runs
-from storage.runs import Outcome
 from storage.state import State
 
 TRY_EVERY = timedelta(hours=1)
@@ -25,7 +24,6 @@ def is_owed(settings: Settings, state: State, job: OverdueJob, now: datetime) ->
         return False
     record = job_records.get(state, job.id)
     tries = runs.since(state, job.id, due_at)
-    was_paused = record.is_paused(due_at) or any(run.outcome == Outcome.SKIPPED for run in tries)
-    if was_paused or (tries and now - tries[-1].at < TRY_EVERY):
+    if record.is_paused(due_at) or (tries and now - tries[-1].at < TRY_EVERY):
         return False
     return Timetable(settings, job).is_on_duty(now)

@@ -1,8 +1,6 @@
 """The pipeline. Scheduled runs, `run`, dry runs, replays and the demo all go through here."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime
 
 from bot.delivery import identity
@@ -11,11 +9,10 @@ from bot.delivery.workspace import Workspace
 from bot.runs.case_alerts import ReadActivities, queue_case_alerts
 from bot.runs.digest import queue_digest
 from bot.runs.directory import refresh_directory
+from bot.runs.ending import Ending, Skip, Tally
 from jobs import shutdown
 from jobs.cases.reading import read_activities
-from jobs.errors import SettingsError, describe
 from jobs.notes import Notes
-from jobs.secrets import redact
 from jobs.settings.jobs import CasesJob, Job
 from jobs.settings.root import Settings
 from jobs.times import show_time, wall_clock
@@ -32,12 +29,6 @@ from storage.state import State
 LOCK_PATIENCE_SECONDS = 0.25
 
 
-@dataclass(frozen=True)
-class Ending:
-    run: Run
-    is_settings_error: bool = False
-
-
 def run_job(
     settings: Settings,
     workspace: Workspace,
@@ -48,39 +39,37 @@ def run_job(
     read: ReadActivities = read_activities,
 ) -> Ending:
     now, notes = at or wall_clock(), Notes()
-
-    def work() -> str | None:
-        if at and not may_go_back and runs.any_after(state, job.id, at):
-            return "--at is before the job's last run"
-        _prepare(settings, state, job, now)
-        if reason := _reason_to_skip(settings, state, job, now):
-            return reason
-        courier.look()
-        try:
-            refresh_directory(settings, workspace, state, notes)
-            if isinstance(job, CasesJob):
-                queue_case_alerts(settings, state, job, now, notes, read)
-            else:
-                queue_digest(settings, state, job, now, notes)
-        finally:
-            # What an earlier run queued does not wait for a source to come back.
-            courier.deliver([Priority.SCHEDULED])
-        running.release()
-        courier.deliver(list(Priority), give_way=run_lock(settings.state, job.id).is_taken)
-        return None
-
     with (
         open_state(settings.state) as state,
         run_lock(settings.state, job.id) as running,
         work_lock(settings.state, job.id) as working,
     ):
         if not wait_for(running, LOCK_PATIENCE_SECONDS):
-            return Ending(Run(now, Outcome.SKIPPED, "another run of this job is in progress"))
+            run = Run(now, Outcome.SKIPPED, "another run of this job is in progress")
+            return Ending(run, was_locked_out=True)
         wait_for(working)
         runs.bury_the_dead(state, job.id)
         runs.begin(state, job.id, now)
-        courier = Courier(settings, workspace, state, job, now, notes)
-        ending = _ending_of(work, courier, now, notes)
+        courier, tally = Courier(settings, workspace, state, job, now, notes), Tally(now, notes)
+
+        with tally.catching():
+            if at and not may_go_back and runs.any_after(state, job.id, at):
+                raise Skip("--at is before the job's last run")
+            _prepare(settings, state, job, now)
+            _skip_if_off_duty(settings, state, job, now)
+            courier.look()
+            # What an earlier run queued does not wait for a source to come back.
+            with tally.catching():
+                refresh_directory(settings, workspace, state, notes)
+                if isinstance(job, CasesJob):
+                    queue_case_alerts(settings, state, job, now, notes, read)
+                else:
+                    queue_digest(settings, state, job, now, notes)
+            courier.deliver([Priority.SCHEDULED])
+            running.release()
+            courier.deliver(list(Priority), give_way=run_lock(settings.state, job.id).is_taken)
+
+        ending = tally.ending(courier.problems())
         runs.finish(state, job.id, ending.run)
         return ending
 
@@ -96,14 +85,12 @@ def send_waiting(
         if not outbox.pending_keys(state, job.id, priorities) or not working.take():
             return None
         runs.bury_the_dead(state, job.id)
-        courier = Courier(settings, workspace, state, job, now, notes)
-
-        def work() -> None:
+        courier, tally = Courier(settings, workspace, state, job, now, notes), Tally(now, notes)
+        with tally.catching():
             identity.register(settings, state, job)
             courier.look()
             courier.deliver(priorities, give_way=run_lock(settings.state, job.id).is_taken)
-
-        return _ending_of(work, courier, now, notes)
+        return tally.ending(courier.problems())
 
 
 def wait_for(lock: Lock, seconds: float = float("inf")) -> bool:
@@ -124,26 +111,9 @@ def _prepare(settings: Settings, state: State, job: Job, now: datetime) -> None:
     prune(state, job.id, now - settings.retention_of(job))
 
 
-def _reason_to_skip(settings: Settings, state: State, job: Job, now: datetime) -> str | None:
+def _skip_if_off_duty(settings: Settings, state: State, job: Job, now: datetime) -> None:
     record = job_records.get(state, job.id)
     if record.paused_until and record.is_paused(now):
-        return f"paused until {show_time(record.paused_until, settings.timezone)}"
-    return Timetable(settings, job).why_off_duty(now)
-
-
-def _ending_of(
-    work: Callable[[], str | None], courier: Courier, now: datetime, notes: Notes
-) -> Ending:
-    """`work` returns its reason for skipping, if it has one."""
-    problems, is_settings_error = [], False
-    try:
-        detail = work()
-        outcome = Outcome.SKIPPED if detail else Outcome.OK
-    except shutdown.Stopped:
-        outcome, detail = Outcome.INTERRUPTED, "stopped by a signal; the rest goes out next time"
-    except Exception as error:
-        problems.append(describe(error))
-        is_settings_error = isinstance(error, SettingsError)
-    if problems := problems + courier.problems():
-        outcome, detail = Outcome.FAILED, redact("; ".join(dict.fromkeys(problems)))
-    return Ending(Run(now, outcome, detail, dict(notes.counts), notes.warnings), is_settings_error)
+        raise Skip(f"paused until {show_time(record.paused_until, settings.timezone)}")
+    if reason := Timetable(settings, job).why_off_duty(now):
+        raise Skip(reason)

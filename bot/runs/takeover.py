@@ -26,7 +26,7 @@ from storage.state import State
 def mark_sent(settings: Settings, job: Job, ids: Sequence[str], now: datetime) -> str:
     """Each id is an activity's, or the key of a message in the outbox."""
     with _job_to_itself(settings, job) as state, state.transaction():
-        keys = set(ids) & set(outbox.states_of(state, job.id, ids))
+        keys = set(outbox.with_keys(state, job.id, ids))
         activities = set(ids) - keys
         if activities and not isinstance(job, CasesJob):
             raise SettingsError(
@@ -34,7 +34,7 @@ def mark_sent(settings: Settings, job: Job, ids: Sequence[str], now: datetime) -
                 "`duebell status` shows, or --all for today's digest"
             )
         covers.add(state, job.id, (Cover(activity_hash(each), None, now) for each in activities))
-        ended = outbox.end_by_hand(state, job.id, keys | _alerts_of_only(state, job, activities))
+        ended = outbox.end_unposted(state, job.id, keys | _alerts_of_only(state, job, activities))
     return _report(counted(len(activities), "activity", "activities"), ended)
 
 
@@ -49,7 +49,7 @@ def mark_all_sent(settings: Settings, job: Job, now: datetime) -> str:
             if (digests.last_day(state, job.id) or today.min) < today:
                 digests.save(state, job.id, Digest(today, None))
             what = f"the digest of {today}"
-        return _report(what, outbox.end_by_hand(state, job.id, outbox.pending_keys(state, job.id)))
+        return _report(what, outbox.end_unposted(state, job.id, outbox.pending_keys(state, job.id)))
 
 
 def _alerts_of_only(state: State, job: Job, activities: set[str]) -> set[str]:

@@ -11,13 +11,13 @@ from bot.service.signals import stopping_on_signals
 from bot.service.socket_mode import Socket
 from jobs import environment, shutdown
 from jobs.settings.root import Settings
-from storage.files import open_state, verify_daily
+from storage.files import open_state, verify_if_due
 
 
 def serve(settings: Settings) -> None:
     slack = Slack(settings)
     app_token = environment.token("SLACK_APP_TOKEN", "the app-level token (xapp-...)")
-    verify_daily(settings.state)
+    verify_if_due(settings.state)
     with open_state(settings.state):
         log.info(f"serving {', '.join(settings.jobs) or 'no jobs'}, with state in {settings.state}")
     if warning := silent_failure_warning(settings):

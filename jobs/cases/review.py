@@ -51,8 +51,8 @@ class Reviewer:
         if activity.created_at >= self.window.opens:
             return True
         # Rows that are read only for context wait for a sweep, which reads their own context.
-        is_in_reach = not self.window.floor <= activity.created_at < self.window.reaches
-        return is_in_reach and activity.id not in self.memory.judgements
+        is_only_context = self.window.floor <= activity.created_at < self.window.reaches
+        return not is_only_context and activity.id not in self.memory.judgements
 
     def _review_case(
         self, activities: list[Activity], current: list[Activity], review: Review

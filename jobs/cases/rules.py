@@ -76,6 +76,7 @@ class CaseAlert:
     header: Header
     lead: Activity
     covers: tuple[Activity, ...]  # the lead and those that it outranks, oldest first
+    waiting_since: datetime  # an outbound email after this answers it
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ def judge_case(case: Case, rules: Rules) -> Ruling:
         else:
             verdicts[activity.id] = finding
 
-    alerts = [_one_alert(headers) for headers in firing.values()]
+    alerts = [_one_alert(headers, rules) for headers in firing.values()]
     verdicts.update({alert.lead.id: Verdict.ALERTED for alert in alerts})
     # A handover that only settled rows show waits for a row that can carry it.
     is_waiting = handed_over and handed_over.isdisjoint(case.due)
@@ -148,7 +149,9 @@ def _judge_reply(at: datetime, outbounds: Sequence[datetime], rules: Rules) -> H
     return Verdict.ANSWERED if is_answered(at, outbounds, rules) else Header.REPLIED
 
 
-def _one_alert(headers: Mapping[Activity, Header]) -> CaseAlert:
+def _one_alert(headers: Mapping[Activity, Header], rules: Rules) -> CaseAlert:
     highest = next(header for header in Header if header in headers.values())
     lead = [activity for activity, header in headers.items() if header is highest][-1]
-    return CaseAlert(highest, lead, tuple(headers))
+    # Our own reply may show a handover too, and needs no answer.
+    theirs = [each for each in headers if fold(each.type) not in rules.outbound] or [lead]
+    return CaseAlert(highest, lead, tuple(headers), theirs[-1].created_at)

@@ -45,7 +45,8 @@ class SlackSettings(Section):
     admins: tuple[UserId, ...] = ()
     commands: Commands = Commands()
     buttons: bool = True
-    former_bots: tuple[BotId, ...] | None = None
+    former_bots: tuple[BotId, ...] = ()
+    other_bots: tuple[BotId, ...] = ()
 
 
 def _tls_mode(value: object) -> object:

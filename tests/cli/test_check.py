@@ -78,7 +78,13 @@ def a_stalled_view_with_one_row_from_the_future(team, slack, jira):
     team.activity("C-2", datetime.now(UTC) + 30 * DAY)
 
 
+def two_weeks_off(team, slack, jira):
+    days = [datetime.now(UTC).date() + n * DAY for n in range(30, 44)]
+    team.set("jobs.cases", working_hours="09:00-18:00", calendar={"extra_holidays": days})
+
+
 MISTAKES = [
+    (two_weeks_off, "warn", "out of reach. Set max_lookback"),
     (many_new_cases, "warn", "Set outbound to"),
     (many_new_cases, "warn", "Set pending_status to"),
     (many_new_cases, "warn", "Set queue to the view's own words, which are: Ann"),

@@ -1,4 +1,5 @@
 import shutil
+from contextlib import contextmanager
 
 import pytest
 
@@ -224,3 +225,74 @@ def test_two_jobs_in_one_channel_keep_their_own_alerts(team):
     team.activity("C-2", owner="Cy")
     assert [team.run(job).outcome for job in ("cases", "trade")] == ["ok", "ok"]
     assert team.alerted_cases() == ["C-1", "C-2"]
+
+
+def test_each_new_bot_on_a_wiped_disk_is_refused_until_it_is_listed(team, slack):
+    team.set("slack", former_bots=["B0OLDEST"])
+    cases, second = team.new_cases(3), slack.bot_id
+    team.run()
+    team.wipe_state()
+    slack.swap_bot()
+    assert f'"{second}"' in team.run().detail
+    assert team.alerted_cases() == cases
+    team.set("slack", other_bots=[second])
+    assert team.run().counts["sent"] == 3
+
+
+@contextmanager
+def another_state_meanwhile(team):
+    team.cli("backup", team.folder / "first.db")
+    team.wipe_state()
+    yield
+    team.wipe_state()
+    shutil.copy(team.folder / "first.db", team.state)
+
+
+@pytest.mark.parametrize("thread_above", [0, 25])
+def test_a_queued_alert_that_another_state_has_since_covered_is_dropped(team, slack, thread_above):
+    team.set("jobs.cases", thread_above=thread_above)
+    team.activity("C-1")
+    slack.fail(POST, "is_archived")
+    team.run()
+    with another_state_meanwhile(team):
+        team.activity("C-1", NOW + 30 * MINUTE)
+        team.run(at=NOW + HOUR)
+        posted = len(slack.messages())
+    assert team.run(at=NOW + 2 * HOUR).outcome == "ok"
+    assert (team.alerted_cases(), len(slack.messages())) == (["C-1"], posted)
+
+
+@pytest.mark.parametrize("other_posts", [2, 9], ids=["half", "whole"])
+def test_a_queued_digest_that_another_state_has_laid_out_anew(team, slack, other_posts):
+    keys = team.tickets(14) + team.tickets(1, "Bob")
+    slack.fail(POST, "is_archived")
+    team.run("overdue")
+    with another_state_meanwhile(team):
+        team.script(f"DELETE FROM tickets WHERE key IN ('{keys[0]}', '{keys[1]}')")
+        slack.fail(POST, "is_archived", after=other_posts)
+        team.run("overdue", NOW + HOUR)
+        slack.heal()
+    assert team.run("overdue", NOW + 2 * HOUR).outcome == "ok"
+    assert team.listed() == keys[2:]
+
+
+def test_a_backup_from_before_a_change_of_channel_repeats_nothing(team, slack):
+    team.run()
+    with another_state_meanwhile(team):
+        cases = team.new_cases(2)
+        team.run()
+    slack.add_channel("C9", "moved")
+    team.set("jobs.cases", channel="C9")
+    assert (team.run().outcome, team.alerted_cases()) == ("ok", cases)
+
+
+def test_a_finished_flood_is_not_reopened_after_a_wipe(team, slack):
+    team.set("jobs.cases", escalate={"after": "2h", "to": LEAD}, thread_above=2)
+    team.activity("OLD")
+    team.run()
+    team.new_cases(3, NOW + HOUR)
+    team.run(at=NOW + 2 * HOUR)
+    team.wipe_state()
+    team.activity("FRESH", NOW + 2.5 * HOUR)
+    team.run(at=NOW + 3 * HOUR)
+    assert [each.get("thread_ts") for each in slack.messages() if "FRESH" in each["text"]] == [None]

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.team import DAY, HOUR, NOW
+from tests.team import DAY, HOUR, NOW, QUEUE
 
 
 def run(team):
@@ -127,3 +127,10 @@ def test_a_slow_read_does_not_replace_a_newer_backlog(team):
     team.tickets(1)
     team.run("overdue", NOW)
     assert team.status("overdue")["backlog"]["open"] == 1
+
+
+def test_pruning_does_not_let_a_handover_be_announced_again(team):
+    for at in (NOW, NOW + 100 * DAY):
+        team.activity("C-1", at, type="Note", previous=QUEUE)
+        team.run(at=at)
+    assert team.alerts() == [("New Case Assigned", "C-1")]

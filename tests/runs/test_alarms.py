@@ -7,6 +7,7 @@ import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
+from storage.locks import run_lock
 from tests.doubles.loopback import Loopback, Reply, free_port
 from tests.team import DAY, HOUR, NOW
 
@@ -98,6 +99,9 @@ def test_the_heartbeat_follows_good_and_skipped_runs_only_and_is_never_logged(te
         team.set("jobs.cases", heartbeat_url=f"{monitor.url}/ping/0123-abcd")
         result = run(team)
         run(team, NOW - HOUR)
+        with run_lock(team.state, "cases") as hung:
+            assert hung.take()
+            assert run(team).exit_code == 0
         team.script("DROP TABLE activity")
         run(team)
 

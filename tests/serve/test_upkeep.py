@@ -62,3 +62,10 @@ def test_a_failed_refresh_keeps_the_backlog_and_shows_in_status(team):
         refresh(team, NOW + HOUR)
     assert refresh(team, NOW + HOUR + MINUTE) == 1
     assert "The last refresh failed" in team.status("overdue")["warnings"][0]
+
+
+def test_a_run_that_was_skipped_for_its_time_does_not_cancel_the_make_up(team):
+    team.script("DELETE FROM sla")
+    team.run("overdue", NOW + MINUTE)
+    assert team.run("overdue", NOW).outcome == "skipped"
+    assert owed(team, NOW + 2 * HOUR)

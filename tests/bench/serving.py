@@ -1,0 +1,106 @@
+"""`serve` as its users and its host see it, and the time that the command takes to start."""
+
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from statistics import median, quantiles
+
+import psutil
+
+from tests.bench.figure import Figure, at_most, new_team, under
+from tests.bench.in_process import LARGE, SMALL, ticket_rows
+from tests.doubles.waiting import wait_for
+from tests.serve.serving import NEVER, PATIENCE, Served
+from tests.team import ADMIN, ANN, CASES
+
+COMMANDS = {"/overdue me": "overdue tickets* for you", "/alerts status": "*overdue*: ok"}
+ASKED = 200
+AT_ONCE = 50
+IDLE_SECONDS = 30
+
+
+def commands():
+    with _serving(SMALL) as served:
+        small = {typed: _p95(served, typed) for typed in COMMANDS}
+    with _serving(LARGE) as served:
+        for typed in COMMANDS:
+            seconds = _p95(served, typed)
+            work = f"`{typed}` at {LARGE:,} tickets, p95"
+            figure = at_most(work, seconds, small[typed], f"at {SMALL:,}", 2)
+            target, holds = f"under 100 ms, {figure.target}", figure.holds and seconds < 0.1
+            yield Figure(work, figure.measured, figure.baseline, target, holds)
+        work = f"{AT_ONCE} commands at once during a run, slowest acknowledgment"
+        yield under(work, _slowest_ack(served) * 1000, 1000, "ms")
+
+
+def idle():
+    """After a run of each job, so that all is imported and their memory has been used."""
+    with _serving(SMALL) as served:
+        for job in ("cases", "overdue"):
+            _start_run(served, job)
+            wait_for(lambda job=job: served.team.output.count(f"{job}: run ok"), PATIENCE)
+        process = psutil.Process(served.process.pid)
+        busy = process.cpu_percent(IDLE_SECONDS)
+        work = f"`serve` at idle, after runs over {SMALL:,} tickets"
+        yield under(work, process.memory_info().rss / 1e6, 100, "MB")
+        yield under(f"Its use of one core over {IDLE_SECONDS} s", busy, 2, "%")
+
+
+def start_up():
+    def seconds(*command):
+        started = time.perf_counter()
+        subprocess.run(command, check=True, capture_output=True)
+        return time.perf_counter() - started
+
+    duebell = Path(sys.executable).with_name("duebell")
+    pairs = [
+        (seconds(duebell, "--help"), seconds(sys.executable, "-c", "import click"))
+        for _ in range(21)
+    ]
+    times = map(median, zip(*pairs, strict=True))
+    yield at_most("`duebell --help`", *times, "to import click", 4)
+
+
+@contextmanager
+def _serving(size):
+    with new_team() as team:
+        team.work_every_day()
+        team.set("jobs.cases", schedule=NEVER)
+        team.set("jobs.overdue", schedule=NEVER, refresh="off")
+        team.insert("tickets", ticket_rows(size, datetime.now(UTC)))
+        team.cli("mark-sent", "overdue", "--all")
+        assert team.run("overdue", None).counts["open"] == size
+        with Served(team) as served:
+            yield served
+
+
+def _p95(served, typed):
+    def seconds():
+        started = time.perf_counter()
+        answer = served.say(typed)
+        assert COMMANDS[typed] in answer, answer
+        return time.perf_counter() - started
+
+    return quantiles([seconds() for _ in range(ASKED)], n=20)[-1]
+
+
+def _start_run(served, job):
+    assert "Running" in served.say(f"/alerts run {job}", ADMIN)
+
+
+def _slowest_ack(served):
+    def is_running():
+        return served.team.query_state("SELECT 1 FROM runs WHERE outcome = 'running'")
+
+    _start_run(served, "overdue")
+    wait_for(is_running, PATIENCE)
+    time.sleep(0.5)  # into the judging, which keeps the interpreter busy
+    typed = [each.split() for each in COMMANDS] * (AT_ONCE // len(COMMANDS))
+    asked = [served.slack.command(command, text, ANN, CASES) for command, text in typed]
+    assert is_running()
+    for exchange in asked:
+        exchange.answer(PATIENCE)
+    return max(exchange.ack_seconds for exchange in asked)
