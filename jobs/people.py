@@ -1,5 +1,6 @@
 """The people file."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from jobs.errors import Failure
@@ -8,9 +9,9 @@ from jobs.settings.fields import SLACK_USER_ID
 from jobs.settings.jobs import CasesJob
 from jobs.settings.root import Settings
 from jobs.sources.csv_file import read_csv
-from jobs.sources.table import Row, parse_rows, required
+from jobs.sources.table import Columns, Row, parse_rows, required
 from jobs.values import fold, fold_all
-from jobs.wording import did_you_mean, some_of
+from jobs.wording import some_of
 
 COLUMNS = ("name", "slack_id", "display_name", "email", "jira_id", "team")
 
@@ -29,10 +30,7 @@ def read_people(settings: Settings, notes: Notes) -> list[Person]:
     if settings.people is None:
         return []
     table = read_csv(settings.people, settings.encoding, ["name"])
-    absent = [column for column in COLUMNS if column not in table.columns]
-    for column in sorted(set(table.columns) - set(COLUMNS)):
-        if hint := did_you_mean(column, absent):
-            notes.warn(f'{table.where}: the column "{column}" is not used.{hint}')
+    Columns(COLUMNS[:1], COLUMNS[1:]).warn_of_misspellings(table, notes)
 
     wrong_ids: list[str] = []
 
@@ -51,6 +49,14 @@ def read_people(settings: Settings, notes: Notes) -> list[Person]:
         notes.warn(
             f"{table.where}: the slack_id of {some_of(wrong_ids)} is no member ID such as "
             '"U0123456789". Copy it from their Slack profile'
+        )
+    accounts = Counter(
+        key for key, _ in {((fold(p.name), p.jira_id), p.slack_id) for p in people if p.slack_id}
+    )
+    if twice := sorted({p.name for p in people if accounts[fold(p.name), p.jira_id] > 1}):
+        notes.warn(
+            f"{table.where}: the rows for {some_of(twice)} give different slack_ids, so that name "
+            "is not pinged. Keep one row"
         )
     return people
 

@@ -51,7 +51,9 @@ class Roster:
     ) -> None:
         self.people = people
         self._mode = mode
-        self._members = members
+        self._bots = {member.id for member in members if member.is_bot}
+        self._members = members = [member for member in members if not member.is_bot]
+        self._ids = {member.id for member in members}
         self._by_name = _index(people, lambda person: person.name)
         self._by_email = _index(people, lambda person: person.email)
         self._by_jira_id = _index(people, lambda person: person.jira_id)
@@ -63,8 +65,14 @@ class Roster:
     def lists(self, name: str) -> bool:
         return fold(name) in self._by_name
 
-    def has_left(self, handle: str) -> bool:
-        return handle in self._deactivated
+    def why_unreachable(self, handle: str) -> str:
+        if handle in self._bots:
+            return "a bot"
+        return "deactivated in Slack" if handle in self._deactivated else ""
+
+    def is_unknown(self, member_id: str) -> bool:
+        """Only worth a warning: whoever joined today is not in the list yet."""
+        return bool(self._ids) and member_id not in self._ids and member_id not in self._bots
 
     def owner(self, name: str) -> Match:
         return self._match(name, self._by_name.get(fold(name), []), "")
@@ -115,6 +123,8 @@ class Roster:
             if _USERNAME.fullmatch(_local_part(email)):
                 return self._found(name, _local_part(email))
             return Match(name, reason="the email gives no usable username")
+        if not self._members:
+            return Match(name, reason="Slack's member list has not been read yet")
         members = self._directory.get(email if self._has_emails else _local_part(email), [])
         active = [member for member in members if not member.deactivated]
         if len(active) > 1:
@@ -124,12 +134,12 @@ class Roster:
         return Match(name, reason="no Slack member fits the email")
 
     def _found(self, name: str, handle: str) -> Match:
-        chain = [each for each in cover_chain(self._covers, handle) if not self.has_left(each)]
+        chain = [
+            each for each in cover_chain(self._covers, handle) if not self.why_unreachable(each)
+        ]
         if chain:
             return Match(name, handle, cover=chain[-1])
-        if self.has_left(handle):
-            return Match(name, handle, reason="deactivated in Slack")
-        return Match(name, handle)
+        return Match(name, handle, reason=self.why_unreachable(handle))
 
 
 def load_roster(settings: Settings, state: State, now: datetime, notes: Notes) -> Roster:

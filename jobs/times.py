@@ -45,6 +45,14 @@ def show_time(moment: datetime, zone: tzinfo) -> str:
     return f"{moment.astimezone(zone):%Y-%m-%d %H:%M %Z}"
 
 
+def show_end(moment: datetime, zone: tzinfo) -> str:
+    """Midnight under the next day's date would read as a day too long."""
+    day_before = moment.astimezone(zone).date() - timedelta(days=1)
+    if moment == end_of(day_before, zone):
+        return f"the end of {day_before:%a %Y-%m-%d}"
+    return show_time(moment, zone)
+
+
 def start_of(day: date, zone: tzinfo) -> datetime:
     return datetime.combine(day, time(), zone).astimezone(UTC)
 

@@ -15,15 +15,16 @@ _NAMED_ZONE = re.compile(r"(.+) (UTC|[A-Za-z]+/[\w/+-]+)")
 
 
 def as_text(value: object) -> str:
+    if type(value) is str and value.isascii():  # nearly every value
+        return value.strip()
     if value is None:
         return ""
     if isinstance(value, float | Decimal) and float(value).is_integer():
         return str(int(value))
     if isinstance(value, bytes):
         return value.decode(errors="replace").strip()
-    text = str(value).strip()
     # JSON can carry half a surrogate pair, which nothing can store.
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    return str(value).strip().encode(errors="replace").decode()
 
 
 @lru_cache(maxsize=16384)

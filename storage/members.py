@@ -14,6 +14,7 @@ class Member:
     real_name: str = ""
     email: str = ""
     deactivated: bool = False
+    is_bot: bool = False
 
 
 def everyone(state: State) -> list[Member]:

@@ -115,7 +115,7 @@ CREATE TABLE digests (
 
 CREATE TABLE members (
     id TEXT PRIMARY KEY, username TEXT NOT NULL, real_name TEXT NOT NULL, email TEXT NOT NULL,
-    deactivated INTEGER NOT NULL
+    deactivated INTEGER NOT NULL, is_bot INTEGER NOT NULL
 );
 CREATE TABLE member_reads (at TIME_TEXT NOT NULL);
 CREATE TABLE usernames (user TEXT PRIMARY KEY, username TEXT NOT NULL);

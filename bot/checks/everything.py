@@ -36,6 +36,7 @@ def check_everything(
         yield from until_failure(slack.app_token(jobs))
         people = PeopleCheck(scratch, state, now)
         yield from until_failure(people.file())
+        yield from people.named_in_settings(jobs)
         for job in jobs:
             yield from until_failure(slack.channel(job))
             in_channel = slack.channel_members.get(job.name)
@@ -46,7 +47,7 @@ def check_everything(
             yield from until_failure(sources.naming_denied_columns(settings, reading))
             if isinstance(job, CasesJob):
                 yield from until_failure(people.team(job, in_channel))
-            yield from operations.timetable(settings, job, now)
+            yield from operations.timetable(settings, state, job, now)
         yield from until_failure(operations.alarms(settings))
         if send_test and jobs:
             yield from until_failure(slack.send_test(jobs[0]))

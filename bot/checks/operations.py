@@ -15,6 +15,8 @@ from jobs.settings.jobs import CasesJob, Job
 from jobs.settings.root import Settings
 from jobs.times import show_time
 from jobs.timetable import Timetable
+from storage import job_records
+from storage.state import State
 
 SHOWN = 3
 YEAR = timedelta(days=366)
@@ -26,9 +28,14 @@ def state_folder(settings: Settings) -> Finding:
     return failed(f"state: cannot write in {settings.state.parent}. Create it, or set state")
 
 
-def timetable(settings: Settings, job: Job, now: datetime) -> Iterator[Finding]:
+def timetable(settings: Settings, state: State, job: Job, now: datetime) -> Iterator[Finding]:
     where, zone = f"jobs.{job.name}", settings.timezone
-    plan = Timetable(settings, job)
+    plan, record = Timetable(settings, job), job_records.get(state, job.id)
+    if record.paused_until and record.is_paused(now):
+        resume = f"{settings.slack.commands.alerts} resume {job.name}"
+        yield warned(
+            f"{where}: paused until {show_time(record.paused_until, zone)}. To end that: {resume}"
+        )
     if job.schedule == schedule.OFF:
         yield passed(
             f'{where}.schedule: "off", so something else must call `duebell run {job.name}`'
@@ -68,7 +75,9 @@ def alarms(settings: Settings) -> Iterator[Finding]:
     if warning := silent_failure_warning(settings):
         yield warned(warning)
     elif (email := settings.failure_email) is None:
-        yield passed("alarms: every job has a heartbeat_url")
+        yield passed(
+            "alarms: every job has a heartbeat_url (not pinged here, as that would count as a run)"
+        )
     else:
         try:
             connect_smtp(email).quit()

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from bot.checks.finding import Finding, passed, warned
@@ -32,6 +32,20 @@ class PeopleCheck:
         if self._settings.people:
             yield passed(f"people: {counted(len(self.roster.people), 'row')} read")
 
+    def named_in_settings(self, jobs: Sequence[Job]) -> Iterator[Finding]:
+        named = [("slack.admins", admin) for admin in self._settings.slack.admins]
+        named += [(f"jobs.{job.name}.escalate.to", job.escalate.to) for job in jobs if job.escalate]
+        for where, member_id in named:
+            if fault := self._fault_of(member_id):
+                yield warned(f"{where}: {member_id} is {fault}. Copy the member ID from a profile")
+
+    def _fault_of(self, member_id: str | None) -> str:
+        if self.roster is None or member_id is None:
+            return ""
+        if self.roster.is_unknown(member_id):
+            return "not the ID of any Slack member"
+        return self.roster.why_unreachable(member_id)
+
     def team(self, job: CasesJob, in_channel: set[str] | None) -> Iterator[Finding]:
         if roster := self.roster:
             team = team_of(job, roster.people)
@@ -42,18 +56,22 @@ class PeopleCheck:
         self, job: Job, matches: Mapping[str, Match], in_channel: set[str] | None
     ) -> Iterator[Finding]:
         where = f"jobs.{job.name}"
-        unpinged = {name: match.reason for name, match in matches.items() if match.reason}
+        reasons = {
+            name: match.reason or self._fault_of(match.pinged) for name, match in matches.items()
+        }
+        unpinged = {name: reason for name, reason in reasons.items() if reason}
         if unpinged:
             yield warned(
                 f"{where}: {counted(len(unpinged), 'person', 'people')} would not be pinged: "
                 f"{some_of((f'{name} ({why})' for name, why in unpinged.items()), 20)}. "
-                "Give each a row with a slack_id in the people file",
+                "Give each one row in the people file, with the slack_id of an active member",
                 *self.likely_lines(unpinged),
             )
         outside = [
             f"the cover of {name}" if match.cover else name
             for name, match in matches.items()
             if in_channel is not None
+            and name not in unpinged
             and SLACK_USER_ID.fullmatch(match.pinged or "")
             and match.pinged not in in_channel
         ]
@@ -82,7 +100,8 @@ class PeopleCheck:
             table = read_csv(path, self._settings.encoding, ["name"])
             columns, separator = table.columns, table.separator
         if not path or "slack_id" not in columns:
-            columns = list(dict.fromkeys([*columns, "slack_id"]))
+            renamed = ("slack_id" if each.startswith("slack") else each for each in columns)
+            columns = list(dict.fromkeys([*renamed, "slack_id"]))
             header = ["Make this the file's header row:", _csv_line(columns, separator)]
         lines = (_csv_line([row.get(column, "") for column in columns], separator) for row in rows)
         return [*header, "These match a Slack member's full name. If it is them, use:", *lines]

@@ -3,7 +3,7 @@
 import math
 import uuid
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from slack_sdk import WebClient
 
@@ -46,7 +46,7 @@ class SlackCheck:
         # Asking for a list that the scopes forbid would only say the same again.
         if "users:read" in bot.scopes:
             notes = Notes()
-            refresh_directory(self._settings, slack, self._state, notes)
+            refresh_directory(self._settings, slack, self._state, notes, kept_for=timedelta())
             yield from map(warned, notes.warnings)
 
     def _scopes(self, granted: frozenset[str]) -> Iterator[Finding]:
@@ -54,7 +54,7 @@ class SlackCheck:
         wanted = [scope for scope in SCOPES if by_directory or not scope.startswith("users:")]
         for scope in (missing := [scope for scope in wanted if scope not in granted]):
             # Whether a channel needs its kind's scopes is shown by the channel's own check.
-            report = failed if scope in ("chat:write", "users:read") else warned
+            report = failed if scope in ("chat:write", "commands", "users:read") else warned
             yield report(
                 f"scopes: {scope} is missing, so Duebell cannot {SCOPES[scope]}. Add it under the "
                 "app's OAuth & Permissions, and reinstall the app"
@@ -96,7 +96,7 @@ class SlackCheck:
             slack.history(channel, self._now)
             self.channel_members[job.name] = slack.channel_members(channel)
         except Failure as failure:
-            raise Failure(f"{where}: {failure}") from None
+            raise Failure(f"{where} {job.channel}: {failure}") from None
         yield passed(f"{where}: the bot is in {job.channel} and can read its history")
         Lookout(self._settings, slack, state, job, self._now).catch_up()
         if former and former != [slack.bot().id]:

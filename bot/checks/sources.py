@@ -62,7 +62,7 @@ def view(
     if past := [each.created_at for each in activities if each.created_at <= now + CLOCK_SLACK]:
         yield _age(job, max(past), now)
     yield from _vocabulary(job, activities)
-    if people.roster and people.roster.people:
+    if people.roster:
         owners = {each.owner for each in activities if fold(each.owner) not in fold_all(job.queue)}
         if strangers := sorted(name for name in owners if name and not people.roster.lists(name)):
             yield warned(
@@ -101,12 +101,15 @@ def _vocabulary(job: CasesJob, activities: Sequence[Activity]) -> Iterator[Findi
             ("pending_status", job.pending_status, statuses),
             ("queue", job.queue, owners),
         ]
+    known = fold_all(job.inbound + job.outbound + job.open_status + job.pending_status)
     for setting, wanted, seen in expected:
         if fold_all(wanted).isdisjoint(fold_all(seen)):
-            yield warned(
-                f"jobs.{job.name}: no row has {' or '.join(wanted)}. Set {setting} to the view's "
-                f"own words, which are: {some_of(sorted(seen))}"
-            )
+            remedy = "Check that the query leaves no such rows out"
+            if spare := sorted(word for word in seen if fold(word) not in known):
+                remedy += (
+                    f". If the view words it otherwise, set {setting} to one of: {some_of(spare)}"
+                )
+            yield warned(f"jobs.{job.name}: no row has {' or '.join(wanted)}. {remedy}")
 
 
 def backlog(

@@ -8,12 +8,12 @@ from jobs.times import wall_clock
 from storage.files import back_up, verify
 
 
-def back_up_state(settings: Settings, target: Path | None) -> str:
+def back_up_state(settings: Settings, named: str | None) -> str:
     state = settings.state
     if not state.exists():
         raise Failure(f"state: {state} does not exist yet, so there is nothing to back up")
-    target = target or state.parent
-    if target.is_dir():
+    target = Path(named) if named else state.parent
+    if target.is_dir() or str(named).endswith("/"):
         target /= f"{state.stem}-{wall_clock():%Y%m%dT%H%M%SZ}{state.suffix}"
     verify(state)
     back_up(state, target)

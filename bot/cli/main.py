@@ -151,8 +151,8 @@ def mark_sent(
 
 
 @duebell.command()
-@click.argument("target", type=click.Path(path_type=Path), required=False)
-def backup(target: Path | None) -> None:
+@click.argument("target", type=click.Path(), required=False)
+def backup(target: str | None) -> None:
     """Copy the state safely, also while it is in use."""
     from bot.cli.backup import back_up_state
 

@@ -15,7 +15,9 @@ from jobs import shutdown
 from jobs.settings.jobs import Job
 from jobs.settings.root import Settings
 from jobs.times import wall_clock
-from jobs.wording import counted
+from jobs.wording import counted, some_of
+from storage import job_records
+from storage.files import open_state
 from storage.runs import Outcome
 
 
@@ -44,11 +46,15 @@ def _rehearse(settings: Settings, job: Job, at: str | None) -> Ending:
     rehearsal = Rehearsal()
     with scratch_state(settings, copy=True) as scratch, progress_bars():
         ending = run_job(scratch, rehearsal, job, now, may_go_back=True)
+        with open_state(scratch.state) as state:
+            unpinged = job_records.get(state, job.id).unpinged
     terminal = Terminal(console())
     terminal.posts(rehearsal.posts)
     counts = {what: count for what, count in ending.run.counts.items() if what != "sent"}
     if counts:
         terminal.counts("Verdicts", counts)
+    if unpinged:
+        terminal.say(f"Not pinged: {some_of(f'{who} ({why})' for who, why in unpinged.items())}")
     terminal.say(f"Dry run: {counted(len(rehearsal.posts), 'message')} would be sent.")
     log_run(job, replace(ending.run, counts=counts), wall_clock() - started, "dry run")
     return ending

@@ -1,8 +1,10 @@
 """Draws Slack messages and counts in the terminal."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from html import unescape
+from io import TextIOWrapper
 
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
@@ -20,6 +22,8 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def console() -> Console:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # the locale may be ASCII
     at_terminal = Console(highlight=False, markup=False, emoji=False)
     if not at_terminal.is_terminal:
         at_terminal.width = WIDTH_OF_A_PIPE

@@ -141,10 +141,11 @@ class Slack:
                 real_name=as_text(user.get("real_name") or profile.get("real_name")),
                 email=as_text(profile.get("email")),
                 deactivated=bool(user.get("deleted")),
+                is_bot=bool(user.get("is_bot")),
             )
             for user in self._pages("list Slack's members", self.client.users_list, "members")
             for profile in [user.get("profile") or {}]
-            if "id" in user and not user.get("is_bot")
+            if "id" in user
         ]
 
     def channel_members(self, channel: str) -> set[str]:

@@ -13,7 +13,7 @@ from bot.messages.text import mention
 from jobs.errors import Failure
 from jobs.notes import Notes
 from jobs.roster import cover_chain, covers_by_handle, load_roster
-from jobs.times import end_of, parse_duration, show_time
+from jobs.times import end_of, parse_duration, show_end
 from storage import absences
 from storage.absences import Absence
 
@@ -35,8 +35,8 @@ def away(request: Request, words: list[str]) -> Message:
         raise Declined("An absence must end in the future, and within a year.")
 
     user, state = request.user, request.state
-    if load_roster(request.settings, state, request.now, Notes()).has_left(cover.id):
-        raise Declined(f"{mention(cover.id)} is deactivated in Slack. Pick another cover.")
+    if why := load_roster(request.settings, state, request.now, Notes()).why_unreachable(cover.id):
+        raise Declined(f"{mention(cover.id)} is {why}. Pick another cover.")
     with state.transaction():
         others = [each for each in absences.current(state, request.now) if each.user != user.id]
         chain = [cover.id, *cover_chain(covers_by_handle(others), cover.id)]
@@ -45,7 +45,7 @@ def away(request: Request, words: list[str]) -> Message:
         absences.save(state, Absence(user.id, user.name.lower(), cover.id, until))
     onward = f" They are away too, so for now it is {mention(chain[-1])}." if chain[1:] else ""
     return blocks.note(
-        f"You are away until {show_time(until, request.settings.timezone)}. "
+        f"You are away until {show_end(until, request.settings.timezone)}. "
         f"{mention(cover.id)} is pinged in your place.{onward}",
         *_out_of_earshot(request, chain[-1]),
     )

@@ -8,9 +8,11 @@ from bot.messages import home as layout
 from bot.messages.blocks import Block
 from bot.messages.tickets import list_title
 from jobs.overdue.rules import Verdict
-from jobs.settings.jobs import CasesJob, OverdueJob
-from jobs.times import show_duration
+from jobs.settings.jobs import CasesJob, Job, OverdueJob
+from jobs.status import status_of
+from jobs.times import show_duration, show_time
 from storage import absences, alerts, backlog, job_records, outbox
+from storage.runs import Outcome
 
 
 def home_view(request: Request) -> dict[str, object]:
@@ -21,9 +23,23 @@ def home_view(request: Request) -> dict[str, object]:
     view = [layout.away_state(mine, covered, settings.slack.commands.alerts, settings.timezone)]
     for job in settings.jobs.values():
         view.append(blocks.header(job.name))
+        view += _why_stale(request, job)
         view += _alerts(request, job) if isinstance(job, CasesJob) else _tickets(request, job)
     advice = f"More than fits here: see `{settings.slack.commands.overdue} help`."
     return {"type": "home", "blocks": blocks.trimmed(view, advice)}
+
+
+def _why_stale(request: Request, job: Job) -> list[Block]:
+    status = status_of(request.settings, request.state, job, request.now)
+    if status.paused_until:
+        return [
+            blocks.section(
+                f"*Paused* until {show_time(status.paused_until, request.settings.timezone)}."
+            )
+        ]
+    if status.outcome == Outcome.FAILED:
+        return [blocks.section("*The last run failed*, so there may be more than is shown here.")]
+    return []
 
 
 def _alerts(request: Request, job: CasesJob) -> list[Block]:

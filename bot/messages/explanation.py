@@ -68,7 +68,8 @@ def case(
         lines.append(
             f"• {show_time(each.created_at, zone)}: {inline(each.activity_type, 40)}, status "
             f"{inline(each.case_status, 40) or 'none'}, owner {inline(each.owner, 40) or 'none'}. "
-            f"First seen {show_time(each.first_seen, zone)}."
+            f"Activity {inline(each.activity_id, 40)}, "
+            f"first seen {show_time(each.first_seen, zone)}."
         )
         words = _VERDICTS[Verdict(each.verdict)].format(
             within=show_duration(job.ignore_replies_within)

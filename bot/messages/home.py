@@ -9,7 +9,7 @@ from bot.messages.case_alert import case_link
 from bot.messages.text import link, mention
 from bot.messages.tickets import ticket_line
 from jobs.settings.jobs import CasesJob
-from jobs.times import show_time
+from jobs.times import show_end, show_time
 from jobs.wording import counted
 from storage.absences import Absence
 from storage.alerts import Alert
@@ -21,10 +21,12 @@ SHOWN = 10
 def away_state(
     mine: Absence | None, covered: Sequence[Absence], command: str, zone: tzinfo
 ) -> Block:
-    text = f"You are in. To hand your pings to a cover: `{command} away UNTIL @cover`"
+    text = (
+        f"You are not marked as away. To hand your pings to a cover: `{command} away UNTIL @cover`"
+    )
     if mine:
         text = (
-            f"You are away until {show_time(mine.until, zone)}, and {mention(mine.cover)} covers "
+            f"You are away until {show_end(mine.until, zone)}, and {mention(mine.cover)} covers "
             f"for you. Back early? `{command} back`"
         )
     if covered:

@@ -13,9 +13,15 @@ from storage.state import State
 KEPT_FOR = timedelta(days=1)
 
 
-def refresh_directory(settings: Settings, workspace: Workspace, state: State, notes: Notes) -> None:
+def refresh_directory(
+    settings: Settings,
+    workspace: Workspace,
+    state: State,
+    notes: Notes,
+    kept_for: timedelta = KEPT_FOR,
+) -> None:
     read_at = members.read_at(state)
-    if settings.slack.mentions != "directory" or (read_at and wall_clock() - read_at < KEPT_FOR):
+    if settings.slack.mentions != "directory" or (read_at and wall_clock() - read_at < kept_for):
         return
     try:
         if (listed := workspace.members()) is not None:

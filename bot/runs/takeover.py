@@ -33,9 +33,16 @@ def mark_sent(settings: Settings, job: Job, ids: Sequence[str], now: datetime) -
                 f"{job.name} has no message {some_of(sorted(activities))}. Use a key that "
                 "`duebell status` shows, or --all for today's digest"
             )
+        unseen = activities - verdicts.of_activities(state, job.id, activities).keys()
         covers.add(state, job.id, (Cover(activity_hash(each), None, now) for each in activities))
         ended = outbox.end_unposted(state, job.id, keys | _alerts_of_only(state, job, activities))
-    return _report(counted(len(activities), "activity", "activities"), ended)
+    report = _report(counted(len(activities), "activity", "activities"), ended)
+    if unseen:
+        report += (
+            f"\nNo run has read {some_of(sorted(unseen), 5)} yet. The mark works on the query's "
+            "activity_id, not on a case number."
+        )
+    return report
 
 
 def mark_all_sent(settings: Settings, job: Job, now: datetime) -> str:

@@ -6,10 +6,13 @@ from jobs.cases.activity import Activity
 from jobs.notes import Notes
 from jobs.settings.jobs import CasesJob
 from jobs.settings.root import Settings
-from jobs.sources.table import Row, Unreadable, parse_rows, required
+from jobs.sources.table import Columns, Row, Unreadable, parse_rows, required
 from jobs.values import as_text, as_time
 
-COLUMNS = ("activity_id", "case_number", "activity_type", "created_at", "case_status", "owner")
+COLUMNS = Columns(
+    needed=("activity_id", "case_number", "activity_type", "created_at", "case_status", "owner"),
+    optional=("previous_owner", "description"),
+)
 
 
 def read_activities(
@@ -18,8 +21,9 @@ def read_activities(
     from jobs.sources.sql import read_query, sql_source  # slow to import
 
     table = read_query(
-        settings, job.source, job.query, where=f"jobs.{job.name}", needed=COLUMNS, since=since
+        settings, job.source, job.query, where=f"jobs.{job.name}", columns=COLUMNS, since=since
     )
+    COLUMNS.warn_of_misspellings(table, notes)
     zone = sql_source(settings, job.source).timezone
 
     def parse(row: Row) -> Activity:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from datetime import datetime, tzinfo
+from datetime import datetime
 from functools import cache
 from operator import itemgetter
 
@@ -11,11 +11,14 @@ from jobs.overdue.ticket import UNASSIGNED, Ticket
 from jobs.settings.jobs import OverdueJob
 from jobs.settings.root import Settings
 from jobs.sources.sql import read_query, sql_source
-from jobs.sources.table import Row, Table, Unreadable, parse_rows, required
+from jobs.sources.table import Columns, Row, Table, Unreadable, parse_rows, required
 from jobs.values import as_text, as_time, fold, is_only_a_date
 from storage.backlog import Assignee
 
-COLUMNS = ("key", "summary", "created_at", "assignee")
+COLUMNS = Columns(
+    needed=("key", "summary", "created_at", "assignee"),
+    optional=("email", "status", "category", "store", "url"),
+)
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 
 
@@ -23,9 +26,15 @@ def read_tickets(
     settings: Settings, job: OverdueJob, since: datetime | None, notes: Notes
 ) -> list[Ticket]:
     table = read_query(
-        settings, job.source, job.query or "", where=f"jobs.{job.name}", needed=COLUMNS, since=since
+        settings,
+        job.source,
+        job.query or "",
+        where=f"jobs.{job.name}",
+        columns=COLUMNS,
+        since=since,
     )
-    zone: tzinfo = sql_source(settings, job.source).timezone
+    COLUMNS.warn_of_misspellings(table, notes)
+    zone = sql_source(settings, job.source).timezone
     emails = _emails_by_name(table)
 
     @cache

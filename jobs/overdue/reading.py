@@ -14,6 +14,7 @@ from jobs.settings.root import Settings
 from jobs.settings.sources import JiraSource
 from jobs.sources import jira_client
 from jobs.times import start_of
+from jobs.values import as_code
 from jobs.wording import counted, some_of
 from storage.backlog import Backlog
 
@@ -46,6 +47,9 @@ def read_backlog(settings: Settings, job: OverdueJob, now: datetime, notes: Note
             f"jobs.{job.name}.sla: no lead time for {counted(len(uncovered), 'ticket')}, in "
             f"category {some_of(categories)}. Add SLA rows for them, or set default_lead_days"
         )
+    codes = {ticket.store for ticket in tickets} - {""}
+    if job.stores and (unknown := sorted(c for c in codes if as_code(c) not in rules.stores)):
+        notes.warn(f"jobs.{job.name}.stores: no row for store {some_of(unknown)}. Add one")
     return backlog
 
 

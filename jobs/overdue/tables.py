@@ -1,6 +1,6 @@
 """The SLA and store tables, from SQL or CSV."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -9,10 +9,12 @@ from jobs.notes import Notes
 from jobs.settings.jobs import MOST_LEAD_DAYS, OverdueJob, TableSettings
 from jobs.settings.root import Settings
 from jobs.sources.csv_file import read_csv
-from jobs.sources.table import Row, Table, Unreadable, parse_rows, required
+from jobs.sources.table import Columns, Row, Table, Unreadable, parse_rows, required
 from jobs.values import as_code, as_text, fold
 
 Value = TypeVar("Value")
+SLA_COLUMNS = Columns(needed=("category", "lead_days"))
+STORE_COLUMNS = Columns(needed=("store", "name"), optional=("region",))
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ def read_lead_days(settings: Settings, job: OverdueJob, notes: Notes) -> dict[st
     """By category. None where they are given but unreadable: the default was not meant."""
     if job.sla is None:
         return {}
-    table = _read(settings, job.sla, f"jobs.{job.name}.sla", ("category", "lead_days"))
+    table = _read(settings, job.sla, f"jobs.{job.name}.sla", SLA_COLUMNS)
     if not table.rows:
         raise Failure(
             f"{table.where}: the SLA table is empty, so nothing would be overdue. Fill it"
@@ -41,16 +43,17 @@ def read_lead_days(settings: Settings, job: OverdueJob, notes: Notes) -> dict[st
 def read_stores(settings: Settings, job: OverdueJob, notes: Notes) -> dict[str, Store]:
     if job.stores is None:
         return {}
-    table = _read(settings, job.stores, f"jobs.{job.name}.stores", ("store", "name"))
+    table = _read(settings, job.stores, f"jobs.{job.name}.stores", STORE_COLUMNS)
+    STORE_COLUMNS.warn_of_misspellings(table, notes)
     return _by_code(table.where, parse_rows(table, _store_row, notes))
 
 
-def _read(settings: Settings, table: TableSettings, where: str, needed: Sequence[str]) -> Table:
+def _read(settings: Settings, table: TableSettings, where: str, columns: Columns) -> Table:
     if table.file:
-        return read_csv(table.file, table.encoding or settings.encoding, needed)
+        return read_csv(table.file, table.encoding or settings.encoding, columns.needed)
     from jobs.sources.sql import read_query  # slow to import, and a Jira team may need none
 
-    return read_query(settings, table.source or "", table.query or "", where=where, needed=needed)
+    return read_query(settings, table.source or "", table.query or "", where=where, columns=columns)
 
 
 def _sla_row(row: Row) -> tuple[str, int]:

@@ -25,6 +25,7 @@ from jobs.settings.fields import (
     positive_duration,
 )
 from jobs.times import parse_period
+from jobs.values import fold_all
 
 MOST_LEAD_DAYS = 2500
 
@@ -77,6 +78,13 @@ class CasesJob(JobSettings):
     pending_status: OneOrMore = ("Pending Customer Reply",)
     working_hours: Annotated[Hours, PlainValidator(parse_hours)] | None = None
     escalate: CaseEscalation | None = None
+
+    @model_validator(mode="after")
+    def _gives_each_word_one_meaning(self) -> Self:
+        for one, other in (("inbound", "outbound"), ("open_status", "pending_status")):
+            if both := fold_all(getattr(self, one)) & fold_all(getattr(self, other)):
+                raise ValueError(f'"{min(both)}" is in both {one} and {other}. Keep it in one')
+        return self
 
     @model_validator(mode="after")
     def _fits_in_max_lookback(self) -> Self:

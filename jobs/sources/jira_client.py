@@ -121,8 +121,8 @@ class Jira:
         ):
             raise Failure(
                 f"{self.where}: Jira did not accept the token in {self._source.token_env} "
-                f"(HTTP {status}). It may have expired: make a new one. On Cloud also set "
-                "email to its owner; on Data Center leave email out"
+                f"({_sign_in_trouble(status)}). It may have expired: make a new one. On Cloud also "
+                "set email to its owner; on Data Center leave email out"
             )
         if status == 400:
             raise Failure(f"{self.where}: Jira refused the search: {_complaint(response)}")
@@ -136,6 +136,12 @@ class Jira:
         asked = int(retry_after) if retry_after.isdecimal() else 0
         seconds = min(max(asked, self.retry_wait.total_seconds()), LONGEST_PAUSE_SECONDS)
         self._paused_until = max(self._paused_until, time.monotonic() + seconds)
+
+
+def _sign_in_trouble(status: int) -> str:
+    if status == 403:
+        return "HTTP 403, which can also mean that its owner lacks a permission"
+    return "it answered as to a visitor" if status == 200 else f"HTTP {status}"
 
 
 def _complaint(response: requests.Response) -> str:

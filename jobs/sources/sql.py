@@ -1,7 +1,6 @@
 """Runs a query from the settings on a warehouse."""
 
 import re
-from collections.abc import Sequence
 from datetime import datetime
 
 from sqlalchemy import text
@@ -11,7 +10,7 @@ from jobs.retry import with_retries
 from jobs.settings.root import Settings
 from jobs.settings.sources import SqlSource
 from jobs.sources.sql_errors import failure_of
-from jobs.sources.table import Table, column_name
+from jobs.sources.table import Columns, Table, column_name
 from jobs.sources.warehouses import engine_for, since_parameter
 
 MOST_ROWS = 1_000_000
@@ -35,7 +34,7 @@ def read_query(
     query: str,
     *,
     where: str,
-    needed: Sequence[str] = (),
+    columns: Columns | None = None,
     since: datetime | None = None,
 ) -> Table:
     source = sql_source(settings, source_name)
@@ -52,13 +51,13 @@ def read_query(
         try:
             with engine.connect() as connection:
                 result = connection.execute(statement, parameters)
-                columns = [column_name(key) for key in result.keys()]  # noqa: SIM118
-                return Table(where, columns, result.fetchmany(MOST_ROWS + 1))
+                names = [column_name(key) for key in result.keys()]  # noqa: SIM118
+                return Table(where, names, result.fetchmany(MOST_ROWS + 1))
         except Exception as error:
             raise failure_of(where, source_name, query, error) from None
 
     table = with_retries(fetch, settings.retry_wait)
-    _check_shape(table, needed)
+    _check_shape(table, columns or Columns())
     return table
 
 
@@ -72,16 +71,17 @@ def _statement(query: str) -> str:
     return statement.replace(":since::", "(:since)::")  # or it would not be seen as a parameter
 
 
-def _check_shape(table: Table, needed: Sequence[str]) -> None:
+def _check_shape(table: Table, columns: Columns) -> None:
     if len(table.rows) > MOST_ROWS:
         raise Failure(f"{table.where}: the query returns over {MOST_ROWS:,} rows. Narrow it")
-    for column in needed:
+    for column in columns.needed:
         if column not in table.columns:
-            spare = [each for each in table.columns if each not in needed]
+            spare = columns.unused(table)
+            likely = spare[0] if len(spare) == 1 else "YOUR_COLUMN"
             raise Failure(
                 f'{table.where}: the query returns no column "{column}" '
                 f"(it has: {', '.join(table.columns)}). "
-                f"Name it in the query: {spare[0] if len(spare) == 1 else '...'} AS {column}"
+                f"Name it in the query: {likely} AS {column}"
             )
         if table.columns.count(column) > 1:
             raise Failure(f'{table.where}: the query returns "{column}" twice. Remove one')

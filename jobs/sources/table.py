@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from jobs.errors import Failure
 from jobs.notes import Notes
 from jobs.values import as_text, fold
-from jobs.wording import counted
+from jobs.wording import counted, did_you_mean
 
 Row = dict[str, Any]
 Parsed = TypeVar("Parsed")
@@ -25,6 +25,21 @@ class Table:
 
     def place(self, index: int) -> str:
         return f"line {self.lines[index]}" if self.lines else f"row {index + 1}"
+
+
+@dataclass(frozen=True)
+class Columns:
+    needed: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+
+    def unused(self, table: Table) -> list[str]:
+        return [each for each in table.columns if each and each not in self.needed + self.optional]
+
+    def warn_of_misspellings(self, table: Table, notes: Notes) -> None:
+        absent = [each for each in self.optional if each not in table.columns]
+        for column in self.unused(table):
+            if hint := did_you_mean(column.removesuffix("_address"), absent):
+                notes.warn(f'{table.where}: the column "{column}" is not used.{hint}')
 
 
 class Unreadable(ValueError):

@@ -1,5 +1,6 @@
 """Whole runs on a SQLite warehouse with Slack left out, each in a fresh process."""
 
+import os
 import resource
 import shutil
 import sqlite3
@@ -24,7 +25,7 @@ STORED_VERDICTS = 1_000_000
 def many_tickets():
     def measure(size):
         with new_team() as team:
-            team.insert("tickets", ticket_rows(size, NOW))
+            add_tickets(team, size, NOW)
             runs = [_fresh_run(team, "overdue", "overdue", size) for _ in range(3)]
         return median(seconds for seconds, _ in runs), max(peak for _, peak in runs)
 
@@ -59,9 +60,10 @@ def many_activities():
     yield at_most(work, measure(LARGE), measure(SMALL), f"for {SMALL:,}", 12)
 
 
-def ticket_rows(size, now):
+def add_tickets(team, size, now):
     """Ann has 6% of them, and 99 others share the rest."""
-    return [
+    team.insert("stores", [(100 + n, f"Store {n}", "North") for n in range(60)])
+    rows = [
         (
             f"BTS-{n}",
             f"The card refund for order {n} has not been received",
@@ -70,11 +72,12 @@ def ticket_rows(size, now):
             None,
             "Open",
             ("Refund", "Billing")[n % 2],
-            n % 60,
+            100 + n % 60,
             f"https://jira.test/browse/BTS-{n}",
         )
         for n in range(size)
     ]
+    team.insert("tickets", rows)
 
 
 def activity_rows(size):
@@ -84,7 +87,7 @@ def activity_rows(size):
             f"1-{n:08}",
             f"CASE-{n // 4}",
             (INBOUND, OUTBOUND)[n % 2],
-            NOW - 10 * HOUR + n * 5 * HOUR / size,
+            NOW - 6 * HOUR + n * 1.5 * HOUR / size,
             (OPEN, PENDING)[n // 16 % 2],
             "Ann" if n // 4 % 4 == 0 else "Someone else",
             "",
@@ -116,6 +119,7 @@ def _fresh_run(team, job, count, expected, state=None):
     if state:
         shutil.copy(state, team.state)
         verify_if_due(team.state)  # the day's one check of a large file is no part of an hourly run
+    os.sync()  # or the run's first commit would wait for the benchmark's own files
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
         return process.submit(_timed_run, team.config, job, count, expected).result()
 

@@ -11,7 +11,7 @@ from statistics import median, quantiles
 import psutil
 
 from tests.bench.figure import Figure, at_most, new_team, under
-from tests.bench.in_process import LARGE, SMALL, ticket_rows
+from tests.bench.in_process import LARGE, SMALL, add_tickets
 from tests.doubles.waiting import wait_for
 from tests.serve.serving import NEVER, PATIENCE, Served
 from tests.team import ADMIN, ANN, CASES
@@ -70,7 +70,7 @@ def _serving(size):
         team.work_every_day()
         team.set("jobs.cases", schedule=NEVER)
         team.set("jobs.overdue", schedule=NEVER, refresh="off")
-        team.insert("tickets", ticket_rows(size, datetime.now(UTC)))
+        add_tickets(team, size, datetime.now(UTC))
         team.cli("mark-sent", "overdue", "--all")
         assert team.run("overdue", None).counts["open"] == size
         with Served(team) as served:

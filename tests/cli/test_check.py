@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from storage import job_records
+from storage.files import open_state
 from tests.doubles.jira import Jira, issue
 from tests.doubles.loopback import free_port
 from tests.team import ANN, CASES, DAY, HOUR
@@ -83,11 +85,33 @@ def two_weeks_off(team, slack, jira):
     team.set("jobs.cases", working_hours="09:00-18:00", calendar={"extra_holidays": days})
 
 
+def deactivated_since_the_last_run(team, slack, jira):
+    team.run("cases", None)
+    slack.add_user(ANN, "ann", deleted=True)
+
+
+def paused(team, slack, jira):
+    with open_state(team.state) as state:
+        job_records.update(state, "cases", paused_until=datetime.now(UTC) + DAY)
+
+
 MISTAKES = [
+    (deactivated_since_the_last_run, "warn", "Ann (deactivated in Slack)"),
+    (paused, "warn", "/alerts resume cases"),
+    (people("name,slack_id\nAnn,UNOBODY\n"), "warn", "Ann (not the ID of any Slack member)"),
+    (people("name,slack_id\nAnn,UANN\nann,UBOB\n"), "warn", "give different slack_ids"),
+    (people("name,E-mail address\nAnn,a@b\n"), "warn", 'Did you mean "email"?'),
+    (setting("slack", admins=["U0123456789"]), "warn", "slack.admins: U0123456789 is not the ID"),
+    (sql("ALTER TABLE activity DROP owner"), "fail", "YOUR_COLUMN AS owner"),
+    (
+        sql("ALTER TABLE activity RENAME previous_owner TO prev_owner"),
+        "warn",
+        'mean "previous_owner"?',
+    ),
     (two_weeks_off, "warn", "out of reach. Set max_lookback"),
-    (many_new_cases, "warn", "Set outbound to"),
-    (many_new_cases, "warn", "Set pending_status to"),
-    (many_new_cases, "warn", "Set queue to the view's own words, which are: Ann"),
+    (many_new_cases, "warn", "no row has Email - Outbound. Check that the query"),
+    (many_new_cases, "warn", "no row has Pending Customer Reply"),
+    (many_new_cases, "warn", "no row has COMMERCIAL_SUPPORT"),
     (a_stalled_view_with_one_row_from_the_future, "fail", "4h old, and lookback is 1h"),
     (secret(SLACK_BOT_TOKEN="xoxb-old"), "fail", "invalid_auth. Copy the Bot User OAuth Token"),
     (
@@ -107,12 +131,12 @@ MISTAKES = [
     (swap_the_bot, "warn", "last posted, but the token is of bot"),
     (rename_a_job, "fail", 'add id = "cases"'),
     (setting("sources.warehouse", url="sqlite:///other.db"), "fail", "other.db does not exist"),
-    (sql("ALTER TABLE activity RENAME owner TO emp"), "fail", 'no column "owner"'),
+    (sql("ALTER TABLE activity RENAME owner TO emp"), "fail", "emp AS owner"),
     (sql("DELETE FROM activity"), "fail", "the view is empty or has stalled"),
     (
         sql("UPDATE activity SET activity_type = 'Mail'"),
         "warn",
-        "Set inbound to the view's own words, which are: Mail",
+        "set inbound to one of: Mail",
     ),
     (
         sql("UPDATE activity SET created_at = datetime('now', '+5 hours')"),

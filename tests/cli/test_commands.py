@@ -116,7 +116,7 @@ def test_why_puts_every_verdict_in_plain_words(team):
         "automatic acknowledgment",
         "not on this job's team",
         "neither open nor",
-        "First seen 2025-03-12 10:00",
+        "Activity A4, first seen 2025-03-12 10:00",
     ):
         assert part in shown
     assert "newest activity there was from 2025-03-12 09:00" in team.cli("why", "C-2").stdout
@@ -244,3 +244,24 @@ def test_a_terminal_gets_progress_bars(team):
 
 def test_version(team):
     assert team.cli("--version").stdout.startswith("duebell, version 0.")
+
+
+def test_a_dry_run_says_who_is_not_pinged_and_survives_an_ascii_locale(team):
+    team.tickets(1, "Zoë", email="zoe@example.com")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    dry_run = team.spawn("run", "overdue", "--dry-run", "--at", NOW.isoformat(), **ascii_only)
+    assert dry_run.wait(60) == 0
+    assert "Not pinged: Zo? (Slack's member list has not been read yet)" in team.output
+
+
+def test_mark_sent_points_out_what_no_run_has_read(team):
+    activity = team.activity("C-1")
+    team.run()
+    assert "No run has read" not in team.cli("mark-sent", "cases", activity).stdout
+    assert "No run has read C-1 yet" in team.cli("mark-sent", "cases", "C-1").stdout
+
+
+def test_a_backup_into_a_folder_that_is_not_there_is_refused(team):
+    team.run()
+    result = team.cli("backup", f"{team.folder}/copies/")
+    assert (result.exit_code, "folder exists" in result.stderr) == (1, True)

@@ -29,6 +29,7 @@ CASES, OVERDUE = "jobs.cases", "jobs.overdue"
             {"look_back": "1h"},
             'jobs.cases: there is no setting "look_back". Did you mean "lookback"?',
         ),
+        (CASES, {"outbound": "Email - Inbound"}, "is in both inbound and outbound"),
         (CASES, {"lookback": "8d"}, "lookback is longer than max_lookback"),
         (CASES, {"lookback": "0s"}, "jobs.cases.lookback: must be longer than 0s"),
         (CASES, {"schedule": "hourly"}, "jobs.cases.schedule: wrong number of fields"),

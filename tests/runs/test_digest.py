@@ -107,6 +107,7 @@ def test_no_ticket_vanishes(team):
     assert unassigned.startswith("Unassigned: *1 overdue ticket*")
     assert " · Harbour · " in unassigned
     assert " · 77 · " in unknown_store
+    assert "no row for store 77" in team.status("overdue")["warnings"][-1]
     assert team.status("overdue")["backlog"]["no_lead_time"] == 3
 
 

@@ -65,7 +65,7 @@ def test_why_tells_a_stranger_nothing_not_even_whether_a_case_exists(served):
 
 def test_away_follows_chains_and_refuses_loops(served):
     assert "You are away until" in served.say(f"/alerts away 2d <@{BOB}|bob>")
-    served.say(f"/alerts away until tomorrow <@{CY}>", BOB)
+    assert "until the end of" in served.say(f"/alerts away until tomorrow <@{CY}>", BOB)
     assert "loop" in served.say(f"/alerts away friday <@{ANN}>", CY)
     assert "loop" in served.say(f"/alerts away 1d <@{CY}>", CY)
     assert f"<@{BOB}> covers for you" in served.home(ANN)
@@ -93,6 +93,7 @@ def test_away_follows_chains_and_refuses_loops(served):
         ("away 2d", "Write `/alerts away UNTIL @cover`"),
         (f"away 9999-12-31 <@{BOB}>", "Write `/alerts away"),
         (f"away 2020-01-01 <@{BOB}>", "must end in the future"),
+        ("away 2d <@U0BOT1>", "is a bot"),
         ("run cases", "for Duebell's admins"),
         ("pause cases 1h", "for Duebell's admins"),
         ("resume cases", "for Duebell's admins"),
@@ -118,6 +119,7 @@ def test_an_admin_pauses_resumes_and_runs_a_job_which_catches_up(served):
     team.activity("P-1", datetime.now(UTC) - HOUR)
     assert team.run("cases", None).outcome == "skipped"
     assert "is paused" in served.say("/alerts run cases", ADMIN)
+    assert "*Paused* until" in served.home(ANN)
     assert "Paused until" in served.say("/alerts status", ADMIN)
 
     assert "resumed" in served.say("/alerts resume cases", ADMIN)
@@ -152,7 +154,7 @@ def test_home_shows_what_is_mine_and_how_old_the_data_is(served):
         "*3 overdue tickets*",
         "*2 tickets* due",
         "H-1",
-        "You are in",
+        "not marked as away",
         "Backlog as of",
         "View read",
     ):
