@@ -71,7 +71,8 @@ def test_a_full_disk_is_refused_and_loses_nothing(team):
     def leave_little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
-    command = [sys.executable, "-m", "bot", "--config", team.config, "run", "cases", f"--at={NOW}"]
+    python = [sys.executable, "-B"]  # under the limit it would leave half-written bytecode behind
+    command = [*python, "-m", "bot", "--config", team.config, "run", "cases", f"--at={NOW}"]
     full = subprocess.run(
         command, env=team.env, preexec_fn=leave_little_room, capture_output=True, text=True
     )
