@@ -1,5 +1,6 @@
 """`make mutate`: mutmut on the files that pyproject.toml names, with each survivor shown."""
 
+import resource
 import subprocess
 import sys
 from collections import Counter
@@ -8,6 +9,7 @@ from pathlib import Path
 MUTMUT = Path(sys.executable).with_name("mutmut")
 DEAD = ("killed", "timeout")
 LEAST_DEAD = 0.95
+MOST_MEMORY = 2 * 1024**3
 
 
 def mutmut(*arguments):
@@ -15,6 +17,8 @@ def mutmut(*arguments):
 
 
 def main():
+    # A mutant that loops while appending would take the whole machine's memory.
+    resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
     subprocess.run([MUTMUT, "run"], check=True)
     lines = mutmut("results", "--all", "true").splitlines()
     fates = dict(line.strip().split(": ") for line in lines if "__mutmut_" in line)
