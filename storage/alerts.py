@@ -10,7 +10,10 @@ from storage.state import ANY_OF, State
 _IS_OPEN = (
     "NOT answered AND NOT EXISTS (SELECT 1 FROM takes WHERE job = alerts.job AND key = alerts.key)"
 )
-_TO_ESCALATE = f"alerts INDEXED BY alerts_to_escalate WHERE job = ? AND may_escalate AND {_IS_OPEN}"
+# One that was ended without a post has no thread to be escalated in.
+_TO_ESCALATE = f"""alerts INDEXED BY alerts_to_escalate WHERE job = ? AND may_escalate
+    AND {_IS_OPEN} AND NOT EXISTS (SELECT 1 FROM outbox
+        WHERE job = alerts.job AND key = alerts.key AND +state = 'sent' AND ts IS NULL)"""
 
 
 @dataclass(frozen=True, slots=True)

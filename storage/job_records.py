@@ -16,6 +16,7 @@ class JobRecord:
     workspace_url: str | None = None
     bots: list[str] = field(default_factory=list)  # all that posted for it, the latest last
     looked_at: datetime | None = None
+    looked_in: str | None = None
     must_look: bool = True  # a new or restored state may be behind Slack
     floor: datetime | None = None
     watermark: datetime | None = None

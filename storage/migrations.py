@@ -17,7 +17,7 @@ CREATE TABLE jobs (
     id TEXT PRIMARY KEY, kind TEXT NOT NULL DEFAULT '',
     channel_setting TEXT, channel TEXT, workspace_url TEXT,
     bots JSON_TEXT NOT NULL DEFAULT '[]',
-    looked_at TIME_TEXT, must_look INTEGER NOT NULL DEFAULT 1,
+    looked_at TIME_TEXT, looked_in TEXT, must_look INTEGER NOT NULL DEFAULT 1,
     floor TIME_TEXT, watermark TIME_TEXT, read_at TIME_TEXT, swept_at TIME_TEXT,
     gap_from TIME_TEXT, gap_to TIME_TEXT,
     paused_until TIME_TEXT, mailed_at TIME_TEXT,

@@ -44,7 +44,7 @@ class Entry:
     parent_key: str | None = None
     priority: int = Priority.SCHEDULED.value
     expires_at: datetime | None = None
-    oldest_at: datetime | None = None  # of the activities that an alert covers
+    oldest_at: datetime | None = None  # of the activities that it needs, should the state be lost
     state: str = Delivery.QUEUED
     plain: bool = False
     bot: str | None = None
@@ -88,10 +88,8 @@ def queued(state: State, job: str) -> list[Entry]:
     return state.select(Entry, "outbox WHERE job = ? AND state = 'queued' ORDER BY id", job)
 
 
-def sent_and_expiring(state: State, job: str, at: datetime | None) -> list[Entry]:
-    return state.select(
-        Entry, "outbox WHERE job = ? AND state = 'sent' AND expires_at = ?", job, at
-    )
+def expiring(state: State, job: str, at: datetime) -> list[Entry]:
+    return state.select(Entry, "outbox WHERE job = ? AND expires_at = ?", job, at)
 
 
 def uncertain(state: State, job: str) -> list[Entry]:
@@ -103,7 +101,7 @@ def pending_keys(state: State, job: str, priorities: Iterable[Priority] = Priori
     return [key for (key,) in state.rows(sql, (job, list(priorities)))]
 
 
-def replies_to(state: State, job: str, parent_key: str | None) -> list[str]:
+def replies_to(state: State, job: str, parent_key: str) -> list[str]:
     sql = "SELECT key FROM outbox WHERE job = ? AND state = 'queued' AND parent_key = ?"
     return [key for (key,) in state.rows(sql, (job, parent_key))]
 
@@ -167,7 +165,7 @@ def claim(state: State, job: str, key: str, where: Claim) -> bool:
 
 
 def mark_posted(state: State, job: str, key: str, **where: str | datetime | None) -> None:
-    """Slack has the message, whatever this state believed. `where` is at least ts and sent_at."""
+    """Slack has the message, whatever this state believed. `where` has at least ts and sent_at."""
     _move(state, job, key, list(Delivery), Delivery.SENT, body=None, error=None, **where)
 
 

@@ -11,6 +11,7 @@ from datetime import datetime
 from bot.delivery.addresses import channel_of
 from bot.delivery.entries import marker_to_post, payload_of
 from bot.delivery.look import Lookout
+from bot.delivery.marker import Marker
 from bot.delivery.workspace import Attempt, Result, Workspace
 from jobs import progress, shutdown
 from jobs.errors import Failure, Transient
@@ -107,23 +108,23 @@ class Courier:
             claim = outbox.Claim(channel, bot, thread_ts, wall_clock())
             if not outbox.claim(state, job, entry.key, claim):
                 return  # withdrawn while it waited for its turn
-            payload = payload_of(entry, marker_to_post(state, job, entry))
-            attempt = self._workspace.post(channel, thread_ts, payload)
-            self._record(entry, channel, attempt)
+            marker = marker_to_post(state, job, entry)
+            attempt = self._workspace.post(channel, thread_ts, payload_of(entry, marker))
+            self._record(marker, channel, attempt)
         self._recover_from(entry, channel, attempt)
 
     def _read_thread(self, parent: Entry, *, is_current_channel: bool) -> None:
         """A thread that this run did not start may already hold the reply."""
-        channel, thread_ts = parent.channel or "", parent.ts or ""
+        assert parent.channel and parent.ts
         try:
-            self._lookout.read_thread(channel, thread_ts)
+            self._lookout.read_thread(parent.channel, parent.ts)
         except Failure as failure:
             # A channel that the job has left may never be readable again.
             if is_current_channel or isinstance(failure, Transient):
                 self._failed_looks.append(str(failure))
                 self._aside.update(outbox.replies_to(self._state, self._job.id, parent.key))
                 return
-        self._known_threads.add(thread_ts)
+        self._known_threads.add(parent.ts)
 
     def _wait_for_turn(self, channel: str) -> None:
         if interval := self._settings.slack.send_interval.total_seconds():
@@ -131,12 +132,14 @@ class Courier:
                 pacing.reserve_turn(self._state, channel, time.time(), interval) - time.time()
             )
 
-    def _record(self, entry: Entry, channel: str, attempt: Attempt) -> None:
-        state, job, key = self._state, self._job.id, entry.key
+    def _record(self, marker: Marker, channel: str, attempt: Attempt) -> None:
+        state, job, key = self._state, self._job.id, marker.key
         error = f"cannot post to {channel}: {attempt.error}"
         match attempt.result:
             case Result.POSTED:
-                outbox.mark_posted(state, job, key, ts=attempt.ts, sent_at=self._now)
+                outbox.mark_posted(
+                    state, job, key, marker=marker.encode(), ts=attempt.ts, sent_at=self._now
+                )
                 self._notes.counts["sent"] += 1
                 self._known_threads.add(attempt.ts)
             case Result.UNKNOWN:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from bot.delivery.entries import marker_in
 from bot.delivery.marker import Kind, Marker, marker_of
-from bot.delivery.superseded import drop_superseded
+from bot.delivery.superseded import note_posted_elsewhere
 from bot.delivery.workspace import SlackMessage
 from bot.messages.case_alert import take_shown_in
 from storage import alerts, outbox
@@ -69,7 +69,7 @@ def record_found(state: State, job: str, found: Iterable[Found], now: datetime) 
                 by_another_state.append(each.marker)
             _note_posted(state, job, each, now)
         if by_another_state:
-            drop_superseded(state, job, by_another_state, now)
+            note_posted_elsewhere(state, job, by_another_state, now)
     return [each for key, each in by_key.items() if key not in known]
 
 

@@ -37,10 +37,11 @@ def check_first_look(
     """With no state to go by, the markers in the channel are the only witnesses."""
     this_job = [each for each in found if each.marker.job == job_hash(job.id)]
     if strangers := {each.bot for each in this_job} - {*bots, *settings.slack.other_bots}:
+        former = as_setting(strangers, settings.slack.former_bots)
+        other = as_setting(strangers, settings.slack.other_bots)
         raise Failure(
             f"jobs.{job.name}: another bot has posted for this job, and nothing was sent. If it "
-            f"was yours, set former_bots = {_listed(strangers, settings.slack.former_bots)} under "
-            f"[slack]; if not, set other_bots = {_listed(strangers, settings.slack.other_bots)}"
+            f"was yours, set former_bots = {former} under [slack]; if not, set other_bots = {other}"
         )
     if this_job or job.fixed_id:
         return
@@ -51,7 +52,7 @@ def check_first_look(
             raise _maybe_renamed(job, "its channel holds messages of a job", "its former name")
 
 
-def _listed(strangers: set[str], already: Collection[str]) -> str:
+def as_setting(strangers: set[str], already: Collection[str]) -> str:
     return json.dumps(sorted({*strangers, *already}))
 
 

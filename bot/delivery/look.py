@@ -9,6 +9,7 @@ from bot.delivery.addresses import channel_of
 from bot.delivery.found import Found, marked, record_found
 from bot.delivery.marker import Kind
 from bot.delivery.slack_errors import Refusal
+from bot.delivery.superseded import drop_superseded
 from bot.delivery.workspace import Workspace
 from jobs import shutdown
 from jobs.keys import job_hash
@@ -41,15 +42,17 @@ class Lookout:
         started, record = wall_clock(), job_records.get(self._state, self._job.id)
         bot = self._workspace.bot()
         bots = [*(each for each in record.bots if each != bot.id), bot.id]
-        found = self._read_channels(record, bots)
+        channel = channel_of(self._workspace, self._state, self._job)
+        found = self._read_channels(channel, record, bots)
         if record.must_look and self._was_just_cut_short(found):
             shutdown.sleep(self._settings.slack.confirm_after.total_seconds())
-            found = self._read_channels(record, bots)
+            found = self._read_channels(channel, record, bots)
         with self._state.transaction():
             self._mend_floor(record, record_found(self._state, self._job.id, found, self._now))
             job_records.update(
                 self._state, self._job.id,
-                looked_at=started, must_look=False, bots=bots, workspace_url=bot.workspace_url,
+                looked_at=started, looked_in=channel, must_look=False,
+                bots=bots, workspace_url=bot.workspace_url,
             )  # fmt: skip
 
     def read_thread(self, channel: str, thread_ts: str) -> None:
@@ -67,6 +70,7 @@ class Lookout:
             self._record(marked(channel, messages), [each.bot or "" for each in entries])
             for entry in entries:
                 outbox.requeue(self._state, self._job.id, entry.key)
+            drop_superseded(self._state, self._job.id)
 
     def _record(self, found: list[Found], also_by: list[str]) -> None:
         bots = [*job_records.get(self._state, self._job.id).bots, *also_by]
@@ -80,13 +84,12 @@ class Lookout:
     def _trusted(self, bots: list[str]) -> set[str]:
         return {*bots, *self._settings.slack.former_bots}
 
-    def _read_channels(self, record: JobRecord, bots: list[str]) -> list[Found]:
-        found = []
-        if record.channel and record.channel_setting != self._job.channel:
+    def _read_channels(self, current: str, record: JobRecord, bots: list[str]) -> list[Found]:
+        found, channels = [], [current]
+        if record.looked_in and record.looked_in != current:
             # The job may have gone on posting there after this state's last look.
             with suppress(Refusal):  # a channel that was left must not stop the job for good
-                found += self._history(record.channel, record)
-        channels = [channel_of(self._workspace, self._state, self._job)]
+                found += self._history(record.looked_in, record)
         if record.must_look:
             channels += map(self._workspace.channel_id, self._job.former_channels)
         for channel in channels:

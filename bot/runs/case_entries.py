@@ -44,7 +44,7 @@ class AlertWriter:
         )
         outbox.add(self.state, self.job.id, entries)
         leads = [(alert.lead, alert.header.value, alert.waiting_since) for alert in review.alerts]
-        leads += [(lead, "Case alert", lead.created_at) for lead in review.recovered]
+        leads += [(lead, "Case alert", since) for lead, since in review.recovered]
         follow_ups = (self._follow_up(*each, owner(each[0].owner)) for each in leads)
         alerts.add(self.state, self.job.id, follow_ups)
 

@@ -64,11 +64,11 @@ class _DigestWriter:
 
     def entries(self, workloads: Sequence[Workload], change: Changes | None) -> Iterator[Entry]:
         summary_key = self._key(None)
-        if self._exists(summary_key) and self._was_finished():
+        if self._was_finished(summary_key):
             return
         summary = layout.summary(self.backlog.totals, change)
         yield self._entry(summary_key, Part(summary, ()), None)
-        listed = covers.find(self.state, self.job.id, self._hashes(overdue_in(self.backlog)))
+        listed = self._listed()
         for workload in workloads:
             if listed:
                 hashes = zip(workload.tickets, self._hashes(workload.tickets), strict=True)
@@ -108,8 +108,15 @@ class _DigestWriter:
     def _exists(self, key: str) -> bool:
         return outbox.get(self.state, self.job.id, key) is not None
 
-    def _was_finished(self) -> bool:
-        last = outbox.last_posted(self.state, self.job.id)
+    def _listed(self) -> set[str]:
+        """By another state, or in those of this one's messages that were not taken back."""
+        elsewhere = covers.find(self.state, self.job.id, self._hashes(overdue_in(self.backlog)))
+        own = outbox.expiring(self.state, self.job.id, self.expires_at)
+        return set(elsewhere).union(*(marker_in(entry).covers for entry in own))
+
+    def _was_finished(self, summary_key: str) -> bool:
+        summary = outbox.get(self.state, self.job.id, summary_key)
+        last = outbox.last_posted(self.state, self.job.id) if summary and summary.ts else None
         return last is not None and marker_in(last).waiting is Waiting.NOTHING
 
     def _entry(

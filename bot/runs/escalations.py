@@ -53,7 +53,8 @@ def queue_escalations(
         if post and post.sent_at and (waited := clock.between(post.sent_at, now)) >= enough:
             marker = Marker(Kind.ESCALATION, job_hash(job.id), escalation_key(job.id, alert.key))
             message = escalation(alert, job.escalate.to, waited, job.case_url)
-            entry = entry_for(marker, message, now, parent_key=post.parent_key or post.key)
+            thread = post.parent_key or post.key
+            entry = entry_for(marker, message, now, parent_key=thread, oldest_at=alert.led_at)
             outbox.add(state, job.id, [entry])
             alerts.mark_escalated(state, job.id, [alert.key])
             notes.counts["escalated"] += 1

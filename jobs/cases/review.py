@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from jobs.cases.activity import Activity
 from jobs.cases.recall import Memory
-from jobs.cases.rules import SETTLED, Case, CaseAlert, Rules, Verdict, judge_case
+from jobs.cases.rules import SETTLED, Case, CaseAlert, Rules, Verdict, judge_case, waiting_since
 from jobs.cases.window import Window
 from jobs.keys import alert_key
 from storage.verdicts import Handover, Judgement, Sighting
@@ -16,7 +16,8 @@ from storage.verdicts import Handover, Judgement, Sighting
 @dataclass
 class Review:
     alerts: list[CaseAlert] = field(default_factory=list)
-    recovered: list[Activity] = field(default_factory=list)  # those that led an alert in Slack
+    # The lead of each alert that was found in Slack, and since when it waits for an answer.
+    recovered: list[tuple[Activity, datetime]] = field(default_factory=list)
     judgements: list[Judgement] = field(default_factory=list)
     sightings: list[Sighting] = field(default_factory=list)
     handovers: list[Handover] = field(default_factory=list)
@@ -57,19 +58,21 @@ class Reviewer:
     def _review_case(
         self, activities: list[Activity], current: list[Activity], review: Review
     ) -> None:
-        due, marked_sent = {}, set()
+        due, marked_sent, in_slack = {}, set(), defaultdict(list)
         for activity in current:
             earlier = self.memory.judgements.get(activity.id)
             if earlier and earlier.verdict in SETTLED:
                 review.counts["already_settled"] += 1
             elif (cover := self.memory.cover_of(activity)) and cover.message_key:
-                self._recover(activity, cover.message_key, review)
+                in_slack[cover.message_key].append(activity)
             elif activity.created_at < self.window.floor:
                 self._record(activity, Verdict.BEFORE_FLOOR, None, review)
             else:
                 due[activity.id] = activity
                 if cover:
                     marked_sent.add(activity.id)
+        for key, covered in in_slack.items():
+            self._recover(key, covered, review)
 
         newest = activities[-1]
         seen = self.memory.sightings.get(newest.case_key)
@@ -95,12 +98,13 @@ class Reviewer:
         if seen is None or (sighting != seen and sighting.last_at >= seen.last_at):
             review.sightings.append(sighting)
 
-    def _recover(self, activity: Activity, key: str, review: Review) -> None:
-        is_lead = key == alert_key(self.job, activity.id)
-        if is_lead:
-            review.recovered.append(activity)
-        review.counts["found_in_slack"] += 1
-        self._record(activity, Verdict.ALERTED if is_lead else Verdict.OUTRANKED, key, review)
+    def _recover(self, key: str, covered: list[Activity], review: Review) -> None:
+        review.counts["found_in_slack"] += len(covered)
+        for activity in covered:
+            is_lead = key == alert_key(self.job, activity.id)
+            if is_lead:
+                review.recovered.append((activity, waiting_since(activity, covered, self.rules)))
+            self._record(activity, Verdict.ALERTED if is_lead else Verdict.OUTRANKED, key, review)
 
     def _record(
         self, activity: Activity, verdict: Verdict, key: str | None, review: Review

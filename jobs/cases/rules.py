@@ -1,7 +1,7 @@
 """The verdict on each activity of one case. Pure functions."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -124,6 +124,12 @@ def is_answered(at: datetime, outbounds: Sequence[datetime], rules: Rules) -> bo
     return bool(outbounds) and outbounds[-1] - at >= rules.ignore_replies_within
 
 
+def waiting_since(lead: Activity, covers: Iterable[Activity], rules: Rules) -> datetime:
+    # Our own reply may show a handover too, and needs no answer.
+    theirs = (each.created_at for each in covers if fold(each.type) not in rules.outbound)
+    return max(theirs, default=lead.created_at)
+
+
 def _judge(
     activity: Activity,
     shows_handover: bool,
@@ -152,6 +158,4 @@ def _judge_reply(at: datetime, outbounds: Sequence[datetime], rules: Rules) -> H
 def _one_alert(headers: Mapping[Activity, Header], rules: Rules) -> CaseAlert:
     highest = next(header for header in Header if header in headers.values())
     lead = [activity for activity, header in headers.items() if header is highest][-1]
-    # Our own reply may show a handover too, and needs no answer.
-    theirs = [each for each in headers if fold(each.type) not in rules.outbound] or [lead]
-    return CaseAlert(highest, lead, tuple(headers), theirs[-1].created_at)
+    return CaseAlert(highest, lead, tuple(headers), waiting_since(lead, headers, rules))

@@ -262,6 +262,56 @@ def test_a_queued_alert_that_another_state_has_since_covered_is_dropped(team, sl
     assert (team.alerted_cases(), len(slack.messages())) == (["C-1"], posted)
 
 
+def test_an_uncertain_alert_that_another_state_has_since_covered_is_dropped(team, slack):
+    team.activity("C-1")
+    slack.fail(POST, "500")
+    slack.fail(HISTORY, "missing_scope", after=1)
+    team.run()
+    with another_state_meanwhile(team):
+        team.activity("C-1", NOW + 30 * MINUTE)
+        team.run(at=NOW + HOUR)
+    assert (team.run(at=NOW + 2 * HOUR).outcome, team.alerted_cases()) == ("ok", ["C-1"])
+
+
+@pytest.mark.parametrize("fault", ["500", "posted_500"])
+@pytest.mark.parametrize("moved", ["BTS-12", "BTS-14"])
+@pytest.mark.parametrize("other_posts", [1, 9])
+def test_an_uncertain_part_of_a_digest_that_another_state_went_on_with(
+    team, slack, fault, moved, other_posts
+):
+    keys = team.tickets(12) + team.tickets(2, "Bob") + team.tickets(1, "Cy")
+    slack.fail(POST, fault, after=2)
+    slack.fail(POST, "is_archived", after=3)
+    slack.fail(HISTORY, "missing_scope", after=1)
+    assert team.run("overdue").outcome == "failed"
+    with another_state_meanwhile(team):
+        team.script(f"UPDATE tickets SET assignee = 'Abe' WHERE key = '{moved}'")
+        slack.fail(POST, "is_archived", after=other_posts)
+        team.run("overdue", NOW + HOUR)
+        slack.heal()
+    assert team.run("overdue", NOW + 2 * HOUR).outcome == "ok"
+    assert sorted(team.listed()) == sorted(keys)
+
+
+@pytest.mark.parametrize(("fault", "posted"), [("is_archived", 2), ("500", 0)])
+def test_finding_another_states_digest_of_yesterday_loses_none_of_todays(
+    team, slack, fault, posted
+):
+    keys = team.tickets(2) + team.tickets(2, "Bob") + team.tickets(2, "Cy")
+    team.run("overdue", NOW - DAY)
+    shutil.copy(team.state, team.folder / "first.db")
+    team.wipe_state()
+    team.run("overdue")
+    team.wipe_state()
+    shutil.copy(team.folder / "first.db", team.state)
+    slack.fail(HISTORY, "missing_scope", times=None)
+    slack.fail(POST, fault, after=posted)
+    slack.fail(POST, "is_archived", after=posted)
+    assert team.run("overdue", NOW + DAY).outcome == "failed"
+    slack.heal()
+    assert (team.run("overdue", NOW + DAY + HOUR).outcome, team.listed()) == ("ok", keys * 3)
+
+
 @pytest.mark.parametrize("other_posts", [2, 9], ids=["half", "whole"])
 def test_a_queued_digest_that_another_state_has_laid_out_anew(team, slack, other_posts):
     keys = team.tickets(14) + team.tickets(1, "Bob")
@@ -283,6 +333,9 @@ def test_a_backup_from_before_a_change_of_channel_repeats_nothing(team, slack):
         team.run()
     slack.add_channel("C9", "moved")
     team.set("jobs.cases", channel="C9")
+    slack.channels["C9"].bot_is_member = False
+    assert "/invite" in team.run().detail
+    slack.channels["C9"].bot_is_member = True
     assert (team.run().outcome, team.alerted_cases()) == ("ok", cases)
 
 

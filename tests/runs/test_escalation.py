@@ -106,10 +106,14 @@ def test_alerts_from_before_it_was_switched_off_do_not_escalate_when_it_is_back(
     assert escalations(slack) == []
 
 
-def test_an_answer_that_also_shows_the_handover_stops_it(team, slack):
+@pytest.mark.parametrize("wiped", [False, True])
+def test_an_answer_that_also_shows_the_handover_stops_it(team, slack, wiped):
+    slack.clock = NOW.timestamp
     team.activity("C-1", NOW - 3 * HOUR, previous=QUEUE)
     team.activity("C-1", NOW - HOUR, type=OUTBOUND, previous=QUEUE)
     team.run()
+    if wiped:
+        team.wipe_state()
     team.run(at=NOW + 2 * HOUR)
     assert escalations(slack) == []
 
@@ -169,3 +173,27 @@ def test_one_that_is_queued_does_not_wait_for_the_source(team, slack):
     team.script("DROP TABLE activity")
     assert team.run(at=NOW + 3 * HOUR).outcome == "failed"
     assert len(escalations(slack)) == 1
+
+
+def test_one_that_is_queued_survives_a_wipe_behind_a_newer_alert(team, slack):
+    slack.clock = NOW.timestamp
+    team.activity("EARLIER")
+    team.run()
+    team.activity("NEWER", NOW + DAY)
+    slack.fail(POST, "is_archived", after=1)
+    team.run(at=NOW + DAY)
+    team.wipe_state()
+    team.run(at=NOW + DAY)
+    assert sum("EARLIER" in each["text"] for each in escalations(slack)) == 1
+
+
+def test_an_alert_that_was_never_posted_does_not_hold_the_window_open(team, slack):
+    team.activity("MARKED")
+    slack.fail(POST, "is_archived")
+    team.run()
+    team.cli("mark-sent", "cases", "--all", "--at", NOW.isoformat())
+    team.activity("NEWER", NOW + DAY)
+    team.run(at=NOW + DAY)
+    team.wipe_state()
+    team.run(at=NOW + DAY)
+    assert team.alerted_cases() == ["NEWER"]
