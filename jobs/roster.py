@@ -103,6 +103,8 @@ class Roster:
             return self._by_address(name, emails.pop())
         if rows:
             return Match(name, reason="the people file gives no slack_id or email")
+        if self.lists(name):
+            return Match(name, reason="the people file gives that name another jira_id")
         return Match(name, reason="not in the people file")
 
     def _rows_for(self, assignee: Assignee) -> list[Person]:

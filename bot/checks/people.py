@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from bot.checks.finding import Finding, passed, warned
@@ -49,17 +49,15 @@ class PeopleCheck:
     def team(self, job: CasesJob, in_channel: set[str] | None) -> Iterator[Finding]:
         if roster := self.roster:
             team = team_of(job, roster.people)
-            names = [person.name for person in roster.people if fold(person.name) in team]
-            yield from self.pings(job, {name: roster.owner(name) for name in names}, in_channel)
+            names = dict.fromkeys(each.name for each in roster.people if fold(each.name) in team)
+            yield from self.pings(job, [(name, roster.owner(name)) for name in names], in_channel)
 
     def pings(
-        self, job: Job, matches: Mapping[str, Match], in_channel: set[str] | None
+        self, job: Job, matches: Sequence[tuple[str, Match]], in_channel: set[str] | None
     ) -> Iterator[Finding]:
         where = f"jobs.{job.name}"
-        reasons = {
-            name: match.reason or self._fault_of(match.pinged) for name, match in matches.items()
-        }
-        unpinged = {name: reason for name, reason in reasons.items() if reason}
+        reasons = ((name, match.reason or self._fault_of(match.pinged)) for name, match in matches)
+        unpinged = {name: reason for name, reason in reasons if reason}
         if unpinged:
             yield warned(
                 f"{where}: {counted(len(unpinged), 'person', 'people')} would not be pinged: "
@@ -69,7 +67,7 @@ class PeopleCheck:
             )
         outside = [
             f"the cover of {name}" if match.cover else name
-            for name, match in matches.items()
+            for name, match in matches
             if in_channel is not None
             and name not in unpinged
             and SLACK_USER_ID.fullmatch(match.pinged or "")
@@ -85,24 +83,20 @@ class PeopleCheck:
 
     def likely_lines(self, names: Iterable[str]) -> list[str]:
         """Rows in the file's own columns, which keep what the file already says."""
-        if self.roster is None:
+        roster = self.roster
+        ids = {name: member.id for name in names if roster and (member := roster.suggestion(name))}
+        if not ids:
             return []
-        known = {fold(person.name): vars(person) for person in self.roster.people}
-        rows = [
-            known.get(fold(name), {}) | {"name": name, "slack_id": member.id}
-            for name in names
-            if (member := self.roster.suggestion(name))
-        ]
-        if not rows:
-            return []
-        columns, separator, header = list(COLUMNS), ",", []
+        columns, separator, header, known = list(COLUMNS), ",", [], {}
         if path := self._settings.people:
             table = read_csv(path, self._settings.encoding, ["name"])
             columns, separator = table.columns, table.separator
+            on_file = (dict(zip(columns, cells, strict=True)) for cells in table.rows)
+            known = {fold(row["name"]): row for row in on_file}
         if not path or "slack_id" not in columns:
-            renamed = ("slack_id" if each.startswith("slack") else each for each in columns)
-            columns = list(dict.fromkeys([*renamed, "slack_id"]))
+            columns = columns if "slack_id" in columns else [*columns, "slack_id"]
             header = ["Make this the file's header row:", _csv_line(columns, separator)]
+        rows = (known.get(fold(name), {}) | {"name": name, "slack_id": ids[name]} for name in ids)
         lines = (_csv_line([row.get(column, "") for column in columns], separator) for row in rows)
         return [*header, "These match a Slack member's full name. If it is them, use:", *lines]
 

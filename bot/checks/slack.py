@@ -100,10 +100,11 @@ class SlackCheck:
         yield passed(f"{where}: the bot is in {job.channel} and can read its history")
         Lookout(self._settings, slack, state, job, self._now).catch_up()
         if former and former != [slack.bot().id]:
+            listed = identity.as_setting(set(former), self._settings.slack.former_bots)
             yield warned(
                 f"jobs.{job.name}: bot {former[0]} last posted, but the token is of bot "
                 f"{slack.bot().id}. If that is a mistake, put the old token back. If not, nothing "
-                f'repeats; in case the state is lost, add former_bots = ["{former[0]}"] to [slack]'
+                f"repeats; in case the state is lost, set former_bots = {listed} under [slack]"
             )
 
     def send_test(self, job: Job) -> Iterator[Finding]:

@@ -82,6 +82,8 @@ def _age(job: CasesJob, newest: datetime, now: datetime) -> Finding:
         return passed(text)
     hours = math.ceil(2 * age / timedelta(hours=1))
     remedy = f'. Unless it is just a quiet time, the view lags that much: set lookback = "{hours}h"'
+    if timedelta(hours=hours) > job.max_lookback:
+        remedy += f' and max_lookback = "{2 * hours}h"'
     return (failed if age > job.lookback else warned)(text + remedy)
 
 
@@ -143,5 +145,5 @@ def backlog(
                 "applies. Add rows if that is not meant"
             )
     if roster := people.roster:
-        matches = {each.name: roster.assignee(each) for each in read.assignees if each.id}
+        matches = [(each.name, roster.assignee(each)) for each in read.assignees if each.id]
         yield from people.pings(job, matches, in_channel)

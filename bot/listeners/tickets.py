@@ -10,6 +10,7 @@ from jobs.notes import Notes
 from jobs.overdue.rules import Verdict
 from jobs.roster import load_roster
 from jobs.settings.jobs import OverdueJob
+from jobs.values import fold
 from jobs.wording import counted
 from storage import backlog
 
@@ -43,6 +44,12 @@ def holdings_of(request: Request, job: OverdueJob, user: User) -> Holdings:
     # Without a match, "nothing overdue for you" would be a guess.
     for person in roster.people:
         if user.is_known_as(roster.owner(person.name).handle):
+            if any(fold(each.name) == fold(person.name) for each in assignees):
+                raise Declined(
+                    f"Tickets are assigned to the name {inline(person.name)}, but not to the Jira "
+                    f"account that I know for {who}. Unless that is a namesake, ask a Duebell "
+                    f"admin to correct the jira_id in the people file. {age}"
+                )
             return Holdings(
                 [],
                 f"the name {inline(person.name)}",

@@ -1,5 +1,6 @@
 """Each mistake that an admin can make, and the line that tells them how to mend it."""
 
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -192,9 +193,30 @@ def test_likely_matches_come_as_rows_in_the_files_own_form(team, jira):
 
 
 def test_likely_matches_come_with_a_new_header_where_the_file_needs_one(team, jira):
-    team.write("people.csv", "name,team\nAnn,retail\n")
+    team.write("people.csv", "name,slack name,slack handle,phone\nAnn,Ann A,ann,123\n")
     lines = [line.strip() for line in team.cli("check").stdout.splitlines()]
-    assert lines.index("name,team,slack_id") < lines.index("Ann,retail,UANN")
+    header = "name,slack_name,slack_handle,phone,slack_id"
+    assert lines.index(header) < lines.index("Ann,Ann A,ann,123,UANN")
+
+
+def test_each_of_two_namesakes_is_checked(team):
+    for email in ("nobody@example.com", "ann@example.com"):
+        team.tickets(1, "Kim", email=email)
+    assert "would not be pinged: Kim (no Slack" in team.cli("check", "overdue").stdout
+
+
+def test_the_lookback_that_it_suggests_can_be_set(team):
+    team.activity("C-1", datetime.now(UTC) - 4 * DAY)
+    suggested = re.findall(r'(\w*lookback) = "(\w+)"', team.cli("check", "cases").stdout)
+    team.set("jobs.cases", **dict(suggested))
+    assert "pass  jobs.cases: the newest activity is 4d old" in team.cli("check", "cases").stdout
+
+
+def test_the_former_bots_that_it_suggests_keep_those_already_set(team, slack, jira):
+    team.set("slack", former_bots=["B00"])
+    old_bot = slack.bot_id
+    swap_the_bot(team, slack, jira)
+    assert f'former_bots = ["B00", "{old_bot}"]' in team.cli("check").stdout
 
 
 def test_a_token_pasted_in_place_of_its_variable_is_not_shown(team, jira):

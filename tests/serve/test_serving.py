@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import requests
 
+from tests.doubles.jira import Jira, issue
 from tests.doubles.loopback import free_port
 from tests.doubles.slack import buttons, pinged, text_of
 from tests.doubles.waiting import wait_for
@@ -154,3 +155,14 @@ def test_renamed_commands_several_jobs_usernames_and_an_empty_backlog(team, slac
     assert text_of(slack.messages(CASES)[-1]).startswith(
         "*0 overdue* of 0 open tickets, by assignee"
     )
+
+
+def test_a_wrong_jira_id_is_never_taken_for_nothing_overdue(team):
+    now = on_the_wall_clock(team)
+    team.write("people.csv", f"name,slack_id,jira_id\nAnn,{ANN},mistyped\n")
+    with Jira() as jira:
+        team.use_jira(jira)
+        jira.issues = [issue(1, now - 9 * DAY, "Ann", category="Refund")]
+        team.run("overdue", None)
+        with Served(team) as served:
+            assert "correct the jira_id" in served.say("/overdue")
