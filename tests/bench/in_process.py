@@ -1,6 +1,7 @@
 """Whole runs on a SQLite warehouse with Slack left out, each in a fresh process."""
 
 import os
+import re
 import resource
 import shutil
 import sqlite3
@@ -9,6 +10,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from multiprocessing import get_context
+from pathlib import Path
 from statistics import median
 
 from bot.delivery.rehearsal import Rehearsal
@@ -98,7 +100,7 @@ def activity_rows(size):
 
 
 def _store_verdicts(path):
-    """Eighty days of them, whose ids and cases lie between those of the new rows."""
+    """Eighty days of them. Ids are given out in turn, so the new rows fall in one stretch."""
     with closing(sqlite3.connect(path)) as state, state:
         state.execute(f"""
             WITH RECURSIVE numbers(n) AS (
@@ -137,5 +139,11 @@ def _timed_run(config, job, count, expected):
     run = run_with_alarms(settings, _Discarding(), settings.job(job), NOW).run
     seconds = time.perf_counter() - started
     assert (run.outcome, run.counts[count]) == ("ok", expected), run
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
+    return seconds, _peak_bytes() / 1e6
+
+
+def _peak_bytes():
+    if sys.platform == "darwin":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    # On Linux, ru_maxrss starts at the parent's peak.
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024

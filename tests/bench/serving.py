@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,7 +15,7 @@ from tests.bench.figure import Figure, at_most, new_team, under
 from tests.bench.in_process import LARGE, SMALL, add_tickets
 from tests.doubles.waiting import wait_for
 from tests.serve.serving import NEVER, PATIENCE, Served
-from tests.team import ADMIN, ANN, CASES
+from tests.team import ADMIN, ANN, CASES, DAY, HOUR
 
 COMMANDS = {"/overdue me": "overdue tickets* for you", "/alerts status": "*overdue*: ok"}
 ASKED = 200
@@ -37,14 +38,16 @@ def commands():
 
 
 def idle():
-    """After a run of each job, so that all is imported and their memory has been used."""
-    with _serving(SMALL) as served:
+    """After a digest and some alerts, so that all is imported and their memory has been used."""
+    with _team_with(SMALL) as team, Served(team) as served:
+        team.new_cases(100, datetime.now(UTC) - HOUR)
         for job in ("cases", "overdue"):
             _start_run(served, job)
             wait_for(lambda job=job: served.team.output.count(f"{job}: run ok"), PATIENCE)
+        assert (len(team.alerts()), len(team.listed())) == (100, SMALL)
         process = psutil.Process(served.process.pid)
         busy = process.cpu_percent(IDLE_SECONDS)
-        work = f"`serve` at idle, after runs over {SMALL:,} tickets"
+        work = f"`serve` at idle, after a digest of {SMALL:,} tickets and 100 alerts"
         yield under(work, process.memory_info().rss / 1e6, 100, "MB")
         yield under(f"Its use of one core over {IDLE_SECONDS} s", busy, 2, "%")
 
@@ -65,14 +68,20 @@ def start_up():
 
 
 @contextmanager
-def _serving(size):
+def _team_with(tickets):
     with new_team() as team:
         team.work_every_day()
         team.set("jobs.cases", schedule=NEVER)
         team.set("jobs.overdue", schedule=NEVER, refresh="off")
-        add_tickets(team, size, datetime.now(UTC))
-        team.cli("mark-sent", "overdue", "--all")
-        assert team.run("overdue", None).counts["open"] == size
+        add_tickets(team, tickets, datetime.now(UTC))
+        yield team
+
+
+@contextmanager
+def _serving(size):
+    """With yesterday's digest behind it and today's still to make."""
+    with _team_with(size) as team:
+        assert team.run("overdue", datetime.now(UTC) - DAY).counts["open"] == size
         with Served(team) as served:
             yield served
 
@@ -99,7 +108,8 @@ def _slowest_ack(served):
     wait_for(is_running, PATIENCE)
     time.sleep(0.5)  # into the judging, which keeps the interpreter busy
     typed = [each.split() for each in COMMANDS] * (AT_ONCE // len(COMMANDS))
-    asked = [served.slack.command(command, text, ANN, CASES) for command, text in typed]
+    with ThreadPoolExecutor(AT_ONCE) as people:
+        asked = list(people.map(lambda words: served.slack.command(*words, ANN, CASES), typed))
     assert is_running()
     for exchange in asked:
         exchange.answer(PATIENCE)
