@@ -163,7 +163,9 @@ class Team:
 
     def run(self, job="cases", at=NOW):
         """One real run in this process. Returns its record."""
-        return run_in(self.config, self.env, job, at)
+        run = run_in(self.config, self.env, job, at)
+        assert "unexpected" not in (run.detail or ""), run.detail
+        return run
 
     def cli(self, *arguments, **env):
         arguments = ["--config", *map(str, (self.config, *arguments))]

@@ -5,7 +5,7 @@ import pytest
 from bot.delivery.slack import Slack
 from bot.delivery.workspace import Result
 from tests.doubles.slack import pinged
-from tests.team import ANN, CASES, DAY, HOUR, NOW, OVERDUE
+from tests.team import ANN, CASES, DAY, HOUR, LEAD, NOW, OVERDUE
 
 POST, HISTORY, REPLIES = "chat.postMessage", "conversations.history", "conversations.replies"
 POSTED = ["posted_reset", "posted_500", "posted_internal_error", "posted_cut"]
@@ -125,7 +125,7 @@ def test_the_block_id_stands_in_when_slack_drops_the_metadata(team, slack):
     slack.drop_metadata = True
     cases = team.new_cases(2)
     slack.fail(POST, "posted_reset")
-    assert "drops our metadata" in team.run().warnings[0]
+    assert "jobs.cases: Slack drops our metadata" in team.run().warnings[0]
     team.wipe_state()
     team.run()
     assert team.alerted_cases() == cases
@@ -140,13 +140,13 @@ def test_the_marker_is_opaque(team, slack):
 
 def test_a_refused_payload_goes_as_plain_text_and_is_reported(team, slack):
     cases = team.new_cases(3)
-    slack.refuse = lambda payload: "CASE-2" in str(payload.get("blocks"))
+    slack.refuse = lambda payload: "CASE-1" not in str(payload) and "blocks" in payload
 
     run = team.run()
 
-    assert (run.outcome, run.counts["plain_text"], team.alerted_cases()) == ("ok", 1, cases)
+    assert (run.outcome, run.counts["plain_text"], team.alerted_cases()) == ("ok", 2, cases)
     assert "invalid_blocks" in run.warnings[0]
-    assert [bool(each.get("blocks")) for each in slack.messages()] == [True, False, True]
+    assert [bool(each.get("blocks")) for each in slack.messages()] == [True, False, False]
 
 
 def test_a_message_refused_in_any_form_does_not_block_the_rest(team, slack):
@@ -154,6 +154,8 @@ def test_a_message_refused_in_any_form_does_not_block_the_rest(team, slack):
     team.new_cases(3)
     slack.refuse = lambda payload: "CASE-1" in str(payload)
     assert (team.run().outcome, team.alerted_cases()) == ("failed", ["CASE-2", "CASE-3"])
+    assert f"not sent yet: cannot post to {CASES}: " in team.status()["error"]
+    assert posts(slack) == 3 + 1 + 3  # the rest, then once with blocks and three times without
 
 
 def test_a_reply_that_its_thread_refuses_goes_to_the_channel(team, slack):
@@ -224,3 +226,53 @@ def test_posts_to_a_channel_are_paced_across_runs_and_jobs(team, slack):
     assert len(slack.messages(CASES)) == 4
     assert not slack.messages(OVERDUE)
     assert all(later[0] - earlier[0] > 0.39 for earlier, later in pairwise(turns))
+
+
+def test_a_post_that_was_throttled_takes_another_turn(team, slack):
+    team.set("slack", send_interval="0.1s")
+    team.new_cases(1)
+    turns = []
+    slack.on(POST, lambda: turns.extend(team.query_state("SELECT * FROM channel_turns")))
+    slack.fail(POST, "429")
+    team.run()
+    ((channel, free_at),) = team.query_state("SELECT * FROM channel_turns")
+    assert (channel, free_at > turns[0][1]) == (CASES, True)
+
+
+def test_a_thread_that_the_run_started_is_not_read(team, slack):
+    team.tickets(70)
+    team.run("overdue")
+    assert REPLIES not in dict(slack.calls)
+
+
+@pytest.mark.parametrize(
+    ("channel", "fault"), [(CASES, "missing_scope"), (CASES, "500"), ("C9", "500")]
+)
+def test_a_reply_waits_while_its_thread_cannot_be_read(team, slack, channel, fault):
+    team.set("jobs.cases", escalate={"after": "1h", "to": LEAD})
+    team.new_cases(2)
+    team.run()
+    slack.add_channel("C9", "moved")
+    team.set("jobs.cases", channel=channel)
+    slack.fail(REPLIES, fault, times=4 if fault == "500" else 1)
+
+    run = team.run(at=NOW + HOUR)
+
+    assert (run.outcome, run.counts["sent"]) == ("failed", 1)
+    assert run.detail.startswith(f"cannot read a thread's history in {CASES}")
+    assert run.detail.endswith("; 1 message not sent yet")
+    assert (team.run(at=NOW + HOUR).outcome, len(slack.messages())) == ("ok", 4)
+
+
+def test_an_uncertain_post_keeps_where_and_when_to_look_for_it(team, slack):
+    team.new_cases(6)
+    slack.fail(POST, "500", times=None)
+    slack.fail(HISTORY, "missing_scope", times=None, after=1)
+
+    detail = team.run().detail
+
+    first, *_ = keys = team.status()["uncertain"]
+    assert f"; 6 messages not sent yet: cannot post to {CASES}: " in detail
+    assert f"history can be read: {', '.join(keys[:5])} and 1 more. If you" in detail
+    claim = f"SELECT channel, bot, claimed_at <= ended_at FROM outbox WHERE key = '{first}'"
+    assert team.query_state(claim) == [(CASES, slack.bot_id, 1)]

@@ -71,8 +71,7 @@ class World:
         self.slack.fail(*fault, times=times, after=after)
 
     def run(self, job):
-        run = self.team.run(job, self.now)
-        assert "unexpected" not in (run.detail or ""), run.detail
+        self.team.run(job, self.now)
 
     def run_and_crash(self, job, crash, after):
         method, when = crash

@@ -124,6 +124,11 @@ class TestWorkingTime:
     def test_between(self, hours, later, worked):
         assert self.clock(hours).between(NOW, NOW + later) == worked
 
+    def test_a_night_shift_is_found_from_a_zone_far_behind_this_machines(self):
+        samoa = ZoneInfo("Pacific/Pago_Pago")
+        clock = WorkingTime(parse_hours("20:00-19:00"), calendar(), samoa)
+        assert clock.includes(datetime(2025, 3, 12, 18, tzinfo=samoa))
+
     def test_a_shift_is_as_long_as_it_really_is_when_clocks_change(self):
         saturday = date(2024, 10, 26)
         clock = WorkingTime(

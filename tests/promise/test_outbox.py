@@ -1,0 +1,142 @@
+"""Each step of a message, from each state that it can be in."""
+
+from dataclasses import replace
+
+import pytest
+
+from storage import outbox
+from storage.files import open_state
+from storage.outbox import LONG_AGO, Claim, Delivery, Entry, Priority
+from tests.team import HOUR, NOW
+
+JOB, BODY = "cases", {"text": "private words"}
+CLAIM = Claim("C1", "B1", "1.0", NOW)
+PENDING = ["queued", "sending", "uncertain"]
+
+
+@pytest.fixture
+def state(tmp_path):
+    with open_state(tmp_path / "state.db") as opened:
+        yield opened
+
+
+def entry(key, **details):
+    return Entry(key, f"marker of {key}", BODY, NOW, **details)
+
+
+def one_in_each_state(state, job=JOB, **details):
+    entries = [entry(each.value, state=each.value, **details) for each in Delivery]
+    outbox.add(state, job, entries)
+    return entries
+
+
+def every(step, *arguments, **details):
+    return lambda state: [step(state, JOB, each.value, *arguments, **details) for each in Delivery]
+
+
+SENT = {"state": "sent", "body": None, "error": None}
+EXPIRED = {"state": "expired", "body": None}
+STEPS = {
+    "claim": (every(outbox.claim, CLAIM), ["queued"], {"state": "sending", **vars(CLAIM)}),
+    "posted": (every(outbox.mark_posted, ts="2.0"), list(Delivery), SENT | {"ts": "2.0"}),
+    "uncertain": (
+        every(outbox.mark_uncertain, "no answer", NOW),
+        ["sending"],
+        {"state": "uncertain", "error": "no answer", "ended_at": NOW},
+    ),
+    "requeue": (
+        every(outbox.requeue, plain=True),
+        ["sending", "uncertain"],
+        {"state": "queued", "plain": True},
+    ),
+    "end": (lambda state: outbox.end_unposted(state, JOB, list(Delivery)), PENDING, SENT),
+    "doubt": (
+        lambda state: outbox.doubt_the_dead(state, JOB, NOW),
+        ["sending"],
+        {"state": "uncertain", "error": "the process died", "ended_at": NOW},
+    ),
+    "expire": (lambda state: outbox.expire(state, JOB, NOW), ["queued"], EXPIRED),
+    "expire too soon": (lambda state: outbox.expire(state, JOB, NOW - HOUR), [], {}),
+}
+
+
+@pytest.mark.parametrize(("step", "moves", "changes"), STEPS.values(), ids=STEPS)
+def test_a_step_moves_only_what_it_may(state, step, moves, changes):
+    before = one_in_each_state(state, error="earlier", expires_at=NOW)
+    one_in_each_state(state, "other", error="earlier", expires_at=NOW)
+
+    step(state)
+
+    assert [outbox.get(state, JOB, each.key) for each in before] == [
+        replace(each, **changes) if each.state in moves else each for each in before
+    ]
+    assert [outbox.get(state, "other", each.key) for each in before] == before
+
+
+def test_only_one_claim_wins(state):
+    outbox.add(state, JOB, [entry("a")])
+    assert [outbox.claim(state, JOB, "a", CLAIM) for _ in range(2)] == [True, False]
+
+
+def test_withdrawing_ends_a_queued_message_and_dooms_one_on_its_way(state):
+    queued, sending, *_ = one_in_each_state(state)
+    every(outbox.withdraw)(state)
+    assert outbox.get(state, JOB, "queued") == replace(queued, expires_at=LONG_AGO, **EXPIRED)
+    assert outbox.get(state, JOB, "sending") == replace(sending, expires_at=LONG_AGO)
+
+
+def test_a_key_that_is_added_again_stays_as_it_is(state):
+    before = one_in_each_state(state)
+    outbox.add(state, JOB, [entry("sent")])
+    assert list(outbox.with_keys(state, JOB, ["sent"]).values()) == [before[3]]
+
+
+def test_only_what_is_still_in_the_named_state_is_forgotten(state):
+    one_in_each_state(state)
+    outbox.forget(state, JOB, ["queued", "sending"], if_still=Delivery.QUEUED)
+    assert outbox.pending_keys(state, JOB) == ["sending", "uncertain"]
+
+
+def test_what_is_waiting(state):
+    entries = one_in_each_state(state, parent_key="top", expires_at=NOW, error="why")
+    outbox.add(state, JOB, [entry("asked for", priority=Priority.REQUESTED, state="sending")])
+
+    assert (outbox.queued(state, JOB), outbox.uncertain(state, JOB)) == ([entries[0]], [entries[2]])
+    assert outbox.count_pending(state, JOB) == {"queued": 1, "sending": 2, "uncertain": 1}
+    assert outbox.pending_keys(state, JOB, [Priority.SCHEDULED]) == PENDING
+    assert outbox.pending_error(state, JOB) == "why"
+    assert outbox.replies_to(state, JOB, "top") == ["queued"]
+    assert sorted(outbox.expiring(state, JOB, NOW), key=entries.index) == entries
+    assert [outbox.count_expired(state, JOB, since) for since in (NOW, NOW + HOUR)] == [1, 0]
+    assert outbox.covering(state, JOB, "of sent") == entries[3]
+
+
+@pytest.mark.parametrize("delivery", Delivery)
+@pytest.mark.parametrize("priority", Priority)
+def test_what_a_marker_says_is_still_to_come(state, delivery, priority):
+    waiting = entry("a", state=delivery, priority=priority, parent_key="top", oldest_at=NOW)
+    outbox.add(state, JOB, [waiting])
+    waits = delivery in ("queued", "uncertain")
+    assert outbox.oldest_waiting_activity(state, JOB) == (NOW if waits else None)
+    assert outbox.waits_in_thread(state, JOB, "top") is (waits and priority is Priority.SCHEDULED)
+    assert outbox.more_waiting(state, JOB) is (waits and priority is not Priority.REQUESTED)
+
+
+def test_the_last_post_is_not_one_that_someone_asked_for(state):
+    posts = [entry(ts, ts=ts) for ts in ("2.0", "1.0")]
+    outbox.add(state, JOB, [*posts, entry("asked", ts="3.0", priority=Priority.REQUESTED)])
+    assert outbox.last_posted(state, JOB) == posts[0]
+
+
+def test_a_reply_waits_for_its_parent_and_for_what_is_uncertain_in_its_thread(state):
+    entries = [
+        entry("top", state="sending"),
+        entry("under top", parent_key="top"),
+        entry("doubtful", parent_key="old", state="uncertain"),
+        entry("after doubtful", parent_key="old"),
+        entry("aside"),
+        entry("ready"),
+    ]
+    outbox.add(state, JOB, entries)
+    assert outbox.next_ready(state, JOB, Priority.SCHEDULED, ["aside"]) == entries[-1]
+    assert outbox.next_ready(state, JOB, Priority.ESCALATION, []) is None
