@@ -34,7 +34,7 @@ def _figure(work, seconds, messages):
     least = ASSIGNEES * INTERVAL
     return Figure(
         f"{work}: first to last of {messages} posts",
-        f"{shown(seconds)} ({seconds / least - 1:+.1%})",
+        f"{shown(seconds)} ({abs(seconds / least - 1):.1%} off)",
         f"{least} s for {ASSIGNEES} intervals",
         "within 5%",
         abs(seconds / least - 1) <= 0.05,

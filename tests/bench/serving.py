@@ -39,7 +39,7 @@ def commands():
 
 def idle():
     """After a digest and some alerts, so that all is imported and their memory has been used."""
-    with _team_with(SMALL) as team, Served(team) as served:
+    with _team_with(SMALL) as team, Served(team, **_without_numpy(team)) as served:
         team.new_cases(100, datetime.now(UTC) - HOUR)
         for job in ("cases", "overdue"):
             _start_run(served, job)
@@ -84,6 +84,11 @@ def _serving(size):
         assert team.run("overdue", datetime.now(UTC) - DAY).counts["open"] == size
         with Served(team) as served:
             yield served
+
+
+def _without_numpy(team):
+    """Only the tests install it, as an oracle, and sqlite-utils loads it wherever it is found."""
+    return {"PYTHONPATH": str(team.write("numpy.py", "raise ImportError").parent)}
 
 
 def _p95(served, typed):

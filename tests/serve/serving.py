@@ -11,8 +11,9 @@ NEVER = "0 0 29 2 *"
 
 
 class Served:
-    def __init__(self, team):
+    def __init__(self, team, **env):
         self.team, self.slack = team, team.slack
+        self._env = env
 
     @classmethod
     def with_a_backlog(cls, team):
@@ -30,7 +31,7 @@ class Served:
         return served
 
     def __enter__(self):
-        self.process = self.team.spawn("serve")
+        self.process = self.team.spawn("serve", **self._env)
         try:
             self.slack.wait_connected(PATIENCE)
         except AssertionError:
