@@ -68,7 +68,6 @@ class Courier:
         self, priorities: Sequence[Priority], give_way: Callable[[], bool] = lambda: False
     ) -> None:
         """Post what is queued."""
-        outbox.expire(self._state, self._job.id, self._now)
         total = self._notes.counts["sent"] + len(self._pending(priorities))
         while not self._is_blocked:
             if give_way():
@@ -93,7 +92,7 @@ class Courier:
 
     def _send(self, entry: Entry) -> None:
         state, job = self._state, self._job.id
-        if entry.expires_at and entry.expires_at <= self._now:  # withdrawn while it was uncertain
+        if entry.expires_at and entry.expires_at <= self._now:
             outbox.expire(state, job, self._now)
             return
         channel, bot = channel_of(self._workspace, state, self._job), self._workspace.bot().id

@@ -1,9 +1,14 @@
+import os
 from itertools import pairwise
+from logging.handlers import BufferingHandler
+from unittest.mock import patch
 
 import pytest
 
 from bot.delivery.slack import Slack
 from bot.delivery.workspace import Result
+from bot.runs.run import send_waiting
+from jobs import progress
 from tests.doubles.slack import pinged
 from tests.team import ANN, CASES, DAY, HOUR, LEAD, NOW, OVERDUE
 
@@ -276,3 +281,58 @@ def test_an_uncertain_post_keeps_where_and_when_to_look_for_it(team, slack):
     assert f"history can be read: {', '.join(keys[:5])} and 1 more. If you" in detail
     claim = f"SELECT channel, bot, claimed_at <= ended_at FROM outbox WHERE key = '{first}'"
     assert team.query_state(claim) == [(CASES, slack.bot_id, 1)]
+
+
+def test_a_post_whose_process_died_is_looked_for_and_then_sent(team, slack):
+    cases = team.new_cases(1)
+    slack.fail(POST, "is_archived")
+    team.run()
+    team.query_state("UPDATE outbox SET state = 'sending'")
+    slack.fail(HISTORY, "missing_scope", after=1)
+
+    assert team.run().detail.startswith(f"cannot read the history of {CASES}")
+
+    assert team.query_state("SELECT state, ended_at NOT NULL FROM outbox") == [("uncertain", 1)]
+    assert (team.run().outcome, team.alerted_cases()) == ("ok", cases)
+
+
+def test_a_known_state_posts_although_its_look_failed_and_says_so(team, slack):
+    team.run()
+    cases = team.new_cases(1)
+    slack.add_channel("C9", "moved")
+    team.set("jobs.cases", channel="#moved")
+    slack.fail("auth.test", "500", times=4)
+    assert team.run().detail.startswith("cannot sign in to Slack")
+    assert (team.alerted_cases(), len(slack.messages("C9"))) == (cases, 1)
+
+
+def test_a_channel_that_takes_no_post_of_that_kind_is_named_as_the_cause(team, slack):
+    team.new_cases(1)
+    slack.fail(POST, "restricted_action_thread_locked", times=None)
+    assert "restricted_action_thread_locked" in team.run().detail
+
+
+def between_runs(team, job, now):
+    settings = team.settings()
+    with patch.dict(os.environ, team.env):
+        return send_waiting(settings, Slack(settings), settings.job(job), now).run
+
+
+def test_between_runs_the_rest_of_a_digest_expires_at_midnight(team, slack):
+    team.tickets(1)
+    slack.fail(POST, "is_archived", after=1)
+    team.run("overdue")
+    assert (between_runs(team, "overdue", NOW + 14 * HOUR).outcome, team.listed()) == ("ok", [])
+
+
+def test_progress_counts_the_posts_of_the_whole_run(team, caplog, monkeypatch):
+    team.set("jobs.cases", escalate={"after": "1h", "to": LEAD})
+    team.new_cases(2)
+    team.run()
+    team.new_cases(1)
+    reports = BufferingHandler(capacity=100)
+    monkeypatch.setattr(progress.log, "handlers", [reports])
+    with caplog.at_level("INFO", progress.log.name):
+        team.run(at=NOW + HOUR)
+    posting = [(each.done, each.total) for each in reports.buffer if each.msg == "Posting"]
+    assert posting == [(1, 1), (2, 3), (3, 3)]

@@ -76,7 +76,8 @@ def test_extra_days_beat_the_countrys_and_no_country_means_monday_to_friday():
     assert calendar().holiday_name(week[6]) is None
 
 
-def test_holidays_are_named_in_english_whatever_the_locale():
+def test_holidays_are_named_in_english_whatever_the_locale(monkeypatch):
+    monkeypatch.setenv("LANGUAGE", "ko")
     assert calendar("KR").holiday_name(date(2025, 12, 25)) == "Christmas Day"
 
 

@@ -116,6 +116,12 @@ def test_the_newest_of_the_highest_kind_leads_and_covers_the_rest():
     assert alerts(judge(note("first", -1), *rows))[0][:2] == ("New Case Assigned", "first")
 
 
+def test_an_alert_waits_from_its_newest_row_that_is_not_our_own_email():
+    ours = row("ours", 9, OUTBOUND, previous=QUEUE)
+    assert judge(row("a"), row("b", 1), ours).alerts[0].waiting_since == NOW + MINUTE
+    assert judge(ours).alerts[0].waiting_since == ours.created_at
+
+
 def test_each_owner_of_a_case_gets_their_own_alert():
     ruling = judge(row("a"), row("b", 1, owner="Bob"))
     assert alerts(ruling) == [("New Case", "a", ["a"]), ("New Case", "b", ["b"])]
