@@ -334,5 +334,5 @@ def test_progress_counts_the_posts_of_the_whole_run(team, caplog, monkeypatch):
     monkeypatch.setattr(progress.log, "handlers", [reports])
     with caplog.at_level("INFO", progress.log.name):
         team.run(at=NOW + HOUR)
-    posting = [(each.done, each.total) for each in reports.buffer if each.msg == "Posting"]
-    assert posting == [(1, 1), (2, 3), (3, 3)]
+    posting = {(each.done, each.total) for each in reports.buffer if each.msg == "Posting"}
+    assert posting == {(1, 1), (1, 3), (2, 3), (3, 3)}

@@ -1,5 +1,6 @@
 import random
 import ssl
+from collections import Counter
 
 import pytest
 import trustme
@@ -108,7 +109,7 @@ def test_an_expired_token_is_not_retried_and_not_shown(team, jira):
     run = team.run("overdue")
     assert (run.outcome, team.texts(), searches(jira)) == ("failed", [], [])
     assert "expired-token" not in run.detail
-    assert sum("myself" in path for _, path, _ in jira.requests) == 1
+    assert max(Counter(path for _, path, _ in jira.requests).values()) == 1
 
 
 def test_nothing_found_with_a_warning_is_no_all_clear(team, jira):
