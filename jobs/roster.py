@@ -80,7 +80,11 @@ class Roster:
     def assignee(self, assignee: Assignee) -> Match:
         if not assignee.id:
             return Match(assignee.name)
-        return self._match(assignee.name, self._rows_for(assignee), assignee.email)
+        rows = self._rows_for(assignee)
+        match = self._match(assignee.name, rows, assignee.email)
+        if match.reason and not rows and self.lists(assignee.name):
+            return Match(match.name, reason=f"no row of that name has the jira_id {assignee.id}")
+        return match
 
     def suggestion(self, name: str) -> Member | None:
         """The one member of that full name. Two people can share one, so an admin decides."""
@@ -103,8 +107,6 @@ class Roster:
             return self._by_address(name, emails.pop())
         if rows:
             return Match(name, reason="the people file gives no slack_id or email")
-        if self.lists(name):
-            return Match(name, reason="the people file gives that name another jira_id")
         return Match(name, reason="not in the people file")
 
     def _rows_for(self, assignee: Assignee) -> list[Person]:

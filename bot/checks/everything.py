@@ -12,6 +12,7 @@ from jobs.errors import describe
 from jobs.settings.jobs import CasesJob, Job
 from jobs.settings.root import Settings
 from jobs.times import wall_clock
+from storage import job_records
 from storage.files import open_state
 from storage.state import State, StateError
 
@@ -41,7 +42,7 @@ def check_everything(
             yield from until_failure(slack.channel(job))
             in_channel = slack.channel_members.get(job.name)
             if isinstance(job, CasesJob):
-                reading = sources.view(settings, job, people, now)
+                reading = sources.view(settings, job, job_records.get(state, job.id), people, now)
             else:
                 reading = sources.backlog(settings, job, people, in_channel, now)
             yield from until_failure(sources.naming_denied_columns(settings, reading))

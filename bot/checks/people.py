@@ -62,7 +62,8 @@ class PeopleCheck:
             yield warned(
                 f"{where}: {counted(len(unpinged), 'person', 'people')} would not be pinged: "
                 f"{some_of((f'{name} ({why})' for name, why in unpinged.items()), 20)}. "
-                "Give each one row in the people file, with the slack_id of an active member",
+                "Give each one row in the people file, with the slack_id of an active member and "
+                "no other account's jira_id",
                 *self.likely_lines(unpinged),
             )
         outside = [
@@ -83,22 +84,24 @@ class PeopleCheck:
 
     def likely_lines(self, names: Iterable[str]) -> list[str]:
         """Rows in the file's own columns, which keep what the file already says."""
-        roster = self.roster
-        ids = {name: member.id for name in names if roster and (member := roster.suggestion(name))}
-        if not ids:
-            return []
-        columns, separator, header, known = list(COLUMNS), ",", [], {}
+        columns, separator, known = list(COLUMNS), ",", {}
+        preface = [f"Begin the people file with the header row {_csv_line(columns, separator)}"]
         if path := self._settings.people:
             table = read_csv(path, self._settings.encoding, ["name"])
             columns, separator = table.columns, table.separator
             on_file = (dict(zip(columns, cells, strict=True)) for cells in table.rows)
             known = {fold(row["name"]): row for row in on_file}
-        if not path or "slack_id" not in columns:
-            columns = columns if "slack_id" in columns else [*columns, "slack_id"]
-            header = ["Make this the file's header row:", _csv_line(columns, separator)]
-        rows = (known.get(fold(name), {}) | {"name": name, "slack_id": ids[name]} for name in ids)
-        lines = (_csv_line([row.get(column, "") for column in columns], separator) for row in rows)
-        return [*header, "These match a Slack member's full name. If it is them, use:", *lines]
+            preface = []
+            if "slack_id" not in columns:
+                columns, preface = [*columns, "slack_id"], ["Add a last column named slack_id."]
+        lines = []
+        for name in names:
+            row, member = known.get(fold(name), {}), self.roster and self.roster.suggestion(name)
+            if member and member.id != row.get("slack_id"):
+                row = row | {"name": name, "slack_id": member.id}
+                lines.append(_csv_line([row.get(column, "") for column in columns], separator))
+        question = "These match a Slack member's full name. If it is them, make this their row:"
+        return [*preface, question, *lines] if lines else []
 
 
 def _csv_line(cells: list[str], separator: str) -> str:

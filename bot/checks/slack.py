@@ -26,6 +26,7 @@ from jobs.notes import Notes
 from jobs.settings.jobs import Job
 from jobs.settings.root import Settings
 from storage import job_records
+from storage.job_records import JobRecord
 from storage.state import State
 
 
@@ -84,7 +85,7 @@ class SlackCheck:
         if (slack := self._slack) is None:
             return
         where, state = f"jobs.{job.name}.channel", self._state
-        former = job_records.get(state, job.id).bots[-1:]
+        before = job_records.get(state, job.id)
         identity.register(self._settings, state, job)
         try:
             channel = channel_of(slack, state, job)
@@ -99,12 +100,24 @@ class SlackCheck:
             raise Failure(f"{where} {job.channel}: {failure}") from None
         yield passed(f"{where}: the bot is in {job.channel} and can read its history")
         Lookout(self._settings, slack, state, job, self._now).catch_up()
-        if former and former != [slack.bot().id]:
-            listed = identity.as_setting(set(former), self._settings.slack.former_bots)
+        yield from self._changes(job, before, slack.bot().id, channel)
+
+    def _changes(self, job: Job, before: JobRecord, bot: str, channel: str) -> Iterator[Finding]:
+        """What only the state remembers, so that a lost state would repeat messages."""
+        former_bots = self._settings.slack.former_bots
+        if before.bots and (last := before.bots[-1]) not in (bot, *former_bots):
+            listed = identity.as_setting({last}, former_bots)
             yield warned(
-                f"jobs.{job.name}: bot {former[0]} last posted, but the token is of bot "
-                f"{slack.bot().id}. If that is a mistake, put the old token back. If not, nothing "
-                f"repeats; in case the state is lost, set former_bots = {listed} under [slack]"
+                f"jobs.{job.name}: bot {last} last posted, but the token is of bot {bot}. If that "
+                "is a mistake, put the old token back. If not, nothing repeats; in case the state "
+                f"is lost, set former_bots = {listed} under [slack]"
+            )
+        is_listed = before.channel_setting in job.former_channels
+        if not is_listed and before.looked_in not in (None, channel, *job.former_channels):
+            listed = identity.as_setting({str(before.looked_in)}, job.former_channels)
+            yield warned(
+                f"jobs.{job.name}: it last posted in {before.looked_in}. Nothing repeats; in case "
+                f"the state is lost, set former_channels = {listed} on the job"
             )
 
     def send_test(self, job: Job) -> Iterator[Finding]:

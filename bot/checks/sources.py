@@ -20,9 +20,10 @@ from jobs.sources import jira_client
 from jobs.sources.denied_columns import denied_columns
 from jobs.sources.sql import takes_since
 from jobs.sources.sql_errors import Denied
-from jobs.times import show_duration
+from jobs.times import show_duration, show_time
 from jobs.values import as_code, fold, fold_all
 from jobs.wording import counted, some_of
+from storage.job_records import JobRecord
 
 CLOCK_SLACK = timedelta(minutes=5)
 ENOUGH_TO_SHOW_EVERY_WORD = 20  # rows
@@ -39,7 +40,7 @@ def naming_denied_columns(settings: Settings, findings: Iterator[Finding]) -> It
 
 
 def view(
-    settings: Settings, job: CasesJob, people: PeopleCheck, now: datetime
+    settings: Settings, job: CasesJob, record: JobRecord, people: PeopleCheck, now: datetime
 ) -> Iterator[Finding]:
     where, notes = f"jobs.{job.name}", Notes()
     activities = read_activities(settings, job, now - job.max_lookback, notes)
@@ -61,6 +62,15 @@ def view(
         )
     if past := [each.created_at for each in activities if each.created_at <= now + CLOCK_SLACK]:
         yield _age(job, max(past), now)
+    if (floor := record.floor) and (missed := sum(now - job.lookback <= at < floor for at in past)):
+        remedy = "Go through their cases by hand"
+        if record.watermark is None:
+            remedy = "The job has read nothing yet, so move the state aside to start it afresh"
+        yield warned(
+            f"{where}: the first run had a shorter lookback, so nothing before "
+            f"{show_time(floor, settings.timezone)} alerts. That leaves out "
+            f"{counted(missed, 'row')} within today's lookback. {remedy}"
+        )
     yield from _vocabulary(job, activities)
     if people.roster:
         owners = {each.owner for each in activities if fold(each.owner) not in fold_all(job.queue)}

@@ -52,8 +52,8 @@ def check_first_look(
             raise _maybe_renamed(job, "its channel holds messages of a job", "its former name")
 
 
-def as_setting(strangers: set[str], already: Collection[str]) -> str:
-    return json.dumps(sorted({*strangers, *already}))
+def as_setting(new: set[str], already: Collection[str]) -> str:
+    return json.dumps(sorted({*new, *already}))
 
 
 def _maybe_renamed(job: Job, evidence: str, former: str) -> Failure:

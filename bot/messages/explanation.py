@@ -104,13 +104,13 @@ def _where(post: Posted) -> str:
 def case_never_seen(job: CasesJob, record: JobRecord, zone: tzinfo) -> str:
     if record.read_at is None:
         return f"{job.name} has not read its view yet."
-    newest = (
-        f"was from {show_time(record.watermark, zone)}" if record.watermark else "did not exist"
-    )
+    read = f"{job.name} last read its view at {show_time(record.read_at, zone)}"
+    if record.watermark is None:
+        return f"{read}, and has found no activity yet. Ask an admin to run `duebell check`."
     return (
-        f"{job.name} last read its view at {show_time(record.read_at, zone)}, and the newest "
-        f"activity there {newest}. Anything later is still on its way; anything earlier is "
-        "too old or is left out by the job's query."
+        f"{read}, and the newest activity there was from {show_time(record.watermark, zone)}. "
+        "Anything later is still on its way; anything earlier is too old or is left out by the "
+        "job's query."
     )
 
 

@@ -29,7 +29,10 @@ def warnings(job: CasesJob, record: JobRecord, lag: Lag | None, zone: tzinfo) ->
     if record.read_at is None:
         return found
     if record.watermark is None:
-        found.append(f"{where}: the view has shown no row yet. It may lag or have stalled")
+        found.append(
+            f"{where}: no row has been read yet. The view may lag more than the lookback of "
+            f"{lookback}, or have stalled: run `duebell check`"
+        )
     elif (age := record.read_at - record.watermark) > job.lookback:
         found.append(
             f"{where}: the view may have stalled: its newest row was {show_duration(age)} old, "

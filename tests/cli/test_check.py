@@ -192,11 +192,10 @@ def test_likely_matches_come_as_rows_in_the_files_own_form(team, jira):
     assert ";Bob;UBOB" in lines
 
 
-def test_likely_matches_come_with_a_new_header_where_the_file_needs_one(team, jira):
+def test_likely_matches_come_with_a_new_column_where_the_file_needs_one(team, jira):
     team.write("people.csv", "name,slack name,slack handle,phone\nAnn,Ann A,ann,123\n")
     lines = [line.strip() for line in team.cli("check").stdout.splitlines()]
-    header = "name,slack_name,slack_handle,phone,slack_id"
-    assert lines.index(header) < lines.index("Ann,Ann A,ann,123,UANN")
+    assert lines.index("Add a last column named slack_id.") < lines.index("Ann,Ann A,ann,123,UANN")
 
 
 def test_each_of_two_namesakes_is_checked(team):
@@ -217,6 +216,39 @@ def test_the_former_bots_that_it_suggests_keep_those_already_set(team, slack, ji
     old_bot = slack.bot_id
     swap_the_bot(team, slack, jira)
     assert f'former_bots = ["B00", "{old_bot}"]' in team.cli("check").stdout
+    team.set("slack", former_bots=["B00", old_bot])
+    assert "set former_bots" not in team.cli("check").stdout
+
+
+@pytest.mark.parametrize("former", [CASES, "#cases"])
+def test_a_moved_job_is_told_to_list_its_former_channel(team, slack, jira, former):
+    team.set("jobs.cases", channel="#cases")
+    team.run("cases", None)
+    slack.add_channel("C9", "moved")
+    team.set("jobs.cases", channel="C9")
+    assert f'set former_channels = ["{CASES}"]' in team.cli("check").stdout
+    team.set("jobs.cases", former_channels=[former])
+    assert "former_channels" not in team.cli("check").stdout
+
+
+@pytest.mark.parametrize(("has_read", "remedy"), [(False, "move the state"), (True, "by hand")])
+def test_rows_below_the_floor_of_too_short_a_first_run_are_reported(team, jira, has_read, remedy):
+    team.set("jobs.cases", lookback="60m")
+    team.new_cases(1, datetime.now(UTC) - (0.5 if has_read else 20) * HOUR)
+    assert ("no row has been read yet" in str(team.run("cases", None).warnings)) is not has_read
+    assert ("no activity yet" in team.cli("why", "C-1").output) is not has_read
+    team.set("jobs.cases", lookback="9h")
+    (line,) = [each for each in team.cli("check").stdout.splitlines() if "leaves out 1 row" in each]
+    assert remedy in line
+
+
+def test_a_mistyped_jira_id_is_shown_the_right_one_and_not_its_own_row(team, jira):
+    team.write("people.csv", "name,slack_id,jira_id\nBob,UBOB,mistyped\n")
+    output = team.cli("check", "overdue").stdout
+    (right_id,) = re.findall(r"has the jira_id (\S+)\)", output)
+    team.write("people.csv", f"name,slack_id,jira_id\nBob,UBOB,{right_id}\n")
+    assert "UBOB,mistyped" not in output
+    assert "1 person can be pinged" in team.cli("check", "overdue").stdout
 
 
 def test_a_token_pasted_in_place_of_its_variable_is_not_shown(team, jira):

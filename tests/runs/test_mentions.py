@@ -111,7 +111,7 @@ def test_a_namesake_with_another_jira_account_is_not_taken_for_the_one_on_file(t
     team.write("people.csv", f"name,slack_id,jira_id\nKim,{ANN},someone-else\n")
     jira.issues = [issue(1, NOW - 9 * DAY, "Kim", category="Refund")]
     assert pings(team) == set()
-    assert "another jira_id" in team.status("overdue")["unpinged"]["Kim"]
+    assert "has the jira_id" in team.status("overdue")["unpinged"]["Kim"]
 
 
 def test_a_cover_who_has_left_is_passed_over(team, slack):
