@@ -1,5 +1,6 @@
 """How a job is doing, from the state alone."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
@@ -42,12 +43,18 @@ class JobStatus:
     backlog: Totals | None = None
 
 
-def status_of(settings: Settings, state: State, job: Job, now: datetime) -> JobStatus:
+def statuses_of(
+    settings: Settings, state: State, jobs: Iterable[Job], now: datetime
+) -> dict[str, JobStatus]:
+    return {job.name: _status_of(settings, state, job, now) for job in jobs}
+
+
+def _status_of(settings: Settings, state: State, job: Job, now: datetime) -> JobStatus:
     record, run = job_records.get(state, job.id), _last_run(state, job)
     success = runs.last_with(state, job.id, Outcome.OK)
     failure = runs.last_with(state, job.id, Outcome.FAILED)
     was_skipped = run is not None and run.outcome == Outcome.SKIPPED
-    paused_until = record.paused_until if record.is_paused(now) else None
+    paused_until = record.pause_end(now)
     waiting = outbox.count_pending(state, job.id)
     warnings = list(run.warnings) if run else []
     if was_skipped and failure and (success is None or success.at < failure.at):

@@ -72,9 +72,8 @@ def mark_answered(state: State, job: str, keys: Iterable[str]) -> None:
     state.execute(sql, (job, list(keys)))
 
 
-def mark_escalated(state: State, job: str, keys: Iterable[str]) -> None:
-    sql = f"UPDATE alerts SET may_escalate = 0 WHERE job = ? AND key IN {ANY_OF}"
-    state.execute(sql, (job, list(keys)))
+def mark_escalated(state: State, job: str, key: str) -> None:
+    state.execute("UPDATE alerts SET may_escalate = 0 WHERE job = ? AND key = ?", (job, key))
 
 
 def escalate_none(state: State, job: str) -> None:

@@ -31,8 +31,12 @@ class JobRecord:
     emptied_at: datetime | None = None  # since when a sizeable backlog has read as empty
     unpinged: dict[str, str] = field(default_factory=dict)  # name: reason
 
+    def pause_end(self, now: datetime) -> datetime | None:
+        """None unless the job is paused at that time."""
+        return self.paused_until if self.paused_until and now < self.paused_until else None
+
     def is_paused(self, now: datetime) -> bool:
-        return self.paused_until is not None and now < self.paused_until
+        return self.pause_end(now) is not None
 
 
 def get(state: State, job: str) -> JobRecord:

@@ -66,8 +66,8 @@ def save(
     state: State,
     job: str,
     judgements: Iterable[Judgement],
-    seen: Iterable[Sighting] = (),
-    announced: Iterable[Handover] = (),
+    seen: Iterable[Sighting],
+    announced: Iterable[Handover],
 ) -> None:
     state.save("verdicts", Judgement, judgements, job=job)
     state.save("cases", Sighting, seen, job=job)

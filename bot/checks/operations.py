@@ -30,12 +30,10 @@ def state_folder(settings: Settings) -> Finding:
 
 def timetable(settings: Settings, state: State, job: Job, now: datetime) -> Iterator[Finding]:
     where, zone = f"jobs.{job.name}", settings.timezone
-    plan, record = Timetable(settings, job), job_records.get(state, job.id)
-    if record.paused_until and record.is_paused(now):
+    plan = Timetable(settings, job)
+    if until := job_records.get(state, job.id).pause_end(now):
         resume = f"{settings.slack.commands.alerts} resume {job.name}"
-        yield warned(
-            f"{where}: paused until {show_time(record.paused_until, zone)}. To end that: {resume}"
-        )
+        yield warned(f"{where}: paused until {show_time(until, zone)}. To end that: {resume}")
     if job.schedule == schedule.OFF:
         yield passed(
             f'{where}.schedule: "off", so something else must call `duebell run {job.name}`'

@@ -89,8 +89,7 @@ class PeopleCheck:
         if path := self._settings.people:
             table = read_csv(path, self._settings.encoding, ["name"])
             columns, separator = table.columns, table.separator
-            on_file = (dict(zip(columns, cells, strict=True)) for cells in table.rows)
-            known = {fold(row["name"]): row for row in on_file}
+            known = {fold(row["name"]): row for row in table.named_rows()}
             preface = []
             if "slack_id" not in columns:
                 columns, preface = [*columns, "slack_id"], ["Add a last column named slack_id."]

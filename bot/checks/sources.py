@@ -73,7 +73,8 @@ def view(
         )
     yield from _vocabulary(job, activities)
     if people.roster:
-        owners = {each.owner for each in activities if fold(each.owner) not in fold_all(job.queue)}
+        queues = fold_all(job.queue)
+        owners = {each.owner for each in activities if fold(each.owner) not in queues}
         if strangers := sorted(name for name in owners if name and not people.roster.lists(name)):
             yield warned(
                 f"{where}: these owners are not in the people file, so their cases never alert: "

@@ -30,8 +30,7 @@ def _ids_in(file: Path, encoding: str) -> list[str]:
     """One id a line, or a CSV file with an activity_id column."""
     lines = [line.strip().strip('"') for line in read_text(file, encoding).splitlines()]
     if COLUMN in map(column_name, lines) or any(set(line) & set(SEPARATORS) for line in lines):
-        table = read_csv(file, encoding, [COLUMN])
-        lines = [row[table.columns.index(COLUMN)] for row in table.rows]
+        lines = [row[COLUMN] for row in read_csv(file, encoding, [COLUMN]).named_rows()]
     if not any(lines):
         raise Failure(f"{file.name}: holds no ids")
     return list(filter(None, lines))

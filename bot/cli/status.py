@@ -11,16 +11,13 @@ from bot.messages.blocks import texts_of
 from bot.messages.status import status_message
 from bot.runs.scratch import state_to_ask
 from jobs.settings.root import Settings
-from jobs.status import status_of
+from jobs.status import statuses_of
 from jobs.times import wall_clock
 
 
 def show_status(settings: Settings, *, as_json: bool) -> None:
     with state_to_ask(settings) as state:
-        now = wall_clock()
-        statuses = {
-            name: status_of(settings, state, job, now) for name, job in settings.jobs.items()
-        }
+        statuses = statuses_of(settings, state, settings.jobs.values(), wall_clock())
     if as_json:
         jobs = {name: asdict(status) for name, status in statuses.items()}
         click.echo(json.dumps({"jobs": jobs}, indent=2, default=_as_json))

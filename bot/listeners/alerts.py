@@ -12,7 +12,7 @@ from bot.messages import blocks, help
 from bot.messages.blocks import Message
 from bot.messages.status import status_message
 from jobs.settings.jobs import CasesJob, Job
-from jobs.status import status_of
+from jobs.status import statuses_of
 
 
 def answer(request: Request, text: str) -> Message:
@@ -30,9 +30,7 @@ def _help(request: Request, words: list[str]) -> Message:
 def _status(request: Request, words: list[str]) -> Message:
     jobs = list(request.settings.jobs.values())
     visible = _visible(request, [request.choose(jobs, words[0])] if words else jobs)
-    statuses = {
-        job.name: status_of(request.settings, request.state, job, request.now) for job in visible
-    }
+    statuses = statuses_of(request.settings, request.state, visible, request.now)
     return status_message(statuses, request.settings.timezone)
 
 

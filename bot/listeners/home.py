@@ -9,9 +9,8 @@ from bot.messages.blocks import Block
 from bot.messages.tickets import list_title
 from jobs.overdue.rules import Verdict
 from jobs.settings.jobs import CasesJob, Job, OverdueJob
-from jobs.status import status_of
 from jobs.times import show_duration, show_time
-from storage import absences, alerts, backlog, job_records, outbox
+from storage import absences, alerts, backlog, job_records, outbox, runs
 from storage.runs import Outcome
 
 
@@ -30,14 +29,9 @@ def home_view(request: Request) -> dict[str, object]:
 
 
 def _why_stale(request: Request, job: Job) -> list[Block]:
-    status = status_of(request.settings, request.state, job, request.now)
-    if status.paused_until:
-        return [
-            blocks.section(
-                f"*Paused* until {show_time(status.paused_until, request.settings.timezone)}."
-            )
-        ]
-    if status.outcome == Outcome.FAILED:
+    if until := job_records.get(request.state, job.id).pause_end(request.now):
+        return [blocks.section(f"*Paused* until {show_time(until, request.settings.timezone)}.")]
+    if (run := runs.last(request.state, job.id)) and run.outcome == Outcome.FAILED:
         return [blocks.section("*The last run failed*, so there may be more than is shown here.")]
     return []
 

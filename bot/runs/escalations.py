@@ -56,5 +56,5 @@ def queue_escalations(
             thread = post.parent_key or post.key
             entry = entry_for(marker, message, now, parent_key=thread, oldest_at=alert.led_at)
             outbox.add(state, job.id, [entry])
-            alerts.mark_escalated(state, job.id, [alert.key])
+            alerts.mark_escalated(state, job.id, alert.key)
             notes.counts["escalated"] += 1

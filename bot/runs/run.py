@@ -112,8 +112,7 @@ def _prepare(settings: Settings, state: State, job: Job, now: datetime) -> None:
 
 
 def _skip_if_off_duty(settings: Settings, state: State, job: Job, now: datetime) -> None:
-    record = job_records.get(state, job.id)
-    if record.paused_until and record.is_paused(now):
-        raise Skip(f"paused until {show_time(record.paused_until, settings.timezone)}")
+    if until := job_records.get(state, job.id).pause_end(now):
+        raise Skip(f"paused until {show_time(until, settings.timezone)}")
     if reason := Timetable(settings, job).why_off_duty(now):
         raise Skip(reason)

@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 from jobs.errors import SettingsError
 from jobs.settings.root import Settings
 from jobs.settings.service import Monitoring
-from jobs.status import JobStatus, status_of
+from jobs.status import JobStatus, statuses_of
 from jobs.times import wall_clock
 from storage.files import open_state
 from storage.state import StateError
@@ -36,9 +36,9 @@ class _Gauges(Collector):
         self._is_connected = is_connected
 
     def collect(self) -> Iterator[Metric]:
-        settings, now = self._settings, wall_clock()
+        settings = self._settings
         with open_state(settings.state) as state:
-            statuses = {n: status_of(settings, state, job, now) for n, job in settings.jobs.items()}
+            statuses = statuses_of(settings, state, settings.jobs.values(), wall_clock())
         yield GaugeMetricFamily("duebell_socket_connected", "1 if it is open", self._is_connected())
         for name, (about, read) in GAUGES.items():
             gauge = GaugeMetricFamily(f"duebell_{name}", about, labels=["job_name"])

@@ -35,7 +35,7 @@ def read_lead_days(settings: Settings, job: OverdueJob, notes: Notes) -> dict[st
         raise Failure(
             f"{table.where}: the SLA table is empty, so nothing would be overdue. Fill it"
         )
-    rows = (dict(zip(table.columns, row, strict=True)) for row in table.rows)
+    rows = table.named_rows()
     given = {as_code(row["category"]) for row in rows if as_text(row["lead_days"])} - {""}
     return dict.fromkeys(given) | _by_code(table.where, parse_rows(table, _sla_row, notes))
 

@@ -79,6 +79,11 @@ class Jira:
             self.warnings.add(str(text))
         return answer
 
+    def too_many(self) -> Failure:
+        return Failure(
+            f"{self.where}: the search finds over {MOST_ISSUES:,} issues. Narrow the jql"
+        )
+
     def _call_once(self, path: str, body: dict[str, Any] | None) -> Any:
         shutdown.sleep(self._paused_until - time.monotonic())
         try:

@@ -60,4 +60,4 @@ def _list_ids(jira: Jira, jql: str) -> list[str]:
             )
         tokens.add(token)
         body["nextPageToken"] = token
-    raise Failure(f"{jira.where}: the search finds over {MOST_ISSUES:,} issues. Narrow the jql")
+    raise jira.too_many()

@@ -52,7 +52,7 @@ def search(
 def _read_all(jira: Jira, fetch: Callable[[int], _Page[Parsed]]) -> list[Parsed]:
     first = fetch(0)
     if first.total > MOST_ISSUES:
-        raise Failure(f"{jira.where}: the search finds over {MOST_ISSUES:,} issues. Narrow the jql")
+        raise jira.too_many()
     size = len(first.issues)
     overlap = min(max(size // 50, 1), size - 1)
     starts = range(size - overlap, first.total - overlap, size - overlap) if size else ()

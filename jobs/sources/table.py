@@ -1,7 +1,7 @@
 """Rows from any source, and what happens to those that cannot be read."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -22,6 +22,9 @@ class Table:
     rows: Sequence[Sequence[Any]]
     lines: Sequence[int] | None = None  # of a file
     separator: str = ","
+
+    def named_rows(self) -> Iterator[Row]:
+        return (dict(zip(self.columns, values, strict=True)) for values in self.rows)
 
     def place(self, index: int) -> str:
         return f"line {self.lines[index]}" if self.lines else f"row {index + 1}"
@@ -58,9 +61,9 @@ def required(row: Row, column: str) -> str:
 
 def parse_rows(table: Table, parse: Callable[[Row], Parsed], notes: Notes) -> list[Parsed]:
     parsed, problems = [], []
-    for index, values in enumerate(table.rows):
+    for index, row in enumerate(table.named_rows()):
         try:
-            parsed.append(parse(dict(zip(table.columns, values, strict=True))))
+            parsed.append(parse(row))
         except Unreadable as error:
             problems.append(f"{table.place(index)}: {error}")
     report_unreadable(table.where, problems, parsed, notes)
