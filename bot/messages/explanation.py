@@ -137,7 +137,7 @@ def ticket(
         f"Lead days: {judged.lead_days}. Due {judged.due_on:%a %Y-%m-%d}. {verdict}",
         f"Days skipped since creation: {_skipped(judged, totals, calendar)}.",
         f"Assignee: {inline(assignee.name)}."
-        + (f" Not pinged: {assignee.reason}." if assignee.reason else "")
+        + (f" Not pinged: {inline(assignee.reason, 90)}." if assignee.reason else "")
         + (f" Away, and covered by {mention(assignee.cover)}." if assignee.cover else ""),
     ]
     if post:

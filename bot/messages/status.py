@@ -51,7 +51,7 @@ def _lines(name: str, status: JobStatus, zone: tzinfo) -> Iterator[str]:
         keys = f" ({some_of(status.uncertain)})" if status.uncertain else ""
         yield f"Waiting: {status.queued:,} queued, {len(status.uncertain):,} uncertain{keys}"
     if status.unpinged:
-        people = (f"{inline(who, 50)} ({reason})" for who, reason in status.unpinged.items())
+        people = (f"{inline(who, 50)} ({inline(why, 90)})" for who, why in status.unpinged.items())
         yield f"Not pinged: {some_of(people, 20)}"
     for warning in status.warnings:
         yield f"Warning: {inline(warning, 600)}"

@@ -166,3 +166,16 @@ def test_a_wrong_jira_id_is_never_taken_for_nothing_overdue(team):
         team.run("overdue", None)
         with Served(team) as served:
             assert "correct the jira_id" in served.say("/overdue")
+
+
+def test_a_jira_id_that_is_quoted_as_a_reason_stays_text(team):
+    now = on_the_wall_clock(team)
+    team.write("people.csv", f"name,slack_id,jira_id\nAnn,{ANN},another\n")
+    with Jira() as jira:
+        team.use_jira(jira)
+        jira.issues = [ticket := issue(1, now - 9 * DAY, "Ann", category="Refund")]
+        ticket["fields"]["assignee"]["key"] = "<!channel>"
+        team.run("overdue", None)
+        with Served(team) as served:
+            for typed in ("/alerts status", f"/alerts why {ticket['key']}"):
+                assert "has the jira_id &lt;!channel&gt;" in served.say(typed)
