@@ -69,10 +69,10 @@ def toml(value):
     return value.isoformat() if isinstance(value, date) else json.dumps(value, ensure_ascii=False)
 
 
-def run_in(config, env, job, at):
+def run_in(config, env, job, at, work=run_job):
     with patch.dict(os.environ, env):
         settings = load_settings(config)
-        return run_job(settings, Slack(settings), settings.job(job), at).run
+        return work(settings, Slack(settings), settings.job(job), at).run
 
 
 class Team:
@@ -161,9 +161,9 @@ class Team:
     def settings(self):
         return load_settings(self.config)
 
-    def run(self, job="cases", at=NOW):
+    def run(self, job="cases", at=NOW, work=run_job):
         """One real run in this process. Returns its record."""
-        run = run_in(self.config, self.env, job, at)
+        run = run_in(self.config, self.env, job, at, work)
         assert "unexpected" not in (run.detail or ""), run.detail
         return run
 

@@ -8,6 +8,18 @@ from tests.team import CASES, DAY, HOUR, LEAD, MINUTE, NOW, QUEUE
 POST, HISTORY = "chat.postMessage", "conversations.history"
 
 
+def save_state(team, copy="backup"):
+    """Once restored, a backup sends nothing until it has looked. A plain file has no such mark."""
+    saved = team.folder / "saved.db"
+    team.cli("backup", saved) if copy == "backup" else shutil.copy(team.state, saved)
+    return saved
+
+
+def restore_state(team, saved):
+    team.wipe_state()
+    shutil.copy(saved, team.state)
+
+
 def test_a_state_wiped_before_every_run_repeats_and_loses_nothing(team):
     team.set("jobs.cases", thread_above=2)
     expected = []
@@ -111,14 +123,12 @@ def test_a_restored_state_repeats_nothing(team, slack, copy):
     cases = team.new_cases(2)
     slack.fail(POST, "is_archived", after=1)
     team.run()
-    saved = team.folder / "saved.db"
-    team.cli("backup", saved) if copy == "backup" else shutil.copy(team.state, saved)
+    saved = save_state(team, copy)
     cases += team.new_cases(1, NOW + HOUR)
     team.run(at=NOW + HOUR)
     posted = len(slack.messages())
 
-    team.wipe_state()
-    shutil.copy(saved, team.state)
+    restore_state(team, saved)
     team.run(at=NOW + HOUR)
 
     assert (team.alerted_cases(), len(slack.messages()), posted) == (cases, 4, 4)
@@ -126,11 +136,10 @@ def test_a_restored_state_repeats_nothing(team, slack, copy):
 
 def test_a_restored_backup_sends_nothing_until_it_has_looked(team, slack):
     team.run()
-    team.cli("backup", team.folder / "saved.db")
+    saved = save_state(team)
     cases = team.new_cases(1)
     team.run()
-    team.wipe_state()
-    shutil.copy(team.folder / "saved.db", team.state)
+    restore_state(team, saved)
     slack.fail(HISTORY, "500", times=None)
     assert (team.run().outcome, team.alerted_cases()) == ("failed", cases)
 
@@ -240,12 +249,19 @@ def test_each_new_bot_on_a_wiped_disk_is_refused_until_it_is_listed(team, slack)
 
 
 @contextmanager
-def another_state_meanwhile(team):
-    team.cli("backup", team.folder / "first.db")
+def another_state_meanwhile(team, copy="backup"):
+    saved = save_state(team, copy)
     team.wipe_state()
     yield
-    team.wipe_state()
-    shutil.copy(team.folder / "first.db", team.state)
+    restore_state(team, saved)
+
+
+def another_state_posts_a_changed_digest(team, slack, change, posts):
+    with another_state_meanwhile(team):
+        team.script(change)
+        slack.fail(POST, "is_archived", after=posts)
+        team.run("overdue", NOW + HOUR)
+        slack.heal()
 
 
 @pytest.mark.parametrize("thread_above", [0, 25])
@@ -284,11 +300,8 @@ def test_an_uncertain_part_of_a_digest_that_another_state_went_on_with(
     slack.fail(POST, "is_archived", after=3)
     slack.fail(HISTORY, "missing_scope", after=1)
     assert team.run("overdue").outcome == "failed"
-    with another_state_meanwhile(team):
-        team.script(f"UPDATE tickets SET assignee = 'Abe' WHERE key = '{moved}'")
-        slack.fail(POST, "is_archived", after=other_posts)
-        team.run("overdue", NOW + HOUR)
-        slack.heal()
+    change = f"UPDATE tickets SET assignee = 'Abe' WHERE key = '{moved}'"
+    another_state_posts_a_changed_digest(team, slack, change, other_posts)
     assert team.run("overdue", NOW + 2 * HOUR).outcome == "ok"
     assert sorted(team.listed()) == sorted(keys)
 
@@ -299,11 +312,8 @@ def test_finding_another_states_digest_of_yesterday_loses_none_of_todays(
 ):
     keys = team.tickets(2) + team.tickets(2, "Bob") + team.tickets(2, "Cy")
     team.run("overdue", NOW - DAY)
-    shutil.copy(team.state, team.folder / "first.db")
-    team.wipe_state()
-    team.run("overdue")
-    team.wipe_state()
-    shutil.copy(team.folder / "first.db", team.state)
+    with another_state_meanwhile(team, copy="file"):
+        team.run("overdue")
     slack.fail(HISTORY, "missing_scope", times=None)
     slack.fail(POST, fault, after=posted)
     slack.fail(POST, "is_archived", after=posted)
@@ -317,11 +327,8 @@ def test_a_queued_digest_that_another_state_has_laid_out_anew(team, slack, other
     keys = team.tickets(14) + team.tickets(1, "Bob")
     slack.fail(POST, "is_archived")
     team.run("overdue")
-    with another_state_meanwhile(team):
-        team.script(f"DELETE FROM tickets WHERE key IN ('{keys[0]}', '{keys[1]}')")
-        slack.fail(POST, "is_archived", after=other_posts)
-        team.run("overdue", NOW + HOUR)
-        slack.heal()
+    change = f"DELETE FROM tickets WHERE key IN ('{keys[0]}', '{keys[1]}')"
+    another_state_posts_a_changed_digest(team, slack, change, other_posts)
     assert team.run("overdue", NOW + 2 * HOUR).outcome == "ok"
     assert team.listed() == keys[2:]
 

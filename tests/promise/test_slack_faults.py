@@ -1,7 +1,5 @@
-import os
 from itertools import pairwise
 from logging.handlers import BufferingHandler
-from unittest.mock import patch
 
 import pytest
 
@@ -312,17 +310,12 @@ def test_a_channel_that_takes_no_post_of_that_kind_is_named_as_the_cause(team, s
     assert "restricted_action_thread_locked" in team.run().detail
 
 
-def between_runs(team, job, now):
-    settings = team.settings()
-    with patch.dict(os.environ, team.env):
-        return send_waiting(settings, Slack(settings), settings.job(job), now).run
-
-
 def test_between_runs_the_rest_of_a_digest_expires_at_midnight(team, slack):
     team.tickets(1)
     slack.fail(POST, "is_archived", after=1)
     team.run("overdue")
-    assert (between_runs(team, "overdue", NOW + 14 * HOUR).outcome, team.listed()) == ("ok", [])
+    between_runs = team.run("overdue", NOW + 14 * HOUR, work=send_waiting)
+    assert (between_runs.outcome, team.listed()) == ("ok", [])
 
 
 def test_progress_counts_the_posts_of_the_whole_run(team, caplog, monkeypatch):
