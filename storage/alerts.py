@@ -148,8 +148,11 @@ def _newest(
 ) -> tuple[list[Alert], int]:
     source = f"{_BY_STATUS} AND activity_at >= ? AND {which} AND {_IS_ANNOUNCED}"
     given = (job, since, *given)
-    newest = state.select(Alert, f"{source} ORDER BY activity_at DESC LIMIT {most}", *given)
-    if len(newest) < most:
+    # Keys first: asked for whole rows, SQLite fetches each one that the index then rules out.
+    rows = state.rows(f"SELECT key FROM {source} ORDER BY activity_at DESC LIMIT {most}", given)
+    found = with_keys(state, job, (key for (key,) in rows))
+    newest = [found[key] for (key,) in rows if key in found]
+    if len(rows) < most:
         return newest, len(newest)
     return newest, state.value(f"SELECT count(*) FROM {source}", given)
 
