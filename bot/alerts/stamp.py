@@ -12,16 +12,13 @@ from typing import Any
 from bot.delivery.marker import block_ids_of
 from bot.slack.api import SlackMessage
 from jobs.alerts.keys import content_hash
-from jobs.calendar.times import wall_clock
+from jobs.calendar.times import CLOCK_MARGIN, LONGEST_WAIT, wall_clock
 from storage.alerts import Alert, Status
 
 PREFIX = "life1:"
 # A block ID has room for every member ID, and for a username of any usual length.
 LONGEST_HANDLE = 40
-# A time further ahead than this was stamped by a wrong clock.
-FURTHEST_AHEAD = timedelta(hours=1)
 ROUNDING = timedelta(seconds=1)  # by how much a stamp's times may be late
-LONGEST_SNOOZE = timedelta(days=30)
 
 _TEXTS = ("key", "about", "owner_hash", "status", "owed", "content_hash")
 _HANDLES = ("handle", "holder")
@@ -135,7 +132,7 @@ def _read(name: str, text: str, now: datetime) -> object:
         return text if name in _TEXTS else None
     if name in _TIMES:
         at = datetime.fromtimestamp(int(text), UTC)
-        return now if at - now > (LONGEST_SNOOZE if name == "until" else FURTHEST_AHEAD) else at
+        return now if at - now > (LONGEST_WAIT if name == "until" else CLOCK_MARGIN) else at
     if name in _FLAGS:
         return text == "1"
     return text if name in _HANDLES else int(text)

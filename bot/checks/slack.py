@@ -8,7 +8,7 @@ from bot.delivery import identity
 from bot.delivery.destinations import channel_id
 from bot.delivery.entries import payload_of
 from bot.delivery.marker import Kind, Marker, in_metadata, marker_of
-from bot.delivery.reconciler import CLOCK_MARGIN, Reconciler
+from bot.delivery.reconciler import Reconciler
 from bot.kinds.finding import Finding, failed, passed, until_failure, warned
 from bot.kinds.table import kind_of
 from bot.runs import host_clock
@@ -20,6 +20,7 @@ from bot.slack.directory import refresh_directory
 from bot.slack.manifest import OPTIONAL_SCOPES, SCOPES
 from jobs.alerts.keys import job_hash
 from jobs.calendar import schedule
+from jobs.calendar.times import CLOCK_MARGIN
 from jobs.runtime import environment
 from jobs.runtime.context import JobContext
 from jobs.runtime.errors import Failure, SettingsError

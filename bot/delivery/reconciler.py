@@ -10,7 +10,7 @@ from bot.delivery.recovery import Found, Recovery, marked, record_found
 from bot.slack.api import SlackApi
 from bot.slack.errors import Refusal
 from jobs.alerts.keys import job_hash
-from jobs.calendar.times import wall_clock
+from jobs.calendar.times import CLOCK_MARGIN, wall_clock
 from jobs.runtime import waiting
 from jobs.runtime.context import JobContext
 from jobs.runtime.errors import Failure
@@ -19,8 +19,6 @@ from storage import destinations, job_records, outbox
 from storage.destinations import Destination
 from storage.outbox import Delivery, Entry
 
-# How far this machine's clock may be ahead of Slack's.
-CLOCK_MARGIN = timedelta(hours=1)
 # What another host needs between two posts, besides its `send_interval`.
 TIME_FOR_A_POST = timedelta(seconds=0.25)
 OnRefusal = Callable[[str, Refusal], None]

@@ -8,10 +8,10 @@ import holidays
 
 from bot.kinds.finding import Finding, passed, warned
 from jobs.calendar.business_days import BusinessCalendar, days_between
-from jobs.calendar.times import show_span
+from jobs.calendar.times import DAY, show_span
 from jobs.runtime.context import JobContext
 from jobs.runtime.wording import counted, some_of
-from jobs.settings.calendar import DAY, Hours, Shift
+from jobs.settings.calendar import Hours, Shift
 from jobs.settings.jobs import Job
 
 SHOWN = 3

@@ -1,9 +1,8 @@
 """/alerts away and /alerts back, and what Home says of leave."""
 
-import calendar
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 
 from bot.delivery.destinations import channel_id
 from bot.kinds.viewer import Declined, User
@@ -11,7 +10,15 @@ from bot.listeners.request import Request, person_in, unknown_word
 from bot.slack import blocks
 from bot.slack.blocks import Block, Message
 from bot.slack.text import mention
-from jobs.calendar.times import end_of, parse_duration, show_end, start_of
+from jobs.calendar.times import (
+    DAYS_AHEAD,
+    day_named,
+    end_of,
+    parse_duration,
+    show_day,
+    show_end,
+    start_of,
+)
 from jobs.people.roster import BOT, cover_chain, covers_by_handle, load_roster
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
@@ -22,7 +29,6 @@ from storage.absences import Absence
 LONGEST = timedelta(days=366)
 MOST_SHOWN = 10
 _FILLERS = ("until", "till", "to", "through", "for")  # as in "for 3d"
-_DAYS_AHEAD = {"today": 0, "tomorrow": 1}
 
 
 def away(request: Request, words: list[str]) -> Message:
@@ -107,18 +113,6 @@ def away_state(request: Request) -> Block:
     return blocks.section("\n".join(lines))
 
 
-def day_named(text: str, today: date) -> date:
-    """Reads today, tomorrow, a weekday (the next, which may be today) or an ISO date.
-
-    Raises a ValueError for anything else.
-    """
-    days = {word: today + timedelta(days=ahead) for word, ahead in _DAYS_AHEAD.items()}
-    for day in (today + timedelta(days=n) for n in range(7)):
-        name = calendar.day_name[day.weekday()].lower()
-        days |= {name: day, name[:3]: day}
-    return days.get(text.lower()) or date.fromisoformat(text)
-
-
 def _whose(request: Request, words: list[str]) -> tuple[User, list[str]]:
     """The person that `for` names, else whoever asks, and the other words."""
     for word in words:
@@ -175,7 +169,7 @@ def _period(request: Request, when: list[str]) -> tuple[datetime, datetime]:
     with suppress(ValueError):
         return since, since + parse_duration(text)
     # "from monday to friday" means the Friday after that Monday.
-    return since, end_of(day_named(text, today if text in _DAYS_AHEAD else max(first, today)), zone)
+    return since, end_of(day_named(text, today if text in DAYS_AHEAD else max(first, today)), zone)
 
 
 def _chains_during(request: Request, leave: Absence) -> list[list[str]]:
@@ -245,7 +239,7 @@ def _span(request: Request, leave: Absence) -> str:
     until = f"until {show_end(leave.until, request.settings.timezone)}"
     if leave.since is None or leave.has_begun(request.now):
         return until
-    return f"from {request.settings.local_date(leave.since):%a %Y-%m-%d} {until}"
+    return f"from {show_day(request.settings.local_date(leave.since))} {until}"
 
 
 def _you(request: Request, user: str) -> str:

@@ -14,13 +14,12 @@ from bot.kinds.overdue.sight import Sight, channel_link, sight_here, with_own_wo
 from bot.kinds.overdue.ticket_layout import PAGE_SIZE, Page, list_title, page_lines, ticket_page
 from bot.kinds.viewer import Declined, User
 from bot.listeners import help, why
-from bot.listeners.away import day_named
 from bot.listeners.request import Request, person_in, unknown_word, words_of
 from bot.runs.logs import log
 from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.text import inline, link
-from jobs.calendar.times import duration_parts, parse_duration
+from jobs.calendar.times import day_named, duration_parts, parse_duration
 from jobs.overdue.groups import DIMENSIONS
 from jobs.overdue.rules import Verdict
 from jobs.overdue.settings import OverdueJob

@@ -9,7 +9,7 @@ from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 
 from bot.runs.logs import log
-from jobs.calendar.times import show_time
+from jobs.calendar.times import CLOCK_MARGIN, show_time
 from jobs.runtime import environment
 from jobs.runtime.errors import Failure, root_cause
 from jobs.settings.jobs import Job
@@ -24,8 +24,6 @@ from storage.state import StateError
 TIMEOUT_SECONDS = 10
 # Just under a day, so that a daily job that starts a moment early is not passed over.
 REMIND_AFTER = timedelta(hours=23, minutes=30)
-# An email dated further ahead than this was dated by a wrong clock, and holds back no other.
-RUNS_OVERLAP = timedelta(hours=1)
 _RECOVERED = datetime.fromtimestamp(0, UTC)
 _deciding = threading.Lock()
 _PORTS = {"auto": 25, "none": 25, "starttls": 587, "ssl": 465}
@@ -39,7 +37,8 @@ def mail_if_due(settings: Settings, job: Job, run: Run) -> None:
         mailed_at = _last_mailed(settings, job)
         if run.outcome == Outcome.OK and mailed_at and _mail(settings, job, run, "recovered"):
             _note_mailed(settings, job, None)
-        is_due = mailed_at is None or not -RUNS_OVERLAP < run.at - mailed_at < REMIND_AFTER
+        # An email that was dated by a clock that was ahead holds back no other.
+        is_due = mailed_at is None or not -CLOCK_MARGIN < run.at - mailed_at < REMIND_AFTER
         news = "is still failing" if mailed_at else "failed"
         if run.outcome == Outcome.FAILED and is_due and _mail(settings, job, run, news):
             _note_mailed(settings, job, run.at)

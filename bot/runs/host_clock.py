@@ -2,20 +2,16 @@
 
 from datetime import datetime, timedelta
 
-from bot.delivery.reconciler import CLOCK_MARGIN
 from bot.slack.api import SlackApi
-from jobs.calendar.times import show_duration, wall_clock
+from jobs.calendar.times import CLOCK_MARGIN, LONGEST_WAIT, show_duration, wall_clock
 from jobs.runtime.context import JobContext
 from jobs.runtime.errors import Failure
 from jobs.settings.jobs import Job
 from storage import pruning
 
 # A clock that is ahead misses posts when it searches. One that is behind only makes alerts late.
-MOST_AHEAD = CLOCK_MARGIN
 MOST_BEHIND = timedelta(days=1)
 WORTH_A_WARNING = timedelta(minutes=5)
-# No snooze, and no pause of a job without a longer max_lookback, ends later than this.
-LONGEST_WAIT = timedelta(days=30)
 
 
 def is_right(context: JobContext[Job], slack: SlackApi) -> bool:
@@ -32,7 +28,7 @@ def compare_with(slacks: datetime) -> str | None:
     ahead = wall_clock() - slacks
     side = "ahead of" if ahead > timedelta() else "behind"
     finding = f"this host's clock is {show_duration(abs(ahead))} {side} Slack's"
-    if not -MOST_BEHIND <= ahead <= MOST_AHEAD:
+    if not -MOST_BEHIND <= ahead <= CLOCK_MARGIN:
         raise Failure(f"{finding}, so every run is refused. Set the clock right")
     if abs(ahead) > WORTH_A_WARNING:
         return f"{finding}, so messages come at the wrong time. Set the clock right"
@@ -42,15 +38,15 @@ def compare_with(slacks: datetime) -> str | None:
 def mend_state(context: JobContext[Job], slack: SlackApi) -> None:
     """Undo the times that a clock stored while it was ahead, once Slack confirms that it was."""
     state, job = context.state, context.job
-    if not pruning.holds_times_after(state, job.id, max(context.now, wall_clock()) + MOST_AHEAD):
+    if not pruning.holds_times_after(state, job.id, max(context.now, wall_clock()) + CLOCK_MARGIN):
         return
     if (theirs := _slacks_time(slack)) is None:
         return
     now = max(context.now, wall_clock(), theirs)
-    if pruning.holds_times_after(state, job.id, now + MOST_AHEAD):
+    if pruning.holds_times_after(state, job.id, now + CLOCK_MARGIN):
         local = now.astimezone(context.settings.timezone)
         longest = max(LONGEST_WAIT, job.reach)
-        pruning.forget_the_future(state, job.id, local, now + MOST_AHEAD, longest)
+        pruning.forget_the_future(state, job.id, local, now + CLOCK_MARGIN, longest)
         context.report.warn(
             f"{context.where}: the state held times that have not come yet, from a clock that was "
             "ahead. They are mended"

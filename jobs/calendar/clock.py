@@ -13,7 +13,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from jobs.calendar.business_days import BusinessCalendar, days_between
-from jobs.settings.calendar import ALL_DAY, DAY, Hours
+from jobs.calendar.times import DAY
+from jobs.settings.calendar import ALL_DAY, Hours
 from jobs.settings.jobs import Job
 from jobs.settings.root import Settings
 

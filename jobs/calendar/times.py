@@ -2,11 +2,12 @@
 
 import math
 import re
+from calendar import day_name
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from dateutil.relativedelta import relativedelta
 
-_SPELLINGS = {
+UNITS = {
     "mo": "months?|mo",
     "d": "days?|d",
     "h": "hours?|hrs?|h",
@@ -15,12 +16,17 @@ _SPELLINGS = {
 }
 _DURATION = re.compile(
     "".join(
-        rf"(?:(?P<{unit}>\d{{1,9}}(?:\.\d+)?) ?(?:{words}) ?)?"
-        for unit, words in _SPELLINGS.items()
+        rf"(?:(?P<{unit}>\d{{1,9}}(?:\.\d+)?) ?(?:{words}) ?)?" for unit, words in UNITS.items()
     )
 )
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "mo": 30 * 86400}
 LONGEST = timedelta(days=50 * 365)
+DAY = timedelta(days=1)
+# How far a host's clock may be ahead of Slack's. A stored time that is further ahead is wrong.
+CLOCK_MARGIN = timedelta(hours=1)
+# No snooze, and no pause of a job without a longer max_lookback, ends later than this.
+LONGEST_WAIT = timedelta(days=30)
+DAYS_AHEAD = {"today": 0, "tomorrow": 1}
 
 
 def wall_clock() -> datetime:
@@ -53,6 +59,18 @@ def parse_period(text: object) -> relativedelta:
     return relativedelta(months=int(months), days=days - 30 * int(months))
 
 
+def day_named(text: str, today: date) -> date:
+    """Reads today, tomorrow, a weekday (the next, which may be today) or an ISO date.
+
+    Raises a ValueError for anything else.
+    """
+    days = {word: today + timedelta(days=ahead) for word, ahead in DAYS_AHEAD.items()}
+    for day in (today + timedelta(days=n) for n in range(7)):
+        name = day_name[day.weekday()].lower()
+        days |= {name: day, name[:3]: day}
+    return days.get(text.lower()) or date.fromisoformat(text)
+
+
 def show_duration(duration: timedelta) -> str:
     seconds = max(duration.total_seconds(), 0)
     for unit, least in (("d", 2), ("h", 1)):
@@ -74,6 +92,10 @@ def show_rough_span(span: timedelta) -> str:
     return show_span(span - span % timedelta(hours=1) if span >= timedelta(days=1) else span)
 
 
+def show_day(day: date) -> str:
+    return f"{day:%a %Y-%m-%d}"
+
+
 def show_time(moment: datetime, zone: tzinfo) -> str:
     return f"{moment.astimezone(zone):%Y-%m-%d %H:%M %Z}"
 
@@ -82,7 +104,7 @@ def show_end(moment: datetime, zone: tzinfo) -> str:
     """Midnight under the next day's date would read as a day too long."""
     day_before = moment.astimezone(zone).date() - timedelta(days=1)
     if moment == end_of(day_before, zone):
-        return f"the end of {day_before:%a %Y-%m-%d}"
+        return f"the end of {show_day(day_before)}"
     return show_time(moment, zone)
 
 

@@ -7,9 +7,9 @@ from enum import StrEnum
 
 from jobs.calendar.business_days import BusinessCalendar
 from jobs.calendar.clock import NO_TIME, Pause, Stopwatch, WorkingTime
+from jobs.calendar.times import DAY
 from jobs.overdue.target import Target
 from jobs.overdue.ticket import OwnDue
-from jobs.settings.calendar import DAY
 
 
 class Verdict(StrEnum):

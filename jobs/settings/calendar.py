@@ -10,10 +10,10 @@ from typing import Annotated, NamedTuple, Self
 import holidays
 from pydantic import AfterValidator, PlainValidator, model_validator
 
+from jobs.calendar.times import DAY
 from jobs.settings.fields import Section
 
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-DAY = timedelta(days=1)
 _TIME = r"([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)"
 _SHIFT = re.compile(rf"{_TIME} ?[-\u2013] ?{_TIME}")
 

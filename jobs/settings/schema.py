@@ -9,12 +9,12 @@ from dateutil.relativedelta import relativedelta
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
+from jobs.calendar.times import UNITS
 from jobs.overdue.target import Target
 from jobs.settings.calendar import WEEKDAYS, Hours
 from jobs.settings.fields import Matching
 from jobs.settings.root import Settings
 
-_UNITS = "months?|mo|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s"
 _TIME = r"(([01]?\d|2[0-3]):[0-5]\d|24:00)"
 
 
@@ -24,7 +24,8 @@ def _in_any_case(pattern: str) -> str:
 
 
 def _duration() -> JsonSchemaValue:
-    pattern = rf"^\s*(\d+(\.\d+)?\s*{_in_any_case(_UNITS)}\s*)+$"
+    unit = _in_any_case("|".join(UNITS.values()))
+    pattern = rf"^\s*(\d+(\.\d+)?\s*{unit}\s*)+$"
     return {"type": "string", "pattern": pattern, "examples": ["30m", "12h", "7d"]}
 
 

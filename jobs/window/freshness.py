@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from jobs.calendar.business_days import BusinessCalendar, days_between
 from jobs.calendar.schedule import usual_gap
-from jobs.calendar.times import show_duration, show_time
+from jobs.calendar.times import DAY, show_duration, show_time
 from jobs.settings.jobs import WindowJob
 from storage.job_records import JobRecord
 from storage.lags import Lag
@@ -14,7 +14,6 @@ from storage.lags import Lag
 LAG_IS_NEAR = 0.75  # of lookback
 CATCH_UP_AFTER = 1.5  # usual gaps between runs
 RESTS_BELOW = 0.05  # the share of its rows that fall on days off
-DAY = timedelta(days=1)
 
 
 def shows_true_lag(job: WindowJob, record: JobRecord, now: datetime, zone: tzinfo) -> bool:

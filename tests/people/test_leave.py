@@ -5,10 +5,11 @@ from unittest.mock import patch
 import pytest
 
 from bot.listeners import alerts
-from bot.listeners.away import away_state, day_named
+from bot.listeners.away import away_state
 from bot.listeners.request import Declined, Request, User
 from bot.slack.blocks import texts_of
 from bot.slack.client import Slack
+from jobs.calendar.times import day_named
 from jobs.people.roster import load_roster
 from jobs.runtime.report import RunReport
 from storage import absences, members

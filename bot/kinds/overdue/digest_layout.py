@@ -9,6 +9,7 @@ from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.splitting import into_messages
 from bot.slack.text import addressed, inline, mentions
+from jobs.calendar.times import show_day
 from jobs.overdue.groups import Workload
 from jobs.overdue.rules import Changes
 from jobs.overdue.settings import OverdueJob
@@ -37,7 +38,7 @@ class Figures:
 
 def summary(job: OverdueJob, figures: Figures) -> Message:
     totals = figures.totals
-    title = f"*{inline(job.title or job.name, 150)}* · {totals.day:%a %Y-%m-%d}"
+    title = f"*{inline(job.title or job.name, 150)}* · {show_day(totals.day)}"
     headline = f"*{totals.overdue:,} overdue* of {counted(totals.open, 'open ticket')}"
     if totals.since:
         headline += f" created since {totals.since}"

@@ -5,9 +5,8 @@ from datetime import datetime
 
 from bot.delivery.entries import marker_in
 from bot.delivery.marker import Kind
-from bot.delivery.reconciler import CLOCK_MARGIN
 from bot.delivery.recovery import Found, Recovery
-from jobs.calendar.times import end_of, start_of, wall_clock
+from jobs.calendar.times import CLOCK_MARGIN, end_of, start_of, wall_clock
 from jobs.overdue.settings import OverdueJob
 from jobs.runtime.context import JobContext
 from storage import digests, fingerprints, outbox

@@ -9,6 +9,7 @@ from bot.slack import blocks
 from bot.slack.blocks import Block
 from bot.slack.text import inline, link, mention
 from jobs.alerts.keys import job_hash
+from jobs.calendar.times import show_day
 from jobs.overdue.settings import OverdueJob
 from jobs.runtime.context import JobContext
 from storage import backlog, snoozes
@@ -40,7 +41,7 @@ def snooze(viewer: Viewer, jobs: Sequence[OverdueJob], key: str, until: date, re
         why = reason[:LONGEST_REASON] or (earlier.reason if earlier else "")
         snoozes.save(viewer.state, job.id, Snooze(ticket.key, until, viewer.user.id, why))
     return (
-        f"{_named(found[0][1])} is snoozed through {until:%a %Y-%m-%d}. The digest will count it "
+        f"{_named(found[0][1])} is snoozed through {show_day(until)}. The digest will count it "
         "but not list it, and its due time stays."
     )
 
@@ -59,7 +60,7 @@ def snooze_sentence(context: JobContext[OverdueJob], key: str) -> str | None:
         return None
     reason = f" Reason: {inline(held.reason, LONGEST_REASON)}" if held.reason else ""
     return (
-        f"{mention(held.user)} snoozed it through {held.until:%a %Y-%m-%d}, so the digest counts "
+        f"{mention(held.user)} snoozed it through {show_day(held.until)}, so the digest counts "
         f"it but does not list it.{reason}"
     )
 

@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 from bot.slack.text import inline
 from jobs.calendar.business_days import days_between
 from jobs.calendar.clock import Stopwatch, WorkingTime
-from jobs.calendar.times import show_span
+from jobs.calendar.times import show_day, show_span
 from jobs.overdue.settings import OverdueJob
 from jobs.overdue.timing import Basis, Verdict
 from jobs.runtime.wording import counted, some_of
@@ -19,7 +19,9 @@ _BY_JIRA = (Basis.JIRA_SLA, Basis.JIRA_SLA_MET, Basis.JIRA_SLA_MISSED)
 
 def the_sum(job: OverdueJob, ticket: JudgedTicket, watch: Stopwatch, now: datetime) -> list[str]:
     """Lines of mrkdwn. `now` is the time at which the ticket was read."""
-    created = _at(watch.clock, ticket.created_at) if ticket.created_at else _on(ticket.created_on)
+    created = (
+        _at(watch.clock, ticket.created_at) if ticket.created_at else show_day(ticket.created_on)
+    )
     category = f"category {inline(ticket.category)}" if ticket.category else "no category"
     lines = [f"Created {created}, {category}."]
     if ticket.verdict == Verdict.NO_LEAD_TIME and job.default:
@@ -129,7 +131,7 @@ def _verdict(ticket: JudgedTicket, clock: WorkingTime) -> str:
     due = ""
     if ticket.due_on and not ticket.is_timed:
         due = "" if ticket.lead_days is None else f"Lead days: {ticket.lead_days}. "
-        due += f"Due {_on(ticket.due_on)}"
+        due += f"Due {show_day(ticket.due_on)}"
         if ticket.due_at and clock.hours != ALL_DAY:
             close = ticket.due_at.astimezone(clock.zone)
             due += f", by {close:%H:%M}" + (
@@ -152,10 +154,6 @@ def _verdict(ticket: JudgedTicket, clock: WorkingTime) -> str:
 
 def _span(seconds: float | None) -> str:
     return "an unknown time" if seconds is None else show_span(timedelta(seconds=seconds))
-
-
-def _on(day: date) -> str:
-    return f"{day:%a %Y-%m-%d}"
 
 
 def _at(clock: WorkingTime, moment: datetime) -> str:

@@ -9,7 +9,7 @@ from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.splitting import MESSAGE_CHARACTERS
 from bot.slack.text import cut, inline, link, when
-from jobs.calendar.times import show_duration, show_rough_span, show_span
+from jobs.calendar.times import show_day, show_duration, show_rough_span, show_span
 from jobs.overdue.groups import value_of
 from jobs.overdue.rules import Verdict
 from jobs.overdue.settings import OverdueJob
@@ -69,7 +69,7 @@ class Lines:
         if not ticket.is_timed:
             if ticket.days_late:
                 return f"*{counted(ticket.days_late, 'business day')} late*"
-            return f"due {ticket.due_on:%a %Y-%m-%d}" if ticket.due_on else "no lead time"
+            return f"due {show_day(ticket.due_on)}" if ticket.due_on else "no lead time"
         if ticket.verdict == Verdict.OVERDUE and ticket.late_seconds:
             return f"*{show_rough_span(timedelta(seconds=ticket.late_seconds))} late*"
         if ticket.due_at is None:
@@ -88,7 +88,7 @@ class Lines:
         marks = ["new"] * (ticket.key in self.new) + ["paused"] * bool(ticket.paused)
         if snooze := self.snoozes.get(ticket.key):
             holds = snooze.holds_on(self.today)
-            mark = f"snoozed through {snooze.until:%a %Y-%m-%d}" if holds else "back from snooze"
+            mark = f"snoozed through {show_day(snooze.until)}" if holds else "back from snooze"
             marks.append(f"{mark}: {inline(snooze.reason, 100)}" if snooze.reason else mark)
         return f" ({', '.join(marks)})" if marks else ""
 
