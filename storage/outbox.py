@@ -63,6 +63,11 @@ class Entry:
         return self.state not in (Delivery.SENT, Delivery.EXPIRED)
 
     @property
+    def has_message(self) -> bool:
+        """Whether Slack has it or is still to get it. One that was marked as sent has none."""
+        return bool(self.ts) or self.is_pending
+
+    @property
     def lane(self) -> str:
         """The same for all messages that are addressed alike."""
         return f"{self.destination or ''} {self.recipient or ''}"

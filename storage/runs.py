@@ -56,3 +56,14 @@ def any_after(state: State, job: str, at: datetime) -> bool:
 
 def since(state: State, job: str, at: datetime) -> list[Run]:
     return state.select(Run, "runs WHERE job = ? AND at >= ? ORDER BY at", job, at)
+
+
+def counts_of(state: State, job: str, name: str, at: datetime) -> list[tuple[datetime, int]]:
+    """Each run's time since then, and its count of that name. One that failed may not have got
+    as far as counting, so it is left out unless it has the count.
+    """
+    return [
+        (run.at, run.counts.get(name, 0))
+        for run in since(state, job, at)
+        if run.outcome == Outcome.OK or name in run.counts
+    ]

@@ -133,6 +133,6 @@ class Restorer:
         for alert in reversed(alike):
             if ts := alert.key in posts and posts[alert.key].ts:
                 if ts < newest[alert.about] and not life.is_over(alert):
-                    ended = life.resolve(alert, "a new alert took its place", self._context.now)
+                    ended = life.resolve(alert, life.REPLACED, self._context.now)
                     alerts.save(state, job, [ended])
                 newest[alert.about] = max(ts, newest[alert.about])

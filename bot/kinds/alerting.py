@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -16,6 +16,7 @@ from bot.delivery.destinations import direct_name, is_conversation, permalink
 from bot.delivery.recovery import Found
 from bot.kinds import buttons
 from bot.kinds.base import Explanation, JobKind, Reading, whereabouts
+from bot.kinds.finding import Finding, failed
 from bot.kinds.viewer import Viewer
 from bot.slack import blocks
 from bot.slack.api import SlackApi
@@ -28,7 +29,7 @@ from jobs.calendar.timetable import Timetable
 from jobs.people.roster import Roster, load_roster
 from jobs.runtime.errors import Failure
 from jobs.runtime.wording import counted
-from jobs.settings.jobs import AlertJob
+from jobs.settings.jobs import AlertJob, LimitedJob
 from storage import alerts, destinations, job_records, outbox
 from storage.alerts import Alert, Status
 from storage.outbox import Entry
@@ -57,13 +58,20 @@ class AlertKind(JobKind[SomeJob]):
         return alerts.followed(self.state, self.job.id, followed_from(self.context))
 
     def too_many(self, drafts: Sequence[Draft]) -> Failure | None:
-        if self.job.alert_limit is None or len(drafts) <= self.job.alert_limit:
+        over = self._over_the_limit(len(drafts), "this run", "none was sent and none is lost")
+        return Failure(over) if over else None
+
+    def limit_findings(self, due: int) -> Iterator[Finding]:
+        if over := self._over_the_limit(due, "a run", "it would send none"):
+            yield failed(over)
+
+    def _over_the_limit(self, due: int, run: str, outcome: str) -> str | None:
+        if not isinstance(self.job, LimitedJob) or due <= self.job.max_alerts:
             return None
-        return Failure(
-            f"{self.context.where}: this run would raise {counted(len(drafts), 'new alert')}, "
-            f"which is over max_alerts ({self.job.alert_limit:,}), so none was sent and none is "
-            "lost. Mend the query, or raise max_alerts, or record them as sent with "
-            f"`duebell mark-sent {self.job.name} --all`"
+        return (
+            f"{self.context.where}: {run} would raise {counted(due, 'new alert')}, which is over "
+            f"max_alerts ({self.job.max_alerts:,}), so {outcome}. Mend the query, or raise "
+            f"max_alerts, or record them as sent with `duebell mark-sent {self.job.name} --all`"
         )
 
     def note_unpinged(self, owners: Iterable[Owner | None]) -> None:

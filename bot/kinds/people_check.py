@@ -16,6 +16,7 @@ from jobs.settings.jobs import Job
 from jobs.settings.root import Settings
 from jobs.sources.csv_file import read_csv
 from jobs.sources.values import fold
+from storage.backlog import Assignee
 from storage.state import State
 
 MOST_NAMES_COMPARED = 500
@@ -80,6 +81,13 @@ class PeopleCheck:
             )
         if not unpinged and not outside:
             yield passed(f"{where}: {counted(len(matches), 'person', 'people')} can be pinged")
+
+    def assignees(
+        self, job: Job, assignees: Iterable[Assignee], in_channel: set[str] | None
+    ) -> Iterator[Finding]:
+        if roster := self.roster:
+            matches = [(each.name, roster.assignee(each)) for each in assignees if each.id]
+            yield from self.pings(job, matches, in_channel)
 
     def likely_lines(self, names: Iterable[str]) -> list[str]:
         """Rows in the file's own columns, which keep what the file already says."""

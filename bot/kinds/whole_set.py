@@ -1,20 +1,23 @@
 """The kinds that read a set whole, and alert on each subject for as long as it is in the set."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterable, Mapping
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import TypeVar
 
 from bot.alerts.queue import raise_alerts
+from bot.alerts.stamp import ROUNDING
 from bot.alerts.subjects import Draft, Subject, first_destination, follow
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.alerting import AlertKind
 from bot.slack.text import when
 from jobs.alerts import keys, life
+from jobs.runtime.report import KEYLESS
 from jobs.runtime.wording import counted, some_of
 from jobs.settings.jobs import AlertJob
-from storage import alerts, job_records, outbox
+from storage import alerts, job_records, outbox, runs
 from storage.alerts import Alert
 
 SomeJob = TypeVar("SomeJob", bound=AlertJob, covariant=True)
@@ -31,13 +34,15 @@ class WholeSet:
     resolve_after: timedelta = timedelta()
     opens: datetime | None = None  # markers carry it, and a new state finds it in `ignore_before`
     created: Mapping[str, datetime] = field(default_factory=dict)  # each is kept as `led_at`
-    in_doubt: Collection[str | None] = ()  # missing, but perhaps there under no name
 
 
 class SetKind(AlertKind[SomeJob]):
     @abstractmethod
     def read(self) -> WholeSet:
-        """Raises a Failure unless the read is complete, so that a partial one resolves nothing."""
+        """Raises a Failure unless the read is complete, so that a partial one resolves nothing.
+
+        Rows that have no key are counted in the report, as `KEYLESS`.
+        """
 
     def plan(self, reconciler: Reconciler) -> None:
         whole = self.read()
@@ -59,8 +64,8 @@ class SetKind(AlertKind[SomeJob]):
         with self.state.transaction():
             followed = self.followed()
             follow(self.context, self._shown(followed, whole))
-            gone = (self._gone(e, whole) for e in followed if e.about not in whole.subjects)
-            alerts.save(self.state, self.job.id, list(filter(None, gone)))
+            missing = [each for each in followed if each.about not in whole.subjects]
+            alerts.save(self.state, self.job.id, list(self._gone(missing, whole)))
             over = {about for about, subject in whole.subjects.items() if subject.over}
             return self._drafts(whole, whole.raising, [e for e in followed if e.about not in over])
 
@@ -70,18 +75,45 @@ class SetKind(AlertKind[SomeJob]):
         pairs = [(alert, subject) for alert, subject in found if subject]
         changed = (a.key for a, subject in pairs if subject.content_hash != a.content_hash)
         posts = outbox.with_keys(self.state, self.job.id, changed).values()
-        marked = {each.key for each in posts if not (each.ts or each.is_pending)}
+        marked = {each.key for each in posts if not each.has_message}
         return [(a, replace(s, content=None) if a.key in marked else s) for a, s in pairs]
 
-    def _gone(self, alert: Alert, whole: WholeSet) -> Alert | None:
-        if (reason := whole.why_gone(alert)) is None:
-            return None
-        since = alert.missing_since or self.now
-        is_early = whole.resolve_after and self.now - since < whole.resolve_after
-        if is_early or alert.about in whole.in_doubt:
-            return None if alert.missing_since else life.go_missing(alert, since)
-        self.report.counts["resolved"] += 1
-        return life.resolve(alert, reason, self.now)
+    def _gone(self, missing: list[Alert], whole: WholeSet) -> Iterator[Alert]:
+        """Those of them that change: each is resolved, or begins to wait for that."""
+        gone = [(alert, reason) for alert in missing if (reason := whole.why_gone(alert))]
+        in_doubt = self._in_doubt([alert for alert, _ in gone])
+        for alert, reason in gone:
+            since = alert.missing_since or self.now
+            is_early = whole.resolve_after and self.now - since < whole.resolve_after
+            if not (is_early or alert.key in in_doubt):
+                self.report.counts["resolved"] += 1
+                yield life.resolve(alert, reason, self.now)
+            elif not alert.missing_since:
+                yield life.go_missing(alert, since)
+
+    def _in_doubt(self, missing: list[Alert]) -> set[str]:
+        """A missing row may have lost its key if more rows have none than when it was last seen.
+
+        Where that read is not on record, as on a new state, any of them may be it.
+        """
+        keyless = self.report.counts[KEYLESS]
+        if not (missing and keyless):
+            return set()
+        oldest = min(each.activity_at for each in missing) - ROUNDING
+        reads = runs.counts_of(self.state, self.job.id, KEYLESS, oldest)
+
+        def keyless_when_seen(alert: Alert) -> int:
+            gone_at = alert.missing_since - ROUNDING if alert.missing_since else self.now
+            before = bisect_left(reads, gone_at, key=lambda read: read[0])
+            return reads[before - 1][1] if before else 0
+
+        if doubted := {each.key for each in missing if keyless > keyless_when_seen(each)}:
+            self.report.warn(
+                f"{self.context.where}: {counted(len(doubted), 'alert is', 'alerts are')} not "
+                "resolved, since a row with no key may be the missing row. Give that row a key, or "
+                "leave it out of the query"
+            )
+        return doubted
 
     def _drafts(self, whole: WholeSet, abouts: Iterable[str], followed: list[Alert]) -> list[Draft]:
         """Each key follows from that of the subject's last alert, so any state makes the same."""

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import ClassVar, Generic, Protocol, TypeVar
 
@@ -16,20 +16,25 @@ from bot.kinds.alerting import AlertKind
 from bot.kinds.base import Reading
 from bot.kinds.viewer import Declined
 from bot.slack.text import when
+from jobs.alerts.keys import activity_hash
 from jobs.calendar.business_days import BusinessCalendar
 from jobs.calendar.clock import working_time
 from jobs.calendar.schedule import HOURLY
 from jobs.calendar.times import show_duration
 from jobs.calendar.timetable import Timetable
-from jobs.runtime.wording import counted
+from jobs.runtime.wording import counted, some_of
 from jobs.settings.jobs import WindowJob
 from jobs.window import freshness
 from jobs.window.window import Window, first_ignore_before, gap, read_through, window_for
-from storage import job_records, lags
+from storage import fingerprints, job_records, lags, verdicts
 from storage.alerts import Alert
+from storage.fingerprints import Fingerprint
 
 
 class LogRow(Protocol):
+    @property
+    def id(self) -> str: ...
+
     @property
     def created_at(self) -> datetime: ...
 
@@ -45,12 +50,13 @@ class Judged:
     drafts: list[Draft]
     counts: Counter[str]  # by verdict
     lags: list[timedelta]  # of the rows that were seen for the first time
-    save: Callable[[], None] = field(default=lambda: None)  # stores the kind's own verdicts
+    save: Callable[[], None]  # stores the kind's own verdicts
     needs_older_posts: bool = False  # a post from before `max_lookback` would change a verdict
 
 
 class WindowKind(AlertKind[SomeJob], Generic[SomeJob, Row]):
     can_stall: ClassVar[bool] = True  # whether a long quiet means that the source has stopped
+    id_advice: ClassVar[str]  # follows the name of the column that `mark-sent` goes by
     history: Sequence[Row] | None = None  # a replay's rows, oldest first, in place of the source
 
     @abstractmethod
@@ -68,8 +74,8 @@ class WindowKind(AlertKind[SomeJob], Generic[SomeJob, Row]):
         """What the rows show of each alert's subject. One that they do not show is left out."""
 
     @abstractmethod
-    def outcomes(self, rows: Sequence[Row]) -> Iterable[tuple[datetime, str, str | None]]:
-        """For a replay: each judged row's time, its verdict, and the key of its alert."""
+    def made_needless(self, ids: set[str]) -> set[str]:
+        """The keys of the alerts that need not go out once these rows are marked as sent."""
 
     def prepare(self) -> None:
         record = self.context.record()
@@ -161,6 +167,19 @@ class WindowKind(AlertKind[SomeJob], Generic[SomeJob, Row]):
     def _lag(self) -> lags.Lag | None:
         read_at = self.context.record().read_at or self.now
         return lags.since(self.state, self.job.id, read_at - self.job.max_lookback)
+
+    def mark_sent(self, ids: set[str]) -> tuple[str, set[str], str]:
+        state, job = self.state, self.job.id
+        hashes = set(map(activity_hash, ids))
+        unmarked = hashes - fingerprints.find(state, job, hashes).keys()
+        fingerprints.add(state, job, (Fingerprint(each, None, self.now) for each in unmarked))
+        advice = ""
+        if unseen := ids - verdicts.of_activities(state, job, ids).keys():
+            advice = (
+                f"No run has read {some_of(sorted(unseen), 5)} yet. The mark works on the query's "
+                f"{self.job.id_column}, {self.id_advice}."
+            )
+        return self.rows_in_words(len(ids)), self.made_needless(ids), advice
 
     def mark_all_sent(self) -> str:
         self.prepare()

@@ -19,7 +19,7 @@ from jobs.runtime.errors import Failure, SettingsError
 from jobs.runtime.report import report_progress
 from jobs.settings.jobs import Job, WindowJob
 from jobs.settings.root import Settings
-from storage import alerts, job_records
+from storage import alerts, job_records, verdicts
 from storage.files import open_state
 from storage.runs import Outcome
 
@@ -63,17 +63,18 @@ def replay(
             _run(scratch, job, now, history[: bisect_right(history, now - lag, key=_created_at)])
             report_progress("Replaying", number + 1, len(ticks))
         raised = alerts.every(state, job.id)
-        outcomes = list(kind.outcomes([each for each in history if each.created_at >= start]))
+        replayed = (each.id for each in history if each.created_at >= start)
+        judged = verdicts.of_activities(state, job.id, replayed).values()
 
     def is_in_a_plain_window(created_at: datetime) -> bool:
         return ticks[bisect_left(ticks, created_at + lag)] - created_at <= compared
 
-    caught = {key for created_at, _, key in outcomes if is_in_a_plain_window(created_at)}
+    caught = {each.message_key for each in judged if is_in_a_plain_window(each.created_at)}
     return Replay(
         by_type=Counter(alert.header for alert in raised),
         by_person=Counter(alert.owner or "No owner" for alert in raised),
         by_day=Counter(str(settings.local_date(alert.activity_at)) for alert in raised),
-        verdicts=Counter(verdict for _, verdict, _ in outcomes),
+        verdicts=Counter(each.verdict for each in judged),
         plain_window=compared,
         missed_by_plain_window=sum(alert.key not in caught for alert in raised),
         warnings=kind.report.warnings,

@@ -12,6 +12,8 @@ from typing import Any
 from jobs.alerts import keys
 from storage.alerts import Alert, Owed, Status
 
+REPLACED = "a new alert took its place"  # a reason for `resolve`
+
 
 def is_over(alert: Alert) -> bool:
     return alert.status == Status.RESOLVED

@@ -11,7 +11,7 @@ from jobs.calendar.times import duration_parts, parse_duration
 from jobs.overdue.settings import OverdueJob
 from jobs.runtime.wording import did_you_mean
 from jobs.settings.fields import ONE_OR_A_LIST, PositiveDuration, Text
-from jobs.settings.jobs import AlertJob, Schedule
+from jobs.settings.jobs import LimitedJob, Schedule
 
 if TYPE_CHECKING:
     from jobs.settings.root import Settings
@@ -66,17 +66,12 @@ Thresholds = Annotated[
 ]
 
 
-class DeadlinesJob(AlertJob):
+class DeadlinesJob(LimitedJob):
     kind: Literal["deadlines"]
     schedule: Schedule = "*/5 * * * *"
     backlog: Text
     warn: Thresholds = Field(default_factory=lambda: (parse_threshold("75%"),))
     lookback: PositiveDuration = timedelta(hours=12)
-    max_alerts: int = Field(1000, ge=1)
-
-    @property
-    def alert_limit(self) -> int:
-        return self.max_alerts
 
     @property
     def reach(self) -> timedelta:

@@ -33,6 +33,10 @@ SETTLED = frozenset({Verdict.ALERTED, Verdict.MARKED_SENT})
 class Event(Row):
     created_at: datetime
 
+    @property
+    def id(self) -> str:
+        return self.key
+
 
 @dataclass(frozen=True)
 class Log:

@@ -12,11 +12,11 @@ from jobs.calendar.times import start_of
 from jobs.overdue.settings import OverdueJob
 from jobs.overdue.ticket import UNASSIGNED, OwnDue, Ticket, Wanted
 from jobs.runtime.errors import Failure
-from jobs.runtime.report import RunReport
+from jobs.runtime.report import KEYLESS, RunReport
 from jobs.runtime.wording import counted, did_you_mean
 from jobs.settings.root import Settings
 from jobs.sources.sql import read_query
-from jobs.sources.table import Columns, Row, Table, Unreadable, column_name, parse_rows, required
+from jobs.sources.table import Columns, Row, Table, Unreadable, column_name, parse_rows
 from jobs.sources.values import as_text, fold
 from storage.backlog import Assignee
 
@@ -50,7 +50,9 @@ def read_tickets(
             raise Unreadable(f"{column} of {key[:40]} {error}") from None
 
     def parse(row: Row) -> Ticket:
-        key = required(row, "key")
+        if not (key := as_text(row["key"])):
+            report.counts[KEYLESS] += 1
+            raise Unreadable("key is empty")
         due, problem = _own_due(table, row, due_column) if due_column else (None, "")
         is_resolved = wanted.resolved and as_text(row["resolved_at"])
         return Ticket(

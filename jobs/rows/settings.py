@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator
 
 from jobs.rows.templates import Template
 from jobs.settings.fields import ONE_OR_A_LIST, Text
-from jobs.settings.jobs import AlertJob
+from jobs.settings.jobs import LimitedJob
 from jobs.sources.table import column_name
 
 
@@ -45,18 +45,13 @@ class Templates:
         return {column: place for place, column in enumerate(dict.fromkeys(named))}
 
 
-class RowJob(AlertJob):
+class RowJob(LimitedJob):
     """A job that alerts on the rows of a query that the user chooses."""
 
     title: TemplateText | None = None
     text: TemplateText | None = None
     url: Annotated[Text, AfterValidator(_url_template)] | None = None
     fields: Annotated[tuple[Text, ...], ONE_OR_A_LIST] = ()
-    max_alerts: int = Field(1000, ge=1)
-
-    @property
-    def alert_limit(self) -> int:
-        return self.max_alerts
 
     @property
     def defaults(self) -> dict[str, str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from jobs.runtime.errors import redact
 
 MOST_WARNINGS = 20
+KEYLESS = "without_key"  # a count of rows, which later runs compare theirs with
 
 
 @dataclass

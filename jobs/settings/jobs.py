@@ -141,10 +141,11 @@ class AlertJob(Job):
     def shifts(self) -> Hours | None:
         return self.working_hours
 
-    @property
-    def alert_limit(self) -> int | None:
-        """The most new alerts that one run may raise, if there is a limit."""
-        return None
+
+class LimitedJob(AlertJob):
+    """A job in which one mistake in a query or a target could raise an alert for every row."""
+
+    max_alerts: int = Field(1000, ge=1)
 
 
 class WindowJob(AlertJob):

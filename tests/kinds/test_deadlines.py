@@ -408,6 +408,30 @@ def test_an_unassigned_ticket_is_routed_and_its_summary_stays_text(desk, slack):
     assert text.endswith("*Assigned To*\nnobody")
 
 
+def test_a_ticket_that_loses_its_key_has_not_left_the_backlog(host):
+    host.add("T-1", "12 09:00")
+    host.add("T-2", "12 09:00")
+    assert len(host.run("12 13:05")) == 2
+    host.team.script("UPDATE desk SET key = NULL WHERE key = 'T-1'")
+    assert host.run("12 13:10") == []
+    assert "1 alert is not resolved, since a row with no key" in host.last.warnings[-1]
+    host.team.script("UPDATE desk SET key = 'T-1' WHERE key IS NULL")
+    assert host.run("12 13:15") == []
+    assert not any("Resolved" in text for text in host.texts)
+
+
+def test_a_row_that_never_had_a_key_keeps_no_deadline_open(desk):
+    for key in ("T-1", "T-2", None):
+        desk.add(key, "12 09:00")
+    desk.run("12 13:05")
+    desk.team.script("DELETE FROM desk WHERE key = 'T-1'")
+    desk.run("12 13:10")
+    assert sorted(("T-1" in text, "Resolved" in text) for text in desk.texts) == [
+        (False, False),
+        (True, True),
+    ]
+
+
 def test_past_max_alerts_none_is_sent_and_what_is_marked_still_pings_its_breach(desk):
     desk.watch(max_alerts=1)
     desk.team.write("sla.csv", "category,target,clock\nP1,4h,24x7\n")

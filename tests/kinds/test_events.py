@@ -76,7 +76,7 @@ def test_a_key_can_be_marked_ahead_of_time_or_while_it_waits(rows, slack):
     slack.fail(POST, "is_archived")
     rows.run(outcome="failed")
     said = rows.mark_sent("WAITS", "AHEAD")
-    assert "2 rows, and 1 waiting message. No run has judged AHEAD yet" in said
+    assert "2 rows, and 1 waiting message. No run has read AHEAD yet" in said
     assert "an admin marked it" in rows.say("why", "AHEAD")
     rows.add("AHEAD", "ahead")
     rows.run(1)

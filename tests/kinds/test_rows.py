@@ -111,7 +111,7 @@ def test_check_tries_the_query_and_names_what_a_run_would_stumble_on(rows, team)
     rows.set(max_alerts=1, url="{region}")
     rows.add("R1", "R2", at=datetime.now(UTC) - HOUR, owner="Zed")
     said = " ".join(team.cli("check").output.split())
-    assert "2 rows would alert, which is over max_alerts (1)" in said
+    assert "fail jobs.rows: a run would raise 2 new alerts, which is over max_alerts (1)" in said
     assert "some rows get no link" in said
     assert "Zed (not in the people file)" in said
     assert rows.writes() == []

@@ -22,18 +22,18 @@ from jobs.cases.review import Review, Reviewer, by_case
 from jobs.cases.rules import HANDOVERS, Header, Rules, rules_for
 from jobs.cases.settings import CasesJob
 from jobs.people.roster import unpinged
-from jobs.runtime.wording import counted, some_of
+from jobs.runtime.wording import counted
 from jobs.sources.values import fold
 from jobs.window.window import Window
-from storage import alerts, fingerprints, job_records, outbox, verdicts
+from storage import alerts, job_records, outbox, verdicts
 from storage.alerts import Alert
-from storage.fingerprints import Fingerprint
 from storage.outbox import Delivery
 
 
 class Cases(WindowKind[CasesJob, Activity]):
     noun = "case alert"
     headers = frozenset(Header)
+    id_advice = "not on a case number"
 
     @cached_property
     def rules(self) -> Rules:
@@ -102,28 +102,16 @@ class Cases(WindowKind[CasesJob, Activity]):
     ) -> Iterable[tuple[Alert, Subject]]:
         return self._subjects.of(alerts, by_case(rows)) if alerts else ()
 
-    def outcomes(self, rows: Sequence[Activity]) -> Iterable[tuple[datetime, str, str | None]]:
-        judged = verdicts.of_activities(self.state, self.job.id, (each.id for each in rows))
-        return ((each.created_at, each.verdict, each.message_key) for each in judged.values())
-
-    def mark_sent(self, ids: set[str]) -> tuple[str, set[str], str]:
+    def made_needless(self, ids: set[str]) -> set[str]:
+        """An unsent alert is needless if it covers nothing but these activities."""
         state, job = self.state, self.job.id
-        marks = (Fingerprint(keys.activity_hash(each), None, self.now) for each in ids)
-        fingerprints.add(state, job, marks)
-        judged = verdicts.of_activities(state, job, ids)
-        # An unsent alert is needless if it covers nothing but these activities.
         pending = set(outbox.pending_keys(state, job))
+        judged = verdicts.of_activities(state, job, ids)
         cases = {each.case_key for each in judged.values() if each.message_key in pending}
         covered = [each for case in cases for each in verdicts.of_case(state, job, case)]
         wanted = {each.message_key for each in covered if each.activity_id in ids}
         others = {each.message_key for each in covered if each.activity_id not in ids}
-        advice = ""
-        if unseen := ids - judged.keys():
-            advice = (
-                f"No run has read {some_of(sorted(unseen), 5)} yet. The mark works on the query's "
-                "activity_id, not on a case number."
-            )
-        return self.rows_in_words(len(ids)), pending & (wanted - others), advice
+        return pending & (wanted - others)
 
     def rows_in_words(self, number: int) -> str:
         return counted(number, "activity", "activities")

@@ -103,7 +103,7 @@ class CaseSubjects:
                     and not self._subject(alert, activities).over
                 )
             post = outbox.get(self.context.state, self.context.id, alert.key) if tells else None
-            if post and (post.ts or post.is_pending):  # one that was marked as sent has no thread
+            if post and post.has_message:  # one that was marked as sent has no thread
                 told[newest.case_key].add(newest.owner_key)
         return told
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise, takewhile
 
-from bot.kinds.finding import Finding, failed, passed, warned
+from bot.kinds.alerting import AlertKind
+from bot.kinds.finding import Finding, passed, warned
 from bot.kinds.people_check import PeopleCheck
 from jobs.alerts.keys import subject_hash
 from jobs.calendar import schedule
@@ -15,6 +16,7 @@ from jobs.calendar.times import show_span
 from jobs.calendar.timetable import Timetable
 from jobs.deadlines.reading import Context, read_tickets, stages_at
 from jobs.deadlines.rules import Standing
+from jobs.deadlines.settings import DeadlinesJob
 from jobs.overdue.tables import read_targets
 from jobs.runtime.report import RunReport
 from jobs.runtime.wording import counted
@@ -25,18 +27,17 @@ WEEK = timedelta(days=7)
 
 
 def findings(
-    context: Context, people: PeopleCheck, in_channel: set[str] | None
+    kind: AlertKind[DeadlinesJob], people: PeopleCheck, in_channel: set[str] | None
 ) -> Iterator[Finding]:
+    context = kind.context
     backlog = read_tickets(replace(context, report=RunReport()))
-    yield from _next_run(context, backlog)
+    yield from _next_run(kind, backlog)
     yield from _warnings(context, _targets(context, backlog))
-    if roster := people.roster:
-        matches = [(each.name, roster.assignee(each)) for each in backlog.assignees if each.id]
-        yield from people.pings(context.job, matches, in_channel)
+    yield from people.assignees(kind.job, backlog.assignees, in_channel)
 
 
-def _next_run(context: Context, backlog: Backlog) -> Iterator[Finding]:
-    job, where = context.job, context.where
+def _next_run(kind: AlertKind[DeadlinesJob], backlog: Backlog) -> Iterator[Finding]:
+    context, job, where = kind.context, kind.job, kind.context.where
     deadlines = list(map(stages_at(context, context.now).deadline, backlog.tickets))
     tally = Counter(each.standing for each in deadlines)
     yield passed(
@@ -51,12 +52,7 @@ def _next_run(context: Context, backlog: Backlog) -> Iterator[Finding]:
         )
     new = {subject_hash(e.ticket.key) for e in deadlines if e.standing is Standing.ALERTING}
     new -= {each.about for each in alerts.about(context.state, job.id, new)}
-    if len(new) > job.max_alerts:
-        yield failed(
-            f"{where}: a run would raise {counted(len(new), 'new alert')}, which is over "
-            f"max_alerts ({job.max_alerts:,}). Raise it, shorten lookback, or use `duebell "
-            f"mark-sent {job.name} --all`"
-        )
+    yield from kind.limit_findings(len(new))
 
 
 def _targets(context: Context, backlog: Backlog) -> list[timedelta]:

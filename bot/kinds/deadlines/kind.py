@@ -11,6 +11,7 @@ from bot.kinds.deadlines import check, explain, layout
 from bot.kinds.finding import Finding
 from bot.kinds.people_check import PeopleCheck
 from bot.kinds.whole_set import SetKind, WholeSet
+from jobs.alerts import life
 from jobs.alerts.keys import subject_hash
 from jobs.deadlines.reading import note_first_run, read_tickets, stages_at
 from jobs.deadlines.rules import Deadline, Stages, Standing
@@ -94,7 +95,7 @@ class Deadlines(SetKind[DeadlinesJob]):
             stage=deadline.stage,
             stage_line=layout.stage_line(deadline, zone),
             paused=ticket.paused,
-            over="a new alert took its place" if self._needs_a_post(deadline, alert) else "",
+            over=life.REPLACED if self._needs_a_post(deadline, alert) else "",
         )
 
     def _needs_a_post(self, deadline: Deadline, alert: Alert | None) -> bool:
@@ -102,7 +103,7 @@ class Deadlines(SetKind[DeadlinesJob]):
         if alert is None or deadline.stage <= alert.stage or deadline.ticket.paused:
             return False
         post = outbox.get(self.state, self.job.id, alert.key)
-        return post is None or not (post.ts or post.is_pending)
+        return post is None or not post.has_message
 
     @cached_property
     def _unjudged(self) -> set[str]:
@@ -132,4 +133,4 @@ class Deadlines(SetKind[DeadlinesJob]):
         return explain.never_seen(self.context)
 
     def check(self, people: PeopleCheck, in_channel: set[str] | None) -> Iterator[Finding]:
-        return check.findings(self.context, people, in_channel)
+        return check.findings(self, people, in_channel)

@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 from bot.alerts.subjects import Draft, Subject
 from bot.kinds.base import Explanation
-from bot.kinds.finding import Finding, warned
+from bot.kinds.finding import Finding
 from bot.kinds.people_check import PeopleCheck
 from bot.kinds.rows.subjects import RowSubjects
 from bot.kinds.window import Judged, WindowKind
@@ -18,11 +18,9 @@ from jobs.calendar.times import show_duration
 from jobs.events import log
 from jobs.events.log import Event, Verdict
 from jobs.events.settings import EventsJob
-from jobs.runtime.wording import counted, some_of
 from jobs.window.window import Window, window_for
 from storage import fingerprints, verdicts
 from storage.alerts import Alert
-from storage.fingerprints import Fingerprint
 
 _VERDICTS = {
     Verdict.ALERTED: "Alerted.",
@@ -35,6 +33,7 @@ _VERDICTS = {
 
 class Events(WindowKind[EventsJob, Event]):
     can_stall = False
+    id_advice = "which is compared exactly"
     _waiting: Mapping[str, Verdict] = MappingProxyType({})
 
     @cached_property
@@ -78,22 +77,8 @@ class Events(WindowKind[EventsJob, Event]):
             (each, self._subjects.of(by_key[each.key])) for each in alerts if each.key in by_key
         )
 
-    def outcomes(self, rows: Sequence[Event]) -> Iterable[tuple[datetime, str, str | None]]:
-        judged = verdicts.of_activities(self.state, self.job.id, (each.key for each in rows))
-        return ((each.created_at, each.verdict, each.message_key) for each in judged.values())
-
-    def mark_sent(self, ids: set[str]) -> tuple[str, set[str], str]:
-        state, job = self.state, self.job.id
-        hashes = set(map(keys.activity_hash, ids))
-        unmarked = hashes - fingerprints.find(state, job, hashes).keys()
-        fingerprints.add(state, job, (Fingerprint(each, None, self.now) for each in unmarked))
-        advice = ""
-        if unseen := ids - verdicts.of_activities(state, job, ids).keys():
-            advice = (
-                f"No run has judged {some_of(sorted(unseen), 5)} yet. The mark works on the "
-                "query's key, which is compared exactly."
-            )
-        return self.rows_in_words(len(ids)), {keys.alert_key(job, each) for each in ids}, advice
+    def made_needless(self, ids: set[str]) -> set[str]:
+        return {keys.alert_key(self.job.id, each) for each in ids}
 
     def subject_in(self, url: str) -> str | None:
         return self.job.templates.url.key_in(url)
@@ -125,9 +110,5 @@ class Events(WindowKind[EventsJob, Event]):
         window = window_for(job, self.context.record(), now, sweep=True)
         past = [each for each in events if each.created_at <= now]
         due = len(log.review(self.context, past, window, marks_sent=False).due)
-        if due > job.max_alerts:
-            yield warned(
-                f"{self.context.where}: {counted(due, 'row')} would alert, which is over "
-                f"max_alerts ({job.max_alerts:,}), so a run would send none"
-            )
+        yield from self.limit_findings(due)
         yield from pings

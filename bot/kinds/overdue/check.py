@@ -43,9 +43,7 @@ def findings(
     yield from map(warned, report.warnings)
     yield from _targets(context, read)
     yield from _pauses(context, read)
-    if roster := people.roster:
-        matches = [(each.name, roster.assignee(each)) for each in read.assignees if each.id]
-        yield from people.pings(job, matches, in_channel)
+    yield from people.assignees(job, read.assignees, in_channel)
     if job.past:
         yield from _past(context)
 
