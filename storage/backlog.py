@@ -77,6 +77,11 @@ class Totals:
     paused: int = 0  # and not late
     not_judged: int = 0
 
+    @property
+    def unjudged(self) -> int:
+        """All that may be overdue without being listed."""
+        return self.no_lead_time + self.not_judged + self.unreadable
+
 
 @dataclass(frozen=True)
 class Backlog:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from bot.alerts import layout, stamp
 from bot.alerts.layout import Parts
 from bot.alerts.queue import queue_reply
-from bot.alerts.recovery import AlertRecovery
+from bot.alerts.recovery import AlertRecovery, stand_ins
 from bot.delivery import destinations
 from bot.delivery.entries import marker_in, payload_of
 from bot.delivery.marker import Kind
@@ -82,7 +82,7 @@ class Editor:
             if clicked and _version_in(clicked.message) < alert.offered:
                 clicked = None
             # The alert's own message comes last, since it is what counts as shown.
-            for entry in (stand_ins := self._stand_ins(post)):
+            for entry in (others := stand_ins(self._context, post.key)):
                 attempt, _ = self._edit_one(post.key, entry, clicked)
                 if attempt.may_pass or attempt.code in OF_THE_APP:
                     return attempt
@@ -90,9 +90,7 @@ class Editor:
                 return self._record(post, alert.version, Attempt(Result.NOT_EDITABLE))
             attempt, version = self._edit_one(post.key, post, clicked)
             # If it changed meanwhile, those that stand in for it are behind again.
-            return self._record(
-                post, min(version, alert.version) if stand_ins else version, attempt
-            )
+            return self._record(post, min(version, alert.version) if others else version, attempt)
 
     def look_behind(self, post: Entry, clicked: Found) -> None:
         """Before a click is judged: another state may have recorded more than its message shows."""
@@ -111,11 +109,6 @@ class Editor:
         stamped = ((each, stamp.stamp_in(each.message)) for each in thread if each.bot == post.bot)
         of_this = (each for each, known in stamped if known and known.key == post.key)
         record_found(self._context, self._recovery, of_this)
-
-    def _stand_ins(self, post: Entry) -> list[Entry]:
-        replies = outbox.following_up(self._state, self._job.id, post.key)
-        alone = (each for each in replies if each.ts and each.thread_ts is None)
-        return [each for each in alone if marker_in(each).kind is not Kind.NOTE]
 
     def _edit_one(self, key: str, entry: Entry, clicked: Found | None) -> tuple[Attempt, int]:
         """Returns the attempt, and the version of the alert that it was for."""

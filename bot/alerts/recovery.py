@@ -17,7 +17,7 @@ from bot.slack.blocks import Message
 from bot.slack.text import inline, mention
 from jobs.alerts import life
 from jobs.calendar import schedule
-from jobs.calendar.clock import working_time
+from jobs.calendar.clock import WorkingTime, working_time
 from jobs.calendar.times import wall_clock
 from jobs.people.roster import Roster, load_roster_without_fail
 from jobs.runtime.context import JobContext
@@ -35,6 +35,14 @@ def followed_from(context: JobContext[AlertJob]) -> datetime:
     return context.now - span if span else LONG_AGO
 
 
+def stand_ins(context: JobContext[AlertJob], key: str) -> list[Entry]:
+    """The pings that went elsewhere than that alert's thread, newest first."""
+    replies = outbox.following_up(context.state, context.id, key)
+    alone = (each for each in replies if each.ts and each.thread_ts is None)
+    pings = (each for each in alone if marker_in(each).kind is not Kind.NOTE)
+    return sorted(pings, key=lambda each: each.ts or "", reverse=True)
+
+
 class AlertRecovery(Recovery):
     telltale_kinds = (Kind.ALERT, Kind.BATCH)
 
@@ -48,6 +56,10 @@ class AlertRecovery(Recovery):
     def roster(self) -> Roster:
         context = self._context
         return load_roster_without_fail(context.settings, context.state, context.now)
+
+    @cached_property
+    def _clock(self) -> WorkingTime:
+        return working_time(self._context.settings, self._job)
 
     def search_from(self) -> datetime:
         span = self._job.follows_for or self._context.settings.retention_of(self._job)
@@ -173,7 +185,7 @@ class AlertRecovery(Recovery):
         if key == life.owner_ping_key(job.id, alert):
             return layout.owner_ping(alert, addressee(job, alert, self.roster).text)
         if job.escalate and alert.round_at and key == life.escalation_key(job.id, alert):
-            waited = working_time(settings, job).between(alert.round_at, self._context.now)
+            waited = self._clock.between(alert.round_at, self._context.now)
             waited = max(waited, job.escalate.after)
             return layout.escalation(alert, job.escalate.to, waited, is_working=bool(job.shifts))
         return None

@@ -1,27 +1,26 @@
 """What the kinds that send alerts share: the alert's life, and how it is told to people."""
 
-import statistics
-from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 from typing import ClassVar, TypeVar
 
 from bot.alerts import layout, queue
 from bot.alerts.editor import Editor
-from bot.alerts.recovery import AlertRecovery, followed_from
+from bot.alerts.recovery import AlertRecovery, followed_from, stand_ins
 from bot.alerts.subjects import NOBODY, Draft, Owner
-from bot.delivery.destinations import direct_name, is_conversation, permalink
+from bot.delivery.destinations import is_conversation
 from bot.delivery.recovery import Found
 from bot.kinds import buttons
+from bot.kinds.alert_home import AlertHome
 from bot.kinds.base import Explanation, JobKind, Reading, whereabouts
 from bot.kinds.finding import Finding, failed
 from bot.kinds.viewer import Viewer
 from bot.slack import blocks
 from bot.slack.api import SlackApi
 from bot.slack.blocks import Block, Message
-from bot.slack.text import inline, link, mention, when
+from bot.slack.text import link, mention, when
 from jobs.alerts.keys import subject_hash
 from jobs.calendar import schedule
 from jobs.calendar.times import show_duration
@@ -30,14 +29,11 @@ from jobs.people.roster import Roster, load_roster
 from jobs.runtime.errors import Failure
 from jobs.runtime.wording import counted
 from jobs.settings.jobs import AlertJob, LimitedJob
-from storage import alerts, destinations, job_records, outbox
+from storage import alerts, job_records, outbox
 from storage.alerts import Alert, Status
-from storage.outbox import Entry
 
 SomeJob = TypeVar("SomeJob", bound=AlertJob, covariant=True)
-SHOWN = 10
-OLDEST_SHOWN = 5
-WAITS_OF_THE_LAST = timedelta(days=30)
+MOST_EXPLAINED = 10
 
 
 class AlertKind(JobKind[SomeJob]):
@@ -114,7 +110,7 @@ class AlertKind(JobKind[SomeJob]):
         return followed_from(replace(self.context, now=self.context.record().read_at or self.now))
 
     def explain(self, subject: str) -> Sequence[Explanation]:
-        found = alerts.about(self.state, self.job.id, [subject_hash(subject)])[-SHOWN:]
+        found = alerts.about(self.state, self.job.id, [subject_hash(subject)])[-MOST_EXPLAINED:]
         if not found:
             return []
         newest = found[-1]
@@ -140,93 +136,19 @@ class AlertKind(JobKind[SomeJob]):
         return [*said, layout.status_line(alert, self.settings.timezone) or "Nobody is on it yet."]
 
     def whereabouts(self, key: str) -> str:
+        """An alert in direct messages is found where its newest ping went."""
         post = outbox.get(self.state, self.job.id, key)
-        return whereabouts(self.context, next(iter(self._stand_ins(post)), post))
-
-    def _stand_ins(self, post: Entry | None) -> list[Entry]:
-        """For an alert in direct messages, the pings that went elsewhere, newest first."""
-        if post is None or not is_conversation(post.channel):
-            return []
-        replies = outbox.following_up(self.state, self.job.id, post.key)
-        found = (each for each in replies if each.ts and not each.thread_ts)
-        return sorted(found, key=lambda each: each.ts or "", reverse=True)
-
-    def _link_for(self, viewer: Viewer | None, alert: Alert) -> str | None:
-        """To the alert or to what stands in for it, but never into others' direct messages."""
-        post = outbox.get(self.state, self.job.id, alert.key)
-        own = viewer and destinations.direct_channel(self.state, direct_name(viewer.user.id))
-        for each in (post, *self._stand_ins(post)):
-            if each and (not is_conversation(each.channel) or each.channel == own):
-                return permalink(self.state, self.job, each)
-        return None
+        pings = stand_ins(self.context, key) if post and is_conversation(post.channel) else []
+        return whereabouts(self.context, pings[0] if pings else post)
 
     def home(self, viewer: Viewer) -> list[Block]:
-        read_at = self.context.record().read_at
-        if read_at is None:
+        if (read_at := self.context.record().read_at) is None:
             return [blocks.context("The source has not been read yet.")]
-        state, job, since = self.state, self.job.id, self._shown_from()
-        handles = [*viewer.user.handles, *viewer.covered]
-        waiting, total = alerts.waiting_for(state, job, handles, since, SHOWN)
-        lines = []
-        if total or not viewer.leads(self.job):  # a lead reads the team's count just below
-            lines.append(f"Yours: *{counted(total, self.noun)}* that nobody took")
-        lines += self._lines(viewer, waiting, total)
-        held, total = alerts.in_hand_of(state, job, handles, since, SHOWN)
-        if total:
-            lines += [f"*{total:,} acknowledged or snoozed*", *self._lines(viewer, held, total)]
+        lines = AlertHome(self.context, self.noun, self._shown_from()).own(viewer)
         return [*blocks.sections(lines), blocks.context(self.freshness(read_at))]
+
+    def team_view(self) -> list[Block]:
+        return blocks.sections(AlertHome(self.context, self.noun, self._shown_from()).team())
 
     def freshness(self, read_at: datetime) -> str:
         return f"Source read {show_duration(self.now - read_at)} ago."
-
-    def _lines(self, viewer: Viewer, shown: Sequence[Alert], total: int) -> list[str]:
-        lines = [self._line(viewer, alert) for alert in shown]
-        return lines + ([f"and {total - len(shown):,} older"] if total > len(shown) else [])
-
-    def _line(self, viewer: Viewer | None, alert: Alert) -> str:
-        zone = self.settings.timezone
-        url = self._link_for(viewer, alert)
-        parts = (
-            layout.subject_link(alert),
-            inline(alert.header),
-            when(alert.activity_at, zone),
-            ""
-            if viewer and viewer.user.is_known_as(alert.handle)
-            else f"for {inline(alert.owner) or 'nobody'}",
-            layout.status_line(alert, zone),
-            url and link(url, "alert"),
-        )
-        return " · ".join(filter(None, parts))
-
-    def team_view(self) -> list[Block]:
-        by_owner: dict[str, Counter[str]] = defaultdict(Counter)
-        for each in alerts.tallies(self.state, self.job.id, self._shown_from()):
-            by_owner[each.owner][each.status] = each.alerts
-        ranked = sorted(by_owner.items(), key=lambda each: (-each[1][Status.OPEN], each[0]))
-        lines = [f"*Team*: {_tally(sum(by_owner.values(), Counter())) or 'no open alerts'}"]
-        lines += (f"{inline(name) or 'No owner'}: {_tally(tally)}" for name, tally in ranked[:30])
-        if ranked[30:]:
-            lines.append(f"and {counted(len(ranked[30:]), 'more person', 'more people')}")
-        if oldest := alerts.oldest_waiting(
-            self.state, self.job.id, self._shown_from(), OLDEST_SHOWN
-        ):
-            lines += ["*Waiting longest*", *(self._line(None, each) for each in oldest)]
-        if waits := alerts.waits(self.state, self.job.id, self.now - WAITS_OF_THE_LAST):
-            median = show_duration(timedelta(seconds=statistics.median(waits)))
-            most = show_duration(timedelta(seconds=waits[(9 * len(waits) - 1) // 10]))
-            lines.append(
-                f"Time to acknowledge, over {counted(len(waits), self.noun)} of the last 30 days: "
-                f"median {median}, and nine in ten within {most}."
-            )
-        return blocks.sections(lines)
-
-
-def _tally(by_status: Counter[str]) -> str:
-    words = {
-        Status.OPEN: "unacknowledged",
-        Status.ACKNOWLEDGED: "acknowledged",
-        Status.SNOOZED: "snoozed",
-    }
-    return ", ".join(
-        f"{by_status[each]:,} {word}" for each, word in words.items() if by_status[each]
-    )

@@ -10,7 +10,7 @@ from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.text import inline, when
 from jobs.calendar.times import show_duration
-from jobs.runtime.wording import counted, some_of
+from jobs.runtime.wording import counted, some_of, tallied
 from storage.runs import Outcome
 
 
@@ -108,11 +108,14 @@ def _needs(status: JobStatus, zone: tzinfo) -> Iterator[str]:
     if status.unpinged:
         people = (f"{inline(who, 50)} ({inline(why, 90)})" for who, why in status.unpinged.items())
         yield f"Duebell could not ping {some_of(people, 20)}."
-    if (backlog := status.backlog) and (unjudged := backlog.no_lead_time + backlog.unreadable):
-        yield (
-            f"{counted(unjudged, 'ticket')} could not be judged, and may be overdue: "
-            f"{backlog.no_lead_time:,} with no lead time, and {backlog.unreadable:,} unreadable."
+    if (backlog := status.backlog) and backlog.unjudged:
+        why = tallied(
+            (backlog.no_lead_time, "with no lead time"),
+            (backlog.not_judged, "whose due time is not known"),
+            (backlog.unreadable, "unreadable"),
         )
+        tickets = counted(backlog.unjudged, "ticket")
+        yield f"{tickets} could not be judged, and may be overdue: {', '.join(why)}."
     yield from (_sentence(warning, 600) for warning in status.warnings)
 
 

@@ -13,7 +13,7 @@ from jobs.calendar.times import show_day
 from jobs.overdue.groups import Workload
 from jobs.overdue.rules import Changes
 from jobs.overdue.settings import OverdueJob
-from jobs.runtime.wording import counted
+from jobs.runtime.wording import counted, tallied
 from storage.backlog import JudgedTicket, Totals
 
 FIRST_TICKETS = 10
@@ -51,7 +51,7 @@ def _sentences(job: OverdueJob, figures: Figures) -> Iterator[str]:
     if figures.has_lead_days:
         yield f"Calendar days would have counted {totals.by_calendar_days:,}."
     if change and (totals.overdue or change.eased or change.left):
-        gone = _counts(
+        gone = tallied(
             (change.eased, "still open but no longer overdue"),
             (change.left, "closed or moved out of the search"),
         )
@@ -95,7 +95,7 @@ def opening(
         name = inline(workload.match.name)
         whose = f"for {name}, who is away" if workload.assignee else name.lower()
         who = f"{mentions(job.unassigned)} ({whose})"
-    counts = _counts(
+    counts = tallied(
         (sum(ticket.key in lines.new for ticket in listed), "new"),
         (len(workload.tickets) - len(listed), "snoozed"),
     )
@@ -127,7 +127,3 @@ def escalation(lead: Sequence[str], days_late: int, workloads: Sequence[Workload
     )
     parts = into_messages(f"{inline(name)}: {count:,}" for count, name in counts)
     return [blocks.note("Continued" if n else title, *lines) for n, lines in enumerate(parts)]
-
-
-def _counts(*pairs: tuple[int, str]) -> list[str]:
-    return [f"{number:,} {words}" for number, words in pairs if number]

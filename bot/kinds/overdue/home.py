@@ -15,11 +15,10 @@ from bot.slack.text import inline
 from jobs.overdue.rules import Verdict
 from jobs.overdue.settings import OverdueJob
 from jobs.runtime.context import JobContext
-from jobs.runtime.wording import counted
+from jobs.runtime.wording import counted, first_people, tallied
 from storage import backlog, snoozes, ticket_lists
 
 SHOWN = 10
-PEOPLE_SHOWN = 50
 _COLUMNS = ("overdue", "due soon", "snoozed")
 
 
@@ -67,18 +66,16 @@ def team_tickets(context: JobContext[OverdueJob]) -> list[Block]:
     rows.sort(key=lambda row: (-row[1][0], -row[1][1], row[0]))
     whole = _tally([sum(each.values()) for each in columns]) or "nothing overdue or due soon"
     lines = [f"*Team*: {whole}, of {counted(totals.open, 'open ticket')}"]
-    lines += (f"{inline(name)}: {_tally(counts)}" for name, counts in rows[:PEOPLE_SHOWN])
-    if rest := rows[PEOPLE_SHOWN:]:
-        lines.append(f"and {counted(len(rest), 'more person', 'more people')}")
+    lines += first_people([f"{inline(name)}: {_tally(counts)}" for name, counts in rows])
     if len(days := recent_counts(context, None)) > 1:
         lines.append(trend_line(days))
     notes = [age_of(totals, context.now, context.settings.timezone)]
     if totals.paused:
         notes.append(f"Paused, and not late: {totals.paused:,}.")
-    if unjudged := totals.no_lead_time + totals.not_judged + totals.unreadable:
-        notes.append(f"Not judged: {unjudged:,}.")
+    if totals.unjudged:
+        notes.append(f"Not judged: {totals.unjudged:,}.")
     return [*blocks.sections(lines), blocks.context(" ".join(notes))]
 
 
 def _tally(counts: Sequence[int]) -> str:
-    return ", ".join(f"{n:,} {word}" for n, word in zip(counts, _COLUMNS, strict=True) if n)
+    return ", ".join(tallied(*zip(counts, _COLUMNS, strict=True)))
