@@ -7,9 +7,8 @@ from datetime import date, datetime, timedelta
 import click
 
 from bot.cli.arguments import time_option
-from bot.cli.export import print_warnings
 from bot.cli.progress_bars import progress_bars
-from bot.cli.terminal import Terminal, console
+from bot.cli.terminal import Terminal, console, print_warnings
 from bot.kinds.base import JobKind
 from bot.kinds.table import kind_of
 from bot.listeners.status import status_message
@@ -76,7 +75,7 @@ def _read_anew(context: JobContext[OverdueJob], is_asked_for: bool) -> str:
     try:
         with progress_bars():
             read = read_backlog(context.settings, job, context.now, context.report, exact=True)
-    except (Failure, SettingsError) as failure:
+    except Failure as failure:
         if is_asked_for:
             raise
         return f"{job.name} has no stored backlog, and cannot read one: {describe(failure)}"

@@ -1,11 +1,10 @@
 """`duebell replay`"""
 
-from bot.cli.arguments import duration_option, time_option
+from bot.cli.arguments import duration_option, span_options
 from bot.cli.progress_bars import progress_bars
 from bot.cli.terminal import Terminal, console
 from bot.runs.replay import replay
 from jobs.calendar.times import show_duration
-from jobs.runtime.errors import SettingsError
 from jobs.runtime.wording import counted
 from jobs.settings.root import Settings
 
@@ -14,9 +13,7 @@ def show_replay(
     settings: Settings, name: str, start: str, end: str, lag: str, lookback: str | None
 ) -> None:
     job = settings.job(name)
-    first, last = time_option(settings, "--from", start), time_option(settings, "--to", end)
-    if first >= last:
-        raise SettingsError("--from must be before --to")
+    first, last = span_options(settings, start, end)
     delay = duration_option("--lag", lag)
     window = duration_option("--lookback", lookback) if lookback else None
     with progress_bars():

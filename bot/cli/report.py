@@ -8,19 +8,16 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from bot.cli.arguments import time_option
-from bot.cli.export import overdue_job, print_bytes, print_json, print_warnings
+from bot.cli.arguments import overdue_job, span_options
 from bot.cli.progress_bars import progress_bars
-from bot.cli.terminal import Terminal, console, harmless
+from bot.cli.terminal import Terminal, console, harmless, print_bytes, print_json, print_warnings
 from jobs.calendar.times import show_span, show_time, wall_clock
 from jobs.overdue.export import spreadsheet
 from jobs.overdue.report import Report, Results, Score, read_report
-from jobs.runtime.errors import SettingsError
 from jobs.runtime.report import RunReport
 from jobs.runtime.wording import counted
 from jobs.settings.root import Settings
 
-BAR_WIDTH = 10
 FIGURES = ("met", "missed", "not_judged", "share_met", "median_seconds", "p90_seconds")
 
 
@@ -28,9 +25,7 @@ def show_report(
     settings: Settings, name: str, start: str, end: str, trial: Path | None, form: str
 ) -> None:
     job, notes = overdue_job(settings, name, "report"), RunReport()
-    first, last = time_option(settings, "--from", start), time_option(settings, "--to", end)
-    if first >= last:
-        raise SettingsError("--from must be before --to")
+    first, last = span_options(settings, start, end)
     with progress_bars():
         report = read_report(settings, job, first, last, wall_clock(), notes, trial=trial)
     if form == "json":
@@ -44,14 +39,6 @@ def show_report(
     print_warnings(notes)
 
 
-def _groups(results: Results) -> dict[str, dict[str, Score]]:
-    return {
-        "category": results.by_category,
-        "assignee": results.by_assignee,
-        "week": results.by_week,
-    }
-
-
 def _figures(score: Score) -> dict[str, object]:
     share = None if score.share_met is None else round(score.share_met, 4)
     spans = (None if s is None else round(s.total_seconds()) for s in (score.median, score.p90))
@@ -62,28 +49,27 @@ def _figures(score: Score) -> dict[str, object]:
 def _as_json(results: Results) -> dict[str, object]:
     return _figures(results.total) | {
         f"by_{by}": {name: _figures(score) for name, score in scores.items()}
-        for by, scores in _groups(results).items()
+        for by, scores in results.groups.items()
     }
 
 
 def _as_rows(report: Report) -> Iterator[dict[str, object]]:
     for sla, results in (("current", report.current), ("trial", report.trial)):
         if results:
-            for by, scores in ({"total": {"": results.total}} | _groups(results)).items():
+            for by, scores in ({"total": {"": results.total}} | results.groups).items():
                 for name, score in scores.items():
                     yield {"sla": sla, "by": by, "name": name} | _figures(score)
 
 
 def _draw(report: Report, span: str, trial: Path | None) -> None:
     terminal, total = Terminal(console()), report.current.total
-    resolved = total.met + total.missed + total.not_judged
-    terminal.say(f"{counted(resolved, 'ticket')} resolved {span}", "bold")
-    if not resolved:
+    terminal.say(f"{counted(total.resolved, 'ticket')} resolved {span}", "bold")
+    if not total.resolved:
         return
     terminal.say(f"Today's SLA: {_in_words(total)}")
     if trial and report.trial:
         terminal.say(f"With {trial.name}: {_in_words(report.trial.total)}")
-    for by, scores in _groups(report.current).items():
+    for by, scores in report.current.groups.items():
         table = Table("Week of" if by == "week" else by.title(), box=box.SIMPLE_HEAD)
         table.add_column("Share met", no_wrap=True)
         for heading in ("Met", "Missed", "Median", "90th pct."):
@@ -92,7 +78,7 @@ def _draw(report: Report, span: str, trial: Path | None) -> None:
             table.add_column("Trial", no_wrap=True)
         for name, score in scores.items():
             cells = [f"{score.met:,}", f"{score.missed:,}", _span(score.median), _span(score.p90)]
-            tried = [_bar(_groups(report.trial)[by][name])] if report.trial else []
+            tried = [_bar(report.trial.groups[by][name])] if report.trial else []
             table.add_row(Text(harmless(name)), _bar(score), *cells, *tried)
         terminal.out.print(table)
     terminal.say("Times are the working time used, less pauses.", "dim")
@@ -101,24 +87,15 @@ def _draw(report: Report, span: str, trial: Path | None) -> None:
 def _in_words(score: Score) -> str:
     unjudged = f", {score.not_judged:,} not judged" if score.not_judged else ""
     return (
-        f"{score.met:,} met ({_percent(score)}), {score.missed:,} missed{unjudged}. Time used: "
+        f"{score.met:,} met ({score.percent}), {score.missed:,} missed{unjudged}. Time used: "
         f"median {_span(score.median)}, 90th percentile {_span(score.p90)}."
     )
 
 
 def _bar(score: Score) -> Text:
-    if not (judged := score.met + score.missed):
+    if not score.judged:
         return Text("not judged", "dim")
-    filled = BAR_WIDTH * score.met // judged
-    return Text.assemble(
-        ("█" * filled, "blue"), ("░" * (BAR_WIDTH - filled), "dim"), f" {_percent(score):>4}"
-    )
-
-
-def _percent(score: Score) -> str:
-    """Rounded down, so that 100% means that none was missed."""
-    judged = score.met + score.missed
-    return f"{100 * score.met // judged}%" if judged else "-"
+    return Text.assemble((score.bar, "blue"), f" {score.percent:>4}")
 
 
 def _span(span: timedelta | None) -> str:

@@ -25,12 +25,12 @@ from storage.runs import Outcome
 def run_once(settings: Settings, name: str, at: str | None, *, dry_run: bool) -> int:
     job = settings.job(name)
     try:
-        ending = _rehearse(settings, job, at) if dry_run else _run(settings, job, at)
+        result = _dry_run(settings, job, at) if dry_run else _run(settings, job, at)
     except waiting.Stopped:
         return 1
-    if ending.run.outcome in (Outcome.OK, Outcome.SKIPPED):
+    if result.run.outcome in (Outcome.OK, Outcome.SKIPPED):
         return 0
-    return 2 if ending.is_settings_error else 1
+    return 2 if result.is_settings_error else 1
 
 
 def _run(settings: Settings, job: Job, at: str | None) -> RunResult:
@@ -40,18 +40,18 @@ def _run(settings: Settings, job: Job, at: str | None) -> RunResult:
         return run_with_alarms(settings, slack, job, now)
 
 
-def _rehearse(settings: Settings, job: Job, at: str | None) -> RunResult:
+def _dry_run(settings: Settings, job: Job, at: str | None) -> RunResult:
     from bot.cli.terminal import Terminal, console  # a run from cron draws nothing
 
     now, started = time_option(settings, "--at", at) if at else None, wall_clock()
     in_memory = InMemorySlack()
     with scratch_state(settings, copy=True) as scratch, progress_bars():
-        ending = run_job(scratch, in_memory, job, now, may_go_back=True)
+        result = run_job(scratch, in_memory, job, now, may_go_back=True)
         with open_state(scratch.state) as state:
             unpinged = job_records.get(state, job.id).unpinged
     terminal = Terminal(console())
     terminal.posts(in_memory.posts)
-    counts = {what: count for what, count in ending.run.counts.items() if what != "sent"}
+    counts = {what: count for what, count in result.run.counts.items() if what != "sent"}
     if counts:
         terminal.counts("Verdicts", counts)
     if unpinged:
@@ -63,13 +63,11 @@ def _rehearse(settings: Settings, job: Job, at: str | None) -> RunResult:
         )
     timetable, moment = Timetable(settings, job), now or started
     if not timetable.is_on_duty(moment):
-        on_duty = next(timetable.runs_after(moment), None) or timetable.next_business_morning(
-            moment
-        )
+        on_duty = next(timetable.runs_after(moment), timetable.next_business_morning(moment))
         terminal.say(
             f"The job is off duty at that time. Try: duebell run {job.name} --dry-run "
             f"--at {on_duty.astimezone(settings.timezone):%Y-%m-%dT%H:%M}"
         )
     terminal.say(f"Dry run: {counted(len(in_memory.posts), 'message')} would be sent.")
-    log_run(job, replace(ending.run, counts=counts), wall_clock() - started, "dry run")
-    return ending
+    log_run(job, replace(result.run, counts=counts), wall_clock() - started, "dry run")
+    return result

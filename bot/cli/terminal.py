@@ -1,11 +1,13 @@
-"""Draws Slack messages and counts in the terminal."""
+"""What commands print: data for a file, and Slack messages and counts for a person."""
 
+import json
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from html import unescape
 from io import TextIOWrapper
 
+import click
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.panel import Panel
@@ -14,6 +16,7 @@ from rich.text import Text
 
 from bot.slack.blocks import Block, texts_of
 from bot.slack.in_memory import Post
+from jobs.runtime.report import RunReport
 
 BAR_WIDTH = 40
 WIDTH_OF_A_PIPE = 160
@@ -35,6 +38,22 @@ def console() -> Console:
 def harmless(text: str) -> str:
     """Users' text must not be able to steer the terminal."""
     return _CONTROL.sub("", text)
+
+
+def print_json(value: object) -> None:
+    print_bytes(f"{json.dumps(value, ensure_ascii=False, indent=2)}\n".encode())
+
+
+def print_bytes(content: bytes) -> None:
+    """A file gets UTF-8 whatever the locale, and a terminal nothing that could steer it."""
+    if sys.stdout.isatty():
+        content = harmless(content.decode("utf-8-sig")).encode()
+    click.echo(content, nl=False)
+
+
+def print_warnings(report: RunReport) -> None:
+    for warning in report.warnings:
+        click.echo(f"Warning: {harmless(warning)}", err=True)
 
 
 class Terminal:

@@ -22,6 +22,7 @@ from jobs.settings.root import Settings
 from jobs.sources.values import as_code
 from storage.backlog import Assignee
 
+BAR_WIDTH = 10
 # A source stamps a resolution and the change of status that goes with it a moment apart.
 _ONE_STEP = timedelta(seconds=5)
 
@@ -36,8 +37,26 @@ class Score:
     p90: timedelta | None
 
     @property
+    def judged(self) -> int:
+        return self.met + self.missed
+
+    @property
+    def resolved(self) -> int:
+        return self.judged + self.not_judged
+
+    @property
     def share_met(self) -> float | None:
-        return self.met / (self.met + self.missed) if self.met or self.missed else None
+        return self.met / self.judged if self.judged else None
+
+    @property
+    def percent(self) -> str:
+        """Rounded down, so that 100% means that none was missed."""
+        return f"{100 * self.met // self.judged}%" if self.judged else "-"
+
+    @property
+    def bar(self) -> str:
+        filled = BAR_WIDTH * self.met // self.judged if self.judged else 0
+        return ("█" * filled).ljust(BAR_WIDTH, "░")
 
 
 @dataclass(frozen=True)
@@ -48,6 +67,10 @@ class Results:
     by_category: dict[str, Score]
     by_assignee: dict[str, Score]
     by_week: dict[str, Score]
+
+    @property
+    def groups(self) -> dict[str, dict[str, Score]]:
+        return {"category": self.by_category, "assignee": self.by_assignee, "week": self.by_week}
 
 
 @dataclass(frozen=True)

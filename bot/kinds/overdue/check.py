@@ -96,7 +96,6 @@ def _pauses(context: JobContext[OverdueJob], read: Backlog) -> Iterator[Finding]
 def _past(context: JobContext[OverdueJob]) -> Iterator[Finding]:
     now, report = context.now, RunReport()
     week = read_report(context.settings, context.job, now - timedelta(days=7), now, now, report)
-    total = week.current.total
-    resolved = counted(total.met + total.missed + total.not_judged, "ticket")
+    resolved = counted(week.current.total.resolved, "ticket")
     yield passed(f"{context.where}.past: finds {resolved} resolved in the last 7 days")
     yield from (warned(each) for each in report.warnings if f"{context.where}.past" in each)

@@ -21,7 +21,6 @@ from jobs.runtime.wording import counted
 
 EXPORT_SCOPES = frozenset({"im:write", "files:write"})
 ROWS = 20
-BAR_WIDTH = 10
 
 
 def send_export(viewer: Viewer, job: OverdueJob) -> Message:
@@ -58,8 +57,7 @@ def report_on(viewer: Viewer, job: OverdueJob, span: timedelta) -> Message:
     keep, label = with_own_work(viewer, job)
     settings, now, notes = viewer.settings, viewer.now, RunReport()
     results = read_report(settings, job, now - span, now, now, notes, keep=keep).current
-    total = results.total
-    resolved = counted(total.met + total.missed + total.not_judged, "ticket")
+    resolved = counted(results.total.resolved, "ticket")
     title = f"*{job.name}*: {resolved}{label}, resolved since {when(now - span, settings.timezone)}"
     lines = [title, *(_tables(results) if results.by_week else ())]
     if unreadable := notes.counts["unreadable"]:
@@ -70,8 +68,7 @@ def report_on(viewer: Viewer, job: OverdueJob, span: timedelta) -> Message:
 def _tables(results: Results) -> Iterator[str]:
     yield _row("All", results.total)
     latest_first = dict(reversed(results.by_week.items()))
-    tables = {"category": results.by_category, "assignee": results.by_assignee}
-    for name, scores in (tables | {"week": latest_first}).items():
+    for name, scores in (results.groups | {"week": latest_first}).items():
         yield f"*By {name}*"
         yield from (_row(label, score) for label, score in islice(scores.items(), ROWS))
         if len(scores) > ROWS:
@@ -80,13 +77,11 @@ def _tables(results: Results) -> Iterator[str]:
 
 
 def _row(label: str, score: Score) -> str:
-    if not (judged := score.met + score.missed):
+    if not score.judged:
         return f"{inline(label, 30)}: {score.not_judged:,} not judged"
-    # Rounded down, so that 100% means that none was missed.
-    bar = ("█" * (BAR_WIDTH * score.met // judged)).ljust(BAR_WIDTH, "░")
-    parts = [f"*{100 * score.met // judged}%* met ({score.met:,} of {judged:,})"]
+    parts = [f"*{score.percent}* met ({score.met:,} of {score.judged:,})"]
     if score.median is not None and score.p90 is not None:
         parts += [f"median {show_span(score.median)}", f"90% within {show_span(score.p90)}"]
     if score.not_judged:
         parts.append(f"{score.not_judged:,} not judged")
-    return f"`{bar}` {inline(label, 30)}: {', '.join(parts)}"
+    return f"`{score.bar}` {inline(label, 30)}: {', '.join(parts)}"
