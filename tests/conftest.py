@@ -3,9 +3,10 @@ import os
 
 import pytest
 
+from storage.files import open_state
 from tests.doubles.jira import Jira
 from tests.doubles.slack import Slack
-from tests.team import Team
+from tests.team import Team, empty_state
 
 # Or each process that a test starts would compile the product anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -37,3 +38,11 @@ def jira(request, team):
     with Jira(cloud=request.param == "cloud") as double:
         team.use_jira(double)
         yield double
+
+
+@pytest.fixture
+def state(tmp_path):
+    (path := tmp_path / "state.db").write_bytes(empty_state())
+    with open_state(path) as opened:
+        opened.execute("PRAGMA synchronous = OFF")
+        yield opened

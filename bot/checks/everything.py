@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from bot.checks import operations
+from bot.checks.calendar import calendar_findings
 from bot.checks.slack import SlackCheck
-from bot.kinds.calendar_check import calendar_findings
 from bot.kinds.finding import Finding, Level, failed, until_failure, warned
 from bot.kinds.people_check import PeopleCheck
 from bot.kinds.table import kind_of

@@ -15,13 +15,12 @@ from bot.runs import host_clock
 from bot.slack import blocks
 from bot.slack.api import Result
 from bot.slack.client import Slack
-from bot.slack.connection import Connection, SocketFailure
+from bot.slack.connection import Connection, SocketFailure, read_app_token
 from bot.slack.directory import refresh_directory
-from bot.slack.manifest import OPTIONAL_SCOPES, SCOPES
+from bot.slack.manifest import DIRECT_SCOPES, EXPORT_SCOPES, OPTIONAL_SCOPES, SCOPES
 from jobs.alerts.keys import job_hash
 from jobs.calendar import schedule
 from jobs.calendar.times import CLOCK_MARGIN
-from jobs.runtime import environment
 from jobs.runtime.context import JobContext
 from jobs.runtime.errors import Failure, SettingsError
 from jobs.runtime.report import RunReport
@@ -32,8 +31,6 @@ from storage import destinations
 from storage.job_records import JobRecord
 from storage.state import State
 
-_DIRECT_SCOPES = ("im:write", "im:read", "im:history")
-_EXPORT_SCOPES = ("im:write", "files:write")
 _HOW = "under the app's OAuth & Permissions, and reinstall the app"
 
 
@@ -75,7 +72,7 @@ class SlackCheck:
 
     def app_token(self, jobs: Sequence[Job]) -> Iterator[Finding]:
         try:
-            token = environment.token("SLACK_APP_TOKEN", "the app-level token (xapp-...)")
+            token = read_app_token()
         except SettingsError as error:
             is_served = any(job.schedule != schedule.OFF for job in jobs)
             yield (failed if is_served else warned)(f"{error}. Only `duebell serve` needs it")
@@ -187,14 +184,14 @@ class SlackCheck:
 
 def _later_scopes(granted: frozenset[str], jobs: Sequence[Job]) -> Iterator[Finding]:
     """An app from the first manifest lacks these, which is no fault until a setting needs one."""
-    if missing := [scope for scope in _DIRECT_SCOPES if scope not in granted]:
+    if missing := [scope for scope in DIRECT_SCOPES if scope not in granted]:
         uses = "; ".join(f"{scope}, to {OPTIONAL_SCOPES[scope]}" for scope in missing)
         for job in (each for each in jobs if each.direct):
             yield failed(
                 f"jobs.{job.name}.direct: the app lacks scopes that this needs ({uses}). Turn on "
                 f"the Messages tab under App Home, add the scopes {_HOW}"
             )
-    if missing := [scope for scope in _EXPORT_SCOPES if scope not in granted]:
+    if missing := [scope for scope in EXPORT_SCOPES if scope not in granted]:
         yield passed(
             f"scopes: to get an export as a file in Slack, add {' and '.join(missing)} {_HOW}"
         )

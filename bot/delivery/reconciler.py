@@ -132,8 +132,7 @@ class Reconciler:
         return self._read([self._destination(name), *left], None, on_refusal)
 
     def _read_everything(self) -> None:
-        """Until this has worked, the state counts as behind Slack, and nothing is sent."""
-        job_records.note_behind(self._state, self._job.id)
+        """For a state that counts as behind Slack. Until this has worked, nothing is sent."""
         # With usernames, a job that is not direct looks nobody up.
         may_have_any = self._job.direct or self._context.settings.slack.mentions == "directory"
         places = self._everywhere(with_direct=may_have_any)

@@ -46,7 +46,7 @@ class Found:
 
 
 class Recovery(ABC):
-    """Every method but `search_from` and `wants_thread` is called inside a transaction."""
+    """Every method that changes the state is called inside a transaction."""
 
     # A message of one of these kinds, from a job that is not in the settings, hints at a rename.
     telltale_kinds: ClassVar[tuple[Kind, ...]]
@@ -68,6 +68,10 @@ class Recovery(ABC):
     @abstractmethod
     def drop_superseded(self) -> None:
         """Take out of the queue what other messages have made needless."""
+
+    def must_stand_first(self, entry: Entry) -> bool:
+        """Whether nothing else is to be posted while Slack has not confirmed this message."""
+        return False
 
     def compose(self, entry: Entry, *, is_in_thread: bool) -> Message | None:
         """The message as it is to go out now, or None where it is no longer wanted."""

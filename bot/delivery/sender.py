@@ -9,11 +9,11 @@ from collections.abc import Callable, Sequence
 
 from bot.delivery import destinations
 from bot.delivery.destinations import destination_of, is_direct
-from bot.delivery.entries import marker_in, marker_to_post, payload_of
-from bot.delivery.marker import Kind, Marker
+from bot.delivery.entries import marker_to_post, payload_of
+from bot.delivery.marker import Marker
 from bot.delivery.reconciler import Reconciler
 from bot.delivery.recovery import Recovery
-from bot.delivery.setbacks import Setbacks
+from bot.delivery.setbacks import Setbacks, cannot_post
 from bot.slack.api import Attempt, Result, SlackApi
 from bot.slack.errors import Refusal
 from jobs.calendar.times import wall_clock
@@ -36,7 +36,7 @@ class Sender:
         self._recovery = recovery
         self._state, self._job = context.state, context.job
         self._lanes: dict[str, Entry] = {}  # one message of each lane that has come up
-        self._next_turns: dict[str, float] = defaultdict(float)  # by destination
+        self._next_turns: dict[str, float] = {}  # by destination
         self._unsettled: set[str] = set()  # uncertain, and Slack could not be asked
         self._known_threads: set[str] = set()
         self._members: dict[str, set[str]] = {}
@@ -183,7 +183,7 @@ class Sender:
 
     def _record(self, entry: Entry, marker: Marker, name: str, attempt: Attempt) -> None:
         state, job, key = self._state, self._job.id, entry.key
-        error = f"cannot post to {name}: {attempt.error}"
+        error = cannot_post(name, attempt)
         match attempt.result:
             case Result.POSTED:
                 sent_at = self._context.clock()
@@ -213,10 +213,7 @@ class Sender:
             report.warn(f"{where}: message {entry.key} goes as plain text: {attempt.error}")
             return
         waiting.sleep(self.setbacks.weigh(entry, name, attempt))
-        # A summary must stand first, so it is settled before the rest is posted.
-        marker = marker_in(entry)
-        is_summary = marker.kind is Kind.DIGEST and not (marker.fingerprints or entry.parent_key)
-        if attempt.result is Result.UNKNOWN and is_summary:
+        if attempt.result is Result.UNKNOWN and self._recovery.must_stand_first(entry):
             self._settle_uncertain()
 
     def _settle_uncertain(self) -> bool:

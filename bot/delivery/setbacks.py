@@ -20,6 +20,10 @@ MESSAGES_IN_A_ROW = 10
 DESTINATIONS_IN_A_ROW = 5
 
 
+def cannot_post(name: str, attempt: Attempt) -> str:
+    return f"cannot post to {name}: {attempt.error}"
+
+
 class Setbacks:
     def __init__(self, context: JobContext[Job]) -> None:
         self.aside: set[str] = set()  # keys
@@ -53,7 +57,7 @@ class Setbacks:
 
     def weigh(self, entry: Entry, name: str, attempt: Attempt) -> float:
         """Decide what follows from an attempt. Returns the seconds to wait before the next."""
-        result, problem = attempt.result, f"cannot post to {name}: {attempt.error}"
+        result, problem = attempt.result, cannot_post(name, attempt)
         if result is Result.POSTED:
             self._messages_in_a_row[name] = self._destinations_in_a_row = 0
             return 0

@@ -4,6 +4,8 @@ Admins, a job's leads and the members of its channel see all of it. The members 
 see what is routed there. Owners and their covers see their own work.
 """
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -103,6 +105,14 @@ class Viewer:
         if self.sees_all(job):
             return job.channels
         return [name for name in job.channels[1:] if self._is_in(job, name)]
+
+    def asking_in(self, job: Job, names: Iterable[str]) -> str | None:
+        """The one of those channels of the job's in which they are asking, if any."""
+        for name in names:
+            with suppress(Failure):
+                if channel_id(self.slack, self.state, job, name) == self.channel:
+                    return name
+        return None
 
     def is_member(self, channel: str) -> bool:
         if channel not in self._memberships:

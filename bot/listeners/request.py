@@ -2,19 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
-from bot.delivery.destinations import channel_id
 from bot.kinds.viewer import Declined, User, Viewer
 from bot.slack.text import inline
-from jobs.runtime.errors import Failure
+from jobs.people.roster import MENTION
 from jobs.runtime.wording import did_you_mean
 from jobs.settings.jobs import Job
 
 SomeJob = TypeVar("SomeJob", bound=Job)
-_PERSON = re.compile(r"<@([UW][A-Z0-9]+)(?:\|([^>]*))?>")
 _WORD = re.compile(r"<[^>]*>|\S+")
 
 
@@ -34,17 +31,12 @@ class Request(Viewer):
                 hint = did_you_mean(name, by_name) or f" The jobs are: {names}."
                 raise Declined(f'There is no job "{inline(name)}".{hint}')
             return by_name[name.lower()]
-        here = jobs if len(jobs) == 1 else [job for job in jobs if self._is_here(job)]
+        if len(jobs) == 1:
+            return jobs[0]
+        here = [job for job in jobs if self.asking_in(job, job.channels)]
         if len(here) != 1:
             raise Declined(f"Which job? Add one of these names: {names}.")
         return here[0]
-
-    def _is_here(self, job: Job) -> bool:
-        for name in job.channels:
-            with suppress(Failure):
-                if channel_id(self.slack, self.state, job, name) == self.channel:
-                    return True
-        return False
 
 
 def unknown_word(command: str, word: str, choices: Iterable[str]) -> Declined:
@@ -59,5 +51,5 @@ def words_of(text: str) -> list[str]:
 
 
 def person_in(word: str) -> User | None:
-    person = _PERSON.fullmatch(word)
+    person = MENTION.fullmatch(word)
     return User(person[1], person[2] or "") if person else None

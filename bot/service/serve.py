@@ -9,14 +9,15 @@ from bot.service.scheduler import Scheduler
 from bot.service.signals import stopping_on_signals
 from bot.service.socket_mode import Socket
 from bot.slack.client import Slack
-from jobs.runtime import environment, waiting
+from bot.slack.connection import read_app_token
+from jobs.runtime import waiting
 from jobs.settings.root import Settings
 from storage.files import open_state, verify_if_due
 
 
 def serve(settings: Settings) -> None:
     slack = Slack(settings)
-    app_token = environment.token("SLACK_APP_TOKEN", "the app-level token (xapp-...)")
+    app_token = read_app_token()
     verify_if_due(settings.state)
     with open_state(settings.state):
         log.info(f"serving {', '.join(settings.jobs) or 'no jobs'}, with state in {settings.state}")

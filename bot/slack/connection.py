@@ -22,6 +22,8 @@ from websocket import (
 
 from bot.slack.client import silent
 from bot.slack.errors import app_token_trouble
+from bot.slack.headers import retry_after
+from jobs.runtime import environment
 from jobs.runtime.errors import Failure
 from jobs.settings.service import SlackSettings
 
@@ -34,6 +36,10 @@ class SocketFailure(Failure):
     def __init__(self, message: str, retry_after: int = 0) -> None:
         super().__init__(message)
         self.retry_after = retry_after  # the seconds that Slack asked us to wait
+
+
+def read_app_token() -> str:
+    return environment.token("SLACK_APP_TOKEN", "the app-level token (xapp-...)")
 
 
 class Connection:
@@ -95,10 +101,7 @@ def _address(settings: SlackSettings, app_token: str) -> str:
         return str(client.apps_connections_open(app_token=app_token)["url"])
     except Exception as error:
         headers = error.response.headers if isinstance(error, SlackApiError) else {}
-        asked = next((str(v) for k, v in headers.items() if k.lower() == "retry-after"), "")
-        raise SocketFailure(
-            app_token_trouble(error), int(asked) if asked.isdecimal() else 0
-        ) from None
+        raise SocketFailure(app_token_trouble(error), retry_after(headers) or 0) from None
 
 
 def _shake_hands(url: str, seconds: float) -> WebSocket:

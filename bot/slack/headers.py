@@ -59,11 +59,16 @@ class WaitOut429(RateLimitErrorRetryHandler):
     def prepare_for_next_attempt(
         self, *, state: RetryState, response: HttpResponse | None = None, **_: Any
     ) -> None:
-        asked = _header(response.headers if response else {}, "retry-after") or ""
+        asked = retry_after(response.headers if response else {})
         self.this_thread.waited = True
-        waiting.sleep(max(int(asked) if asked.isdecimal() else 1, self._least_seconds))
+        waiting.sleep(max(1 if asked is None else asked, self._least_seconds))
         state.next_attempt_requested = True
         state.increment_current_attempt()
+
+
+def retry_after(headers: Mapping[str, Any]) -> int | None:
+    asked = _header(headers, "retry-after") or ""
+    return int(asked) if asked.isdecimal() else None
 
 
 def _header(headers: Mapping[str, Any], wanted: str) -> str | None:

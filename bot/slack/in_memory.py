@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bot.slack.api import Attempt, Bot, Result, SlackMessage
-from bot.slack.manifest import OPTIONAL_SCOPES, SCOPES
+from bot.slack.errors import Refusal
 from storage.members import Member
 
 
@@ -19,27 +19,17 @@ class Post:
     payload: SlackMessage
 
 
-@dataclass(frozen=True)
-class Upload:
-    channel: str
-    filename: str
-    content: bytes
-    comment: str
-
-
 class InMemorySlack:
     """Keeps what is posted. It shows no history: the state alone decides what is new."""
 
     def __init__(self, channel_members: Iterable[str] = ()) -> None:
         self.posts: list[Post] = []  # each as it now stands
-        self.edits: list[Post] = []
-        self.uploads: list[Upload] = []
         self._positions: dict[tuple[str, str], int] = {}
         self._channel_members = set(channel_members)
         self._first_ts = int(time.time())
 
     def bot(self) -> Bot:
-        return Bot("B0", "", scopes=frozenset(SCOPES | OPTIONAL_SCOPES))
+        return Bot("B0", "")
 
     def clock(self) -> datetime | None:
         return None
@@ -60,17 +50,15 @@ class InMemorySlack:
         return Attempt(Result.POSTED, ts=ts)
 
     def update(self, channel: str, ts: str, payload: SlackMessage) -> Attempt:
-        """An edit of a message that only the real Slack holds succeeds too, and is listed."""
-        edit = Post(channel, ts, None, payload)
+        """An edit of a message that only the real Slack holds succeeds too."""
         if (position := self._positions.get((channel, ts))) is not None:
             post = self.posts[position]
             kept = {"metadata": post.payload["metadata"]} if "metadata" in post.payload else {}
-            edit = self.posts[position] = replace(post, payload=kept | payload)
-        self.edits.append(edit)
+            self.posts[position] = replace(post, payload=kept | payload)
         return Attempt(Result.POSTED, ts=ts)
 
     def upload(self, channel: str, filename: str, content: bytes, comment: str) -> None:
-        self.uploads.append(Upload(channel, filename, content, comment))
+        raise Refusal(f"cannot upload {filename} without Slack", "file_uploads_disabled")
 
     def message(self, channel: str, ts: str, thread_ts: str | None) -> SlackMessage | None:
         if (position := self._positions.get((channel, ts))) is None:

@@ -26,6 +26,10 @@ OPTIONAL_SCOPES = {
 }
 
 
+DIRECT_SCOPES = ("im:write", "im:read", "im:history")
+EXPORT_SCOPES = ("im:write", "files:write")
+
+
 def manifest(commands: Commands) -> dict[str, Any]:
     slash_commands = [
         (

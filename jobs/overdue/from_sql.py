@@ -11,6 +11,7 @@ from jobs.alerts.keys import key_form
 from jobs.calendar.times import start_of
 from jobs.overdue.settings import OverdueJob
 from jobs.overdue.ticket import UNASSIGNED, OwnDue, Ticket, Wanted
+from jobs.people.roster import EMAIL
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import KEYLESS, RunReport
 from jobs.runtime.wording import counted, did_you_mean
@@ -24,7 +25,6 @@ COLUMNS = Columns(
     needed=("key", "summary", "created_at", "assignee"),
     optional=("email", "status", "category", "store", "url", "priority"),
 )
-_EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 _NO_DETAILS: dict[str, str] = {}  # shared, which counts in a large backlog
 _DUE = re.compile(r"(^|_)(due|duedate|deadline)($|_)")
 
@@ -150,6 +150,6 @@ def _emails_by_name(table: Table) -> dict[str, str]:
 
 
 def _assignee(name: str, email: str) -> Assignee:
-    if not email and _EMAIL.fullmatch(name):
+    if not email and EMAIL.fullmatch(name):
         email = name
     return Assignee(key_form(email or name), name or email, email) if name or email else UNASSIGNED

@@ -108,10 +108,6 @@ class Changes:
     eased: int  # still open, and no longer overdue
     left: int  # no longer in the search: closed or moved, which cannot be told apart
 
-    @property
-    def cleared(self) -> int:
-        return self.eased + self.left
-
 
 def judge(
     tickets: Iterable[Ticket],

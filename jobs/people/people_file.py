@@ -3,14 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
 from jobs.runtime.wording import some_of
 from jobs.settings.fields import SLACK_USER_ID
 from jobs.settings.root import Settings
 from jobs.sources.csv_file import read_csv
 from jobs.sources.table import Columns, Row, parse_rows, required
-from jobs.sources.values import fold, fold_all
+from jobs.sources.values import fold
 
 COLUMNS = ("name", "slack_id", "display_name", "email", "jira_id", "team")
 
@@ -58,13 +57,3 @@ def read_people(settings: Settings, report: RunReport) -> list[Person]:
             "is not pinged. Keep one row"
         )
     return people
-
-
-def team_named(where: str, team: str | None, people: list[Person]) -> frozenset[str]:
-    """The folded names in that team, or everyone's. Raises a Failure, naming `where`, if none."""
-    if names := [each.name for each in people if team is None or fold(each.team) == fold(team)]:
-        return fold_all(names)
-    if not people:
-        raise Failure(f"{where}: the people file lists nobody. Add a row for each analyst")
-    teams = ", ".join(sorted({person.team for person in people} - {""})) or "none"
-    raise Failure(f'{where}.team: nobody in the people file is in "{team}" (its teams: {teams})')

@@ -9,11 +9,11 @@ from functools import cached_property
 from jobs.alerts.keys import key_form
 from jobs.people.directory import Directory, index_by, load_directory, local_part
 from jobs.people.near_names import nearest_name
-from jobs.people.people_file import Person, read_people, team_named
+from jobs.people.people_file import Person, read_people
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
 from jobs.settings.root import Settings
-from jobs.sources.values import fold
+from jobs.sources.values import fold, fold_all
 from storage import absences
 from storage.absences import Absence
 from storage.backlog import Assignee
@@ -22,8 +22,8 @@ from storage.state import State
 
 BOT = "a bot"
 _USERNAME = re.compile(r"(?!(here|channel|everyone)$)[a-z0-9][a-z0-9._-]*")
-_EMAIL = re.compile(r"[^@\s<>]+@[^@\s<>]+")
-_MENTION = re.compile(r"<@([UW][A-Z0-9]+)(?:\|[^>]*)?>")
+EMAIL = re.compile(r"[^@\s<>]+@[^@\s<>]+")
+MENTION = re.compile(r"<@([UW][A-Z0-9]+)(?:\|([^>]*))?>")  # a member ID, and perhaps a username
 # Stricter than in the settings, since an owner may as well be WILLIAMSON or agent W12.
 _MEMBER_ID = re.compile(r"(?=.*\d)[UW][A-Z0-9]{8,}")
 
@@ -63,7 +63,14 @@ class Roster:
 
         Raises a Failure if there are none.
         """
-        return team_named(where, team, self.people)
+        if names := [e.name for e in self.people if team is None or fold(e.team) == fold(team)]:
+            return fold_all(names)
+        if not self.people:
+            raise Failure(f"{where}: the people file lists nobody. Add a row for each analyst")
+        teams = ", ".join(sorted({person.team for person in self.people} - {""})) or "none"
+        raise Failure(
+            f'{where}.team: nobody in the people file is in "{team}" (its teams: {teams})'
+        )
 
     def near_miss(self, name: str) -> str | None:
         """The name in the people file that this one, which it does not list, nearly is."""
@@ -95,7 +102,7 @@ class Roster:
         """An owner that is given as a name, an email or a member ID."""
         if not (text := text.strip()):
             return Match("")
-        if mention := _MENTION.fullmatch(text):
+        if mention := MENTION.fullmatch(text):
             return self.member(mention[1])
         if self.lists(text) or not self._is_address(text):
             return self.owner(text)
@@ -132,7 +139,7 @@ class Roster:
 
     def _is_address(self, text: str) -> bool:
         return bool(
-            _EMAIL.fullmatch(text)
+            EMAIL.fullmatch(text)
             or _MEMBER_ID.fullmatch(text)
             or text in self._directory.by_id
             or (text.isupper() and text in self._names_by_handle)

@@ -37,6 +37,13 @@ def test_a_backlog_names_what_could_not_be_judged(team):
     assert "• 2 tickets could not be judged, and may be overdue" in said(team, "overdue")
 
 
+def test_a_ticket_whose_due_time_cannot_be_read_needs_a_person(team):
+    team.set("jobs.overdue", query="SELECT *, 'soon' AS due FROM tickets", due="due")
+    team.tickets(1)
+    team.run("overdue")
+    assert "may be overdue: 1 whose due time is not known." in said(team, "overdue")
+
+
 def test_a_job_that_nothing_has_run_since_is_not_called_working(team):
     team.new_cases(1)
     team.run()

@@ -5,22 +5,13 @@ from dataclasses import replace
 import pytest
 
 from storage import outbox
-from storage.files import open_state
 from storage.outbox import Claim, Delivery, Entry, Priority, Skip
 from storage.state import StateError
-from tests.team import HOUR, NOW, empty_state
+from tests.team import HOUR, NOW
 
 JOB, BODY = "cases", {"text": "private words"}
 CLAIM = Claim("C1", "B1", "1.0", NOW)
 PENDING = ["queued", "sending", "uncertain"]
-
-
-@pytest.fixture
-def state(tmp_path):
-    (path := tmp_path / "state.db").write_bytes(empty_state())
-    with open_state(path) as opened:
-        opened.execute("PRAGMA synchronous = OFF")
-        yield opened
 
 
 def entry(key, **details):

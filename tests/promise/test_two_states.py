@@ -81,25 +81,17 @@ def test_a_click_on_a_wiped_state_is_not_undone_by_an_older_reply(team, slack, a
     assert (f"<@{CY}> is on it" in text_of(first(slack)), pings(slack)) == (True, [ANN, BOB])
 
 
-def test_a_ping_outside_the_thread_catches_up_with_a_click_on_a_wiped_state(team, slack):
+@pytest.mark.parametrize(
+    "mishap",
+    [lambda team: team.wipe_state(), lambda team: team.slack.fail(UPDATE, "token_revoked")],
+    ids=["a wiped state", "a token that is revoked for a while"],
+)
+def test_a_ping_outside_the_thread_catches_up_with_a_click(team, slack, mishap):
     team.set("jobs.cases", direct=True)
     team.activity("C-1")
     team.run()
     team.run(at=NOW + 3 * HOUR)
-    team.wipe_state()
-
-    click(team, in_slack(slack), "take", ANN, NOW + 3 * HOUR)
-    team.run(at=NOW + 4 * HOUR)
-
-    assert ["release" in offers(each) for each in slack.messages()] == [True, True]
-
-
-def test_a_ping_outside_the_thread_is_edited_once_the_app_may_again(team, slack):
-    team.set("jobs.cases", direct=True)
-    team.activity("C-1")
-    team.run()
-    team.run(at=NOW + 3 * HOUR)
-    slack.fail(UPDATE, "token_revoked")
+    mishap(team)
 
     click(team, in_slack(slack), "take", ANN, NOW + 3 * HOUR)
     team.run(at=NOW + 4 * HOUR)

@@ -122,12 +122,13 @@ def test_changes_since_the_last_digest():
     tickets = ticket("STAYS", 9), ticket("NEW", 9), ticket("EASED", 0)
     recent = backlog_of(*tickets, since=date(2025, 2, 20))
     assert changes(before, recent, set()) == Changes({"NEW"}, eased=1, left=1)
-    assert changes(before, backlog_of(*tickets), set()).cleared == 3
+    assert changes(before, backlog_of(*tickets), set()) == Changes({"NEW"}, eased=1, left=2)
 
 
 def test_a_ticket_that_can_no_longer_be_judged_is_not_cleared():
     before = dict.fromkeys(["NO-SLA", "UNREADABLE", "CLOSED"], "2025-03-01")
-    assert changes(before, backlog_of(ticket("NO-SLA", 9, "Other")), {"UNREADABLE"}).cleared == 1
+    change = changes(before, backlog_of(ticket("NO-SLA", 9, "Other")), {"UNREADABLE"})
+    assert change == Changes(set(), eased=0, left=1)
 
 
 def test_groups_ignore_case_and_ages_keep_their_order():

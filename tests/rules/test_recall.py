@@ -7,24 +7,15 @@ import pytest
 from jobs.alerts import keys
 from jobs.cases.recall import recall
 from storage import fingerprints, verdicts
-from storage.files import open_state
 from storage.fingerprints import Fingerprint
 from storage.verdicts import Handover, Sighting
 from tests.rules.test_case_rules import row
 from tests.rules.test_review import judged
-from tests.team import NOW, empty_state
+from tests.team import NOW
 
 JOB, FOLDED = "cases", "500abc"
 OURS = replace(row("a"), case_number="500AbC")
 LOOKALIKE = replace(row("b"), case_number="500Abc")
-
-
-@pytest.fixture
-def state(tmp_path):
-    (path := tmp_path / "state.db").write_bytes(empty_state())
-    with open_state(path) as opened:
-        opened.execute("PRAGMA synchronous = OFF")
-        yield opened
 
 
 def test_a_rows_verdict_and_fingerprint_are_recalled(state):

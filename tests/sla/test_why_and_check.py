@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from bot.kinds.calendar_check import calendar_findings
+from bot.checks.calendar import calendar_findings
 from jobs.runtime.context import JobContext
 from tests.doubles.jira import sla
 from tests.sla.conftest import WAITING, at

@@ -1,5 +1,5 @@
 from bot.slack.api import Result
-from bot.slack.in_memory import InMemorySlack, Post, Upload
+from bot.slack.in_memory import InMemorySlack, Post
 
 METADATA = {"event_type": "test", "event_payload": {"marker": "1"}}
 
@@ -12,7 +12,7 @@ def test_an_edit_replaces_a_post_and_keeps_its_metadata():
     assert slack.update("#a", ts, {"text": "new"}).result is Result.POSTED
 
     edited = Post("#a", ts, parent, {"text": "new", "metadata": METADATA})
-    assert (slack.posts[1:], slack.edits) == ([edited], [edited])
+    assert slack.posts[1:] == [edited]
     assert slack.message("#a", ts, parent).items() >= edited.payload.items()
 
 
@@ -20,11 +20,4 @@ def test_a_dry_run_can_edit_a_message_that_only_slack_holds():
     slack = InMemorySlack()
     assert slack.message("C1", "1.000001", None) is None
     assert slack.update("C1", "1.000001", {"text": "new"}).result is Result.POSTED
-    assert (slack.posts, [edit.ts for edit in slack.edits]) == ([], ["1.000001"])
-
-
-def test_it_takes_direct_messages_and_files():
-    slack = InMemorySlack()
-    slack.upload(slack.open_direct("U1"), "a.csv", b"a", "here")
-    assert slack.uploads == [Upload("@U1", "a.csv", b"a", "here")]
-    assert {"im:write", "files:write"} <= slack.bot().scopes
+    assert slack.posts == []

@@ -9,6 +9,7 @@ from bot.kinds.viewer import Declined, Viewer
 from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.errors import Refusal
+from bot.slack.manifest import EXPORT_SCOPES
 from bot.slack.text import inline, when
 from jobs.calendar.times import show_span
 from jobs.overdue.export import csv_bytes
@@ -19,7 +20,6 @@ from jobs.runtime.errors import Transient
 from jobs.runtime.report import RunReport
 from jobs.runtime.wording import counted
 
-EXPORT_SCOPES = frozenset({"im:write", "files:write"})
 ROWS = 20
 
 
@@ -27,7 +27,7 @@ def send_export(viewer: Viewer, job: OverdueJob) -> Message:
     """Raises Declined where Slack takes no file, and a Failure where the source cannot be read."""
     settings, slack = viewer.settings, viewer.slack
     keep, label = with_own_work(viewer, job)
-    if (scopes := slack.bot().scopes) and (missing := sorted(EXPORT_SCOPES - scopes)):
+    if (scopes := slack.bot().scopes) and (missing := sorted({*EXPORT_SCOPES} - scopes)):
         raise Declined(
             f"I cannot send files, since the Slack app lacks {' and '.join(missing)}. Ask an admin "
             f"to update the app's manifest and reinstall it, or to run `duebell export {job.name}`."

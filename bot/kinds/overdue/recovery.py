@@ -30,6 +30,11 @@ class DigestRecovery(Recovery):
     def wants_thread(self, found: Found) -> bool:
         return found.marker.kind is Kind.DIGEST and found.replies > 0
 
+    def must_stand_first(self, entry: Entry) -> bool:
+        """A summary must. It is the part of a digest that lists no ticket and is in no thread."""
+        marker = marker_in(entry)
+        return marker.kind is Kind.DIGEST and not (marker.fingerprints or entry.parent_key)
+
     def take_in(self, found: Sequence[Found], foreign: Sequence[Found]) -> None:
         earliest = self._earliest()
         if any(each.posted_at < earliest for each in found):

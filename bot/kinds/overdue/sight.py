@@ -1,7 +1,6 @@
 """The part of a backlog that someone may see, by the rule in `bot.kinds.viewer`."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -35,11 +34,8 @@ def sight_of(viewer: Viewer, job: OverdueJob) -> Sight:
 def sight_here(viewer: Viewer, job: OverdueJob) -> Sight:
     """Like `sight_of`, but a question in a routed channel is about that channel alone."""
     sight = sight_of(viewer, job)
-    for name in sight.channels or job.channels[1:]:
-        with suppress(Failure):
-            if channel_id(viewer.slack, viewer.state, job, name) == viewer.channel:
-                return _only(viewer, job, [name])
-    return sight
+    here = viewer.asking_in(job, sight.channels or job.channels[1:])
+    return _only(viewer, job, [here]) if here else sight
 
 
 def with_own_work(viewer: Viewer, job: OverdueJob) -> tuple[Callable[[str, Assignee], bool], str]:
