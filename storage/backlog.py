@@ -78,7 +78,7 @@ class Totals:
     not_judged: int = 0
 
     @property
-    def unjudged(self) -> int:
+    def without_verdict(self) -> int:
         """All that may be overdue without being listed."""
         return self.no_lead_time + self.not_judged + self.unreadable
 

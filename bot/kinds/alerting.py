@@ -28,7 +28,7 @@ from jobs.calendar.timetable import Timetable
 from jobs.people.roster import Roster, load_roster
 from jobs.runtime.errors import Failure
 from jobs.runtime.wording import counted
-from jobs.settings.jobs import AlertJob, LimitedJob
+from jobs.settings.jobs import AlertJob, JobWithMaxAlerts
 from storage import alerts, job_records, outbox
 from storage.alerts import Alert, Status
 
@@ -62,11 +62,11 @@ class AlertKind(JobKind[SomeJob]):
             yield failed(over)
 
     def _over_the_limit(self, due: int, run: str, outcome: str) -> str | None:
-        if not isinstance(self.job, LimitedJob) or due <= self.job.max_alerts:
+        if not isinstance(self.job, JobWithMaxAlerts) or due <= self.job.max_alerts:
             return None
         return (
             f"{self.context.where}: {run} would raise {counted(due, 'new alert')}, which is over "
-            f"max_alerts ({self.job.max_alerts:,}), so {outcome}. Mend the query, or raise "
+            f"max_alerts ({self.job.max_alerts:,}), so {outcome}. Narrow what the job finds, raise "
             f"max_alerts, or record them as sent with `duebell mark-sent {self.job.name} --all`"
         )
 

@@ -12,6 +12,7 @@ from bot.alerts.stamp import ROUNDING
 from bot.alerts.subjects import Draft, Subject, first_destination, follow
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.alerting import AlertKind
+from bot.kinds.finding import Finding
 from bot.slack.text import when
 from jobs.alerts import keys, life
 from jobs.runtime.report import KEYLESS
@@ -152,6 +153,21 @@ class SetKind(AlertKind[SomeJob]):
             drafts = self._drafts(whole, abouts, self.followed())
             raise_alerts(self.context, drafts, whole.opens)
             return outbox.end_unposted(self.state, self.job.id, (draft.key for draft in drafts))
+
+    def check_raising(self, names: Iterable[str]) -> Iterator[Finding]:
+        """What `check` says where these subjects deserve an alert."""
+        new = set(map(keys.subject_hash, names)) - {each.about for each in self.followed()}
+        return self.limit_findings(len(new))
+
+    def story(self, alert: Alert) -> list[str]:
+        said = super().story(alert)
+        if (since := alert.missing_since) and not life.is_over(alert):
+            said.append(f"Its row has been gone since {when(since, self.settings.timezone)}.")
+            said.append(self.why_still_open((self.context.record().read_at or self.now) - since))
+        return said
+
+    def why_still_open(self, gone_for: timedelta) -> str:
+        return "It is not resolved while a row with no key may be its row."
 
     def never_seen(self) -> str:
         if (read_at := self.context.record().read_at) is None:

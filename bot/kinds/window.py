@@ -56,7 +56,7 @@ class Judged:
 
 class WindowKind(AlertKind[SomeJob], Generic[SomeJob, Row]):
     can_stall: ClassVar[bool] = True  # whether a long quiet means that the source has stopped
-    id_advice: ClassVar[str]  # follows the name of the column that `mark-sent` goes by
+    mark_advice: ClassVar[str] = "The mark works on the query's key, which is compared exactly."
     history: Sequence[Row] | None = None  # a replay's rows, oldest first, in place of the source
 
     @abstractmethod
@@ -171,14 +171,12 @@ class WindowKind(AlertKind[SomeJob], Generic[SomeJob, Row]):
     def mark_sent(self, ids: set[str]) -> tuple[str, set[str], str]:
         state, job = self.state, self.job.id
         hashes = set(map(activity_hash, ids))
-        unmarked = hashes - fingerprints.find(state, job, hashes).keys()
-        fingerprints.add(state, job, (Fingerprint(each, None, self.now) for each in unmarked))
+        # An earlier mark is made anew, so that it is kept for a whole `retention` from now.
+        posted = {e.hash for e in fingerprints.find(state, job, hashes).values() if e.message_key}
+        fingerprints.add(state, job, (Fingerprint(e, None, self.now) for e in hashes - posted))
         advice = ""
         if unseen := ids - verdicts.of_activities(state, job, ids).keys():
-            advice = (
-                f"No run has read {some_of(sorted(unseen), 5)} yet. The mark works on the query's "
-                f"{self.job.id_column}, {self.id_advice}."
-            )
+            advice = f"No run has read {some_of(sorted(unseen), 5)} yet. {self.mark_advice}"
         return self.rows_in_words(len(ids)), self.made_needless(ids), advice
 
     def mark_all_sent(self) -> str:

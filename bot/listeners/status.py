@@ -108,13 +108,13 @@ def _needs(status: JobStatus, zone: tzinfo) -> Iterator[str]:
     if status.unpinged:
         people = (f"{inline(who, 50)} ({inline(why, 90)})" for who, why in status.unpinged.items())
         yield f"Duebell could not ping {some_of(people, 20)}."
-    if (backlog := status.backlog) and backlog.unjudged:
+    if (backlog := status.backlog) and backlog.without_verdict:
         why = tallied(
             (backlog.no_lead_time, "with no lead time"),
             (backlog.not_judged, "whose due time is not known"),
             (backlog.unreadable, "unreadable"),
         )
-        tickets = counted(backlog.unjudged, "ticket")
+        tickets = counted(backlog.without_verdict, "ticket")
         yield f"{tickets} could not be judged, and may be overdue: {', '.join(why)}."
     yield from (_sentence(warning, 600) for warning in status.warnings)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bot.slack.api import Attempt, Bot, Result, SlackMessage
-from bot.slack.errors import Refusal
+from jobs.runtime.errors import Failure
 from storage.members import Member
 
 
@@ -58,7 +58,7 @@ class InMemorySlack:
         return Attempt(Result.POSTED, ts=ts)
 
     def upload(self, channel: str, filename: str, content: bytes, comment: str) -> None:
-        raise Refusal(f"cannot upload {filename} without Slack", "file_uploads_disabled")
+        raise Failure(f"cannot upload {filename} without Slack")
 
     def message(self, channel: str, ts: str, thread_ts: str | None) -> SlackMessage | None:
         if (position := self._positions.get((channel, ts))) is None:

@@ -11,7 +11,7 @@ from jobs.calendar.times import duration_parts, parse_duration
 from jobs.overdue.settings import OverdueJob
 from jobs.runtime.wording import did_you_mean
 from jobs.settings.fields import ONE_OR_A_LIST, PositiveDuration, Text
-from jobs.settings.jobs import LimitedJob, Schedule
+from jobs.settings.jobs import JobWithMaxAlerts, Schedule
 
 if TYPE_CHECKING:
     from jobs.settings.root import Settings
@@ -66,7 +66,7 @@ Thresholds = Annotated[
 ]
 
 
-class DeadlinesJob(LimitedJob):
+class DeadlinesJob(JobWithMaxAlerts):
     kind: Literal["deadlines"]
     schedule: Schedule = "*/5 * * * *"
     backlog: Text

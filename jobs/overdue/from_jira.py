@@ -10,7 +10,7 @@ from typing import Any
 from jobs.overdue.settings import OverdueJob
 from jobs.overdue.ticket import UNASSIGNED, OwnDue, StatusChange, Ticket, Wanted
 from jobs.runtime.errors import Failure
-from jobs.runtime.report import RunReport
+from jobs.runtime.report import KEYLESS, RunReport
 from jobs.runtime.wording import counted, some_of
 from jobs.sources import jira_fields, jira_history
 from jobs.sources.jira_client import Issue, Jira
@@ -43,6 +43,7 @@ def read_tickets(jira: Jira, job: OverdueJob, wanted: Wanted, report: RunReport)
     )
     tickets = [each for each in results if isinstance(each, Ticket)]
     report_unreadable(where, [each for each in results if isinstance(each, str)], tickets, report)
+    report.counts.update(KEYLESS for _ in parser.keyless)
     parser.reader.warn_of_unreadable(where, report)
     for field in parser.reader.never_seen(parser.named) if tickets else ():
         problem = f'{where}: no ticket has a field "{field.name}". Look for it with `duebell check`'
@@ -66,6 +67,7 @@ class _TicketParser:
             return find_fields(jira, f"jobs.{job.name}{setting}", given, verify=verify)
 
         self.reader = FieldReader()
+        self.keyless: set[str] = set()  # by id, since a search may parse an issue twice
         self.category = find(".fields", *job.fields.category)
         self._store = find(".fields", job.fields.store)
         self._due = find(".due", wanted.due, verify=True)
@@ -88,6 +90,8 @@ class _TicketParser:
             return self._ticket(issue)
         except (KeyError, TypeError, AttributeError, ValueError):
             key = as_text(issue.get("key") or issue.get("id"))
+            if not issue.get("key"):
+                self.keyless.add(key)
             self._report.unreadable_tickets.add(key)
             times = "creation or resolution" if self._wanted.resolved else "creation"
             return f"{key}: no key or {times} time"

@@ -8,7 +8,7 @@ from pydantic import AfterValidator
 
 from jobs.rows.templates import Template
 from jobs.settings.fields import ONE_OR_A_LIST, Text
-from jobs.settings.jobs import LimitedJob
+from jobs.settings.jobs import JobWithMaxAlerts
 from jobs.sources.table import column_name
 
 
@@ -45,7 +45,7 @@ class Templates:
         return {column: place for place, column in enumerate(dict.fromkeys(named))}
 
 
-class RowJob(LimitedJob):
+class RowJob(JobWithMaxAlerts):
     """A job that alerts on the rows of a query that the user chooses."""
 
     title: TemplateText | None = None

@@ -142,7 +142,7 @@ class AlertJob(Job):
         return self.working_hours
 
 
-class LimitedJob(AlertJob):
+class JobWithMaxAlerts(AlertJob):
     """A job in which one mistake in a query or a target could raise an alert for every row."""
 
     max_alerts: int = Field(1000, ge=1)

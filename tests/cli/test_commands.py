@@ -140,6 +140,14 @@ def test_mark_sent_takes_over_ids_from_an_old_script(team, content):
     assert (team.run().counts["marked_sent"], team.alerted_cases()) == (2, ["CASE-3"])
 
 
+def test_a_mark_that_is_made_again_is_kept_from_then(team):
+    team.set(retention="30d")
+    for marked_at in (NOW - 31 * DAY, NOW - HOUR):
+        team.cli("mark-sent", "cases", "A1", "--at", marked_at)
+    team.new_cases(1)
+    assert (team.run().counts["marked_sent"], team.alerted_cases()) == (1, [])
+
+
 def test_mark_sent_ends_a_waiting_alert_by_its_activity(team, slack):
     team.new_cases(2)
     slack.fail("chat.postMessage", "not_in_channel")

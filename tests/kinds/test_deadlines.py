@@ -250,6 +250,7 @@ def test_a_new_state_doubts_an_empty_backlog_too(desk):
         desk.team.wipe_state()
         desk.run(when)
         assert sum("Resolved" in text for text in desk.texts) == resolved
+        assert ("believed only after" in desk.team.cli("why", "T-1").stdout) == (not resolved)
 
 
 def test_old_stages_are_left_to_the_digest_for_good_and_downtime_loses_none(host):
@@ -415,9 +416,23 @@ def test_a_ticket_that_loses_its_key_has_not_left_the_backlog(host):
     host.team.script("UPDATE desk SET key = NULL WHERE key = 'T-1'")
     assert host.run("12 13:10") == []
     assert "1 alert is not resolved, since a row with no key" in host.last.warnings[-1]
+    assert "while a row with no key may be its row" in host.team.cli("why", "T-1").stdout
     host.team.script("UPDATE desk SET key = 'T-1' WHERE key IS NULL")
     assert host.run("12 13:15") == []
     assert not any("Resolved" in text for text in host.texts)
+
+
+def test_an_issue_that_jira_gives_without_its_key_has_not_left_the_backlog(desk, jira):
+    desk.team.use_jira(jira)
+    desk.set(history=None, past=None)
+    ticket = jira.add(at("12 09:00"), category="P1")
+    jira.add(at("12 09:00"), category="P1")
+    assert len(desk.run("12 13:05")) == 2
+    ticket["key"] = None
+    desk.run("12 13:10")
+    ticket["key"] = "BTS-1"
+    assert desk.run("12 13:15") == []
+    assert not any("Resolved" in text for text in desk.texts)
 
 
 def test_a_row_that_never_had_a_key_keeps_no_deadline_open(desk):
@@ -445,6 +460,21 @@ def test_past_max_alerts_none_is_sent_and_what_is_marked_still_pings_its_breach(
     assert ["T-2" in text for text in desk.run(now + MINUTE)] == [True]
     assert sorted(re.findall(r"T-\d", "".join(desk.run(now + HOUR)))) == ["T-1", "T-2"]
     assert desk.run(now + DAY) == []
+
+
+def test_check_counts_tickets_that_came_back_towards_max_alerts(desk):
+    desk.team.write("sla.csv", "category,target,clock\nP1,4h,24x7\n")
+    now = datetime.now(UTC)
+    for key in ("T-1", "T-2"):
+        desk.add(key, "12 09:00", created_at=now - 5 * HOUR)
+    desk.run(now - 2 * MINUTE)
+    desk.watch(max_alerts=1)
+    assert "over max_alerts" not in desk.team.cli("check").stdout
+
+    desk.team.script("UPDATE desk SET key = 'X' || key, category = 'Slow'")
+    desk.run(now - MINUTE)
+    desk.team.script("UPDATE desk SET key = substr(key, 2), category = 'P1'")
+    assert "2 new alerts, which is over max_alerts (1)" in desk.team.cli("check").stdout
 
 
 def test_why_shows_the_sum_each_stage_and_the_alert(desk):

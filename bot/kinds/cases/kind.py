@@ -33,7 +33,7 @@ from storage.outbox import Delivery
 class Cases(WindowKind[CasesJob, Activity]):
     noun = "case alert"
     headers = frozenset(Header)
-    id_advice = "not on a case number"
+    mark_advice = "The mark works on the query's activity_id, not on a case number."
 
     @cached_property
     def rules(self) -> Rules:

@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import timedelta
 from functools import cached_property
 
 from bot.kinds.finding import Finding, passed, warned
 from bot.kinds.people_check import PeopleCheck
 from bot.kinds.rows.subjects import RowSubjects
 from bot.kinds.whole_set import SetKind, WholeSet
-from bot.slack.text import when
 from jobs.alerts.keys import subject_hash
-from jobs.alerts.life import is_over
 from jobs.calendar.times import show_duration
 from jobs.conditions.reading import read_set
 from jobs.conditions.settings import ConditionsJob
 from jobs.runtime.wording import counted
-from storage.alerts import Alert
 from storage.backlog import UNKNOWN_ASSIGNEE
 
 GONE = "the condition no longer holds"
@@ -39,17 +37,10 @@ class Conditions(SetKind[ConditionsJob]):
                 by_about[about] = replace(by_about[about], owner=None)
         return WholeSet(by_about, by_about.keys(), lambda alert: GONE, self.job.resolve_after)
 
-    def story(self, alert: Alert) -> list[str]:
-        said = super().story(alert)
-        if alert.missing_since and not is_over(alert):
-            said.append(
-                f"Its row has been gone since {when(alert.missing_since, self.settings.timezone)}, "
-                f"and resolve_after is {show_duration(self.job.resolve_after)}."
-            )
-            gone_for = (self.context.record().read_at or self.now) - alert.missing_since
-            if not self.job.resolve_after or gone_for >= self.job.resolve_after:
-                said.append("It is not resolved while a row with no key may be its row.")
-        return said
+    def why_still_open(self, gone_for: timedelta) -> str:
+        if gone_for < self.job.resolve_after:
+            return f"It is resolved once that has lasted {show_duration(self.job.resolve_after)}."
+        return super().why_still_open(gone_for)
 
     def subject_in(self, url: str) -> str | None:
         return self.job.templates.url.key_in(url)
@@ -62,6 +53,5 @@ class Conditions(SetKind[ConditionsJob]):
             f"{'jql' if job.jql else 'query'} finds {counted(len(rows), 'row')}"
         )
         yield from map(warned, self.report.warnings)
-        due = len(set(map(subject_hash, rows)) - {each.about for each in self.followed()})
-        yield from self.limit_findings(due)
+        yield from self.check_raising(rows)
         yield from pings

@@ -6,10 +6,9 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise, takewhile
 
-from bot.kinds.alerting import AlertKind
 from bot.kinds.finding import Finding, passed, warned
 from bot.kinds.people_check import PeopleCheck
-from jobs.alerts.keys import subject_hash
+from bot.kinds.whole_set import SetKind
 from jobs.calendar import schedule
 from jobs.calendar.clock import business_time
 from jobs.calendar.times import show_span
@@ -20,14 +19,13 @@ from jobs.deadlines.settings import DeadlinesJob
 from jobs.overdue.tables import read_targets
 from jobs.runtime.report import RunReport
 from jobs.runtime.wording import counted
-from storage import alerts
 from storage.backlog import Backlog
 
 WEEK = timedelta(days=7)
 
 
 def findings(
-    kind: AlertKind[DeadlinesJob], people: PeopleCheck, in_channel: set[str] | None
+    kind: SetKind[DeadlinesJob], people: PeopleCheck, in_channel: set[str] | None
 ) -> Iterator[Finding]:
     context = kind.context
     backlog = read_tickets(replace(context, report=RunReport()))
@@ -36,7 +34,7 @@ def findings(
     yield from people.assignees(kind.job, backlog.assignees, in_channel)
 
 
-def _next_run(kind: AlertKind[DeadlinesJob], backlog: Backlog) -> Iterator[Finding]:
+def _next_run(kind: SetKind[DeadlinesJob], backlog: Backlog) -> Iterator[Finding]:
     context, job, where = kind.context, kind.job, kind.context.where
     deadlines = list(map(stages_at(context, context.now).deadline, backlog.tickets))
     tally = Counter(each.standing for each in deadlines)
@@ -50,9 +48,9 @@ def _next_run(kind: AlertKind[DeadlinesJob], backlog: Backlog) -> Iterator[Findi
             f"{where}: no alert can come for {counted(unknown, 'ticket')} with no due time. "
             f"`duebell export {job.backlog}` lists every ticket's verdict"
         )
-    new = {subject_hash(e.ticket.key) for e in deadlines if e.standing is Standing.ALERTING}
-    new -= {each.about for each in alerts.about(context.state, job.id, new)}
-    yield from kind.limit_findings(len(new))
+    yield from kind.check_raising(
+        e.ticket.key for e in deadlines if e.standing is Standing.ALERTING
+    )
 
 
 def _targets(context: Context, backlog: Backlog) -> list[timedelta]:

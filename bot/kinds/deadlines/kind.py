@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from functools import cached_property
 
 from bot.alerts.subjects import Owner, Subject
@@ -122,6 +123,11 @@ class Deadlines(SetKind[DeadlinesJob]):
         """
         is_new = backlogs.totals(self.state, self.job.id) is None
         return is_new and open_alerts > 1 and not self._backlog.tickets
+
+    def why_still_open(self, gone_for: timedelta) -> str:
+        if backlogs.totals(self.state, self.job.id) is None:
+            return "The source shows no ticket at all, which is believed only after an hour."
+        return super().why_still_open(gone_for)
 
     def explain(self, subject: str) -> Sequence[Explanation]:
         if ticket := backlogs.ticket(self.state, self.job.id, subject):

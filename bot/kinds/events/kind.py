@@ -33,7 +33,6 @@ _VERDICTS = {
 
 class Events(WindowKind[EventsJob, Event]):
     can_stall = False
-    id_advice = "which is compared exactly"
     _waiting: Mapping[str, Verdict] = MappingProxyType({})
 
     @cached_property

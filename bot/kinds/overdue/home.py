@@ -72,8 +72,8 @@ def team_tickets(context: JobContext[OverdueJob]) -> list[Block]:
     notes = [age_of(totals, context.now, context.settings.timezone)]
     if totals.paused:
         notes.append(f"Paused, and not late: {totals.paused:,}.")
-    if totals.unjudged:
-        notes.append(f"Not judged: {totals.unjudged:,}.")
+    if totals.without_verdict:
+        notes.append(f"Not judged: {totals.without_verdict:,}.")
     return [*blocks.sections(lines), blocks.context(" ".join(notes))]
 
 
