@@ -8,15 +8,13 @@ import holidays
 
 from bot.kinds.finding import Finding, passed, warned
 from jobs.calendar.business_days import BusinessCalendar, days_between
-from jobs.calendar.times import DAY, show_span
 from jobs.runtime.context import JobContext
 from jobs.runtime.wording import counted, some_of
-from jobs.settings.calendar import Hours, Shift
+from jobs.settings.calendar import Hours
 from jobs.settings.jobs import Job
 
 SHOWN = 3
 AHEAD = timedelta(days=365)
-NOON = timedelta(hours=12)
 # Of a country's subdivisions. A bare majority can be a few small ones, as in Germany.
 MOST = 0.6
 
@@ -53,14 +51,7 @@ def calendar_findings(context: JobContext[Job]) -> Iterator[Finding]:
 
 def _hours(where: str, hours: Hours) -> Iterator[Finding]:
     yield passed(f"{where}: {hours}")
-    for shift in sorted({each for shifts in hours.days for each in shifts}):
-        # Such as "9:00-5:00", whose end is meant to be in the afternoon.
-        meant = Shift(shift.start, shift.end - NOON)
-        if shift.end > DAY and shift.start <= NOON < shift.end - shift.start < DAY:
-            yield warned(
-                f"{where}: {shift} is a night shift of {show_span(shift.end - shift.start)}. "
-                f'Times are on the 24-hour clock: if it ends the same day, write "{meant}"'
-            )
+    yield from (warned(f"{where}: {doubt}") for doubt in hours.doubts())
 
 
 def _left_out(where: str, country: str, worked: Sequence[date]) -> Iterator[Finding]:

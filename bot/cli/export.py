@@ -2,7 +2,7 @@
 
 from bot.cli.arguments import overdue_job, time_option
 from bot.cli.progress_bars import progress_bars
-from bot.cli.terminal import print_bytes, print_json, print_warnings
+from bot.cli.terminal import print_bytes, print_doubts, print_json, print_warnings
 from jobs.calendar.times import wall_clock
 from jobs.overdue import export
 from jobs.overdue.reading import read_backlog
@@ -20,3 +20,4 @@ def export_backlog(settings: Settings, name: str, at: str | None, form: str) -> 
     else:
         print_bytes(export.csv_bytes(backlog.tickets, backlog.assignees, settings.timezone))
     print_warnings(report)
+    print_doubts(settings, job, backlog.tickets)

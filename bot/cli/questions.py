@@ -8,7 +8,7 @@ import click
 
 from bot.cli.arguments import time_option
 from bot.cli.progress_bars import progress_bars
-from bot.cli.terminal import Terminal, console, print_warnings
+from bot.cli.terminal import Terminal, console, print_doubts, print_warnings
 from bot.kinds.base import JobKind
 from bot.kinds.table import kind_of
 from bot.listeners.status import status_message
@@ -81,6 +81,7 @@ def _read_anew(context: JobContext[OverdueJob], is_asked_for: bool) -> str:
         return f"{job.name} has no stored backlog, and cannot read one: {describe(failure)}"
     backlog.replace(context.state, job.id, read, may_go_back=True)
     print_warnings(context.report)
+    print_doubts(context.settings, job, read.tickets)
     why = "--at is given" if is_asked_for else "it has no stored backlog"
     return f"The source of {job.name} was read just now, as in a dry run, since {why}."
 

@@ -11,8 +11,10 @@ from bot.runs.scratch import scratch_state
 from bot.service.signals import stopping_on_signals
 from bot.slack.client import Slack
 from bot.slack.in_memory import InMemorySlack
-from jobs.calendar.times import wall_clock
+from jobs.calendar.times import show_duration, wall_clock
 from jobs.calendar.timetable import Timetable
+from jobs.deadlines.settings import DeadlinesJob
+from jobs.overdue.settings import OverdueJob
 from jobs.runtime import waiting
 from jobs.runtime.wording import counted, some_of
 from jobs.settings.jobs import Job
@@ -41,7 +43,7 @@ def _run(settings: Settings, job: Job, at: str | None) -> RunResult:
 
 
 def _dry_run(settings: Settings, job: Job, at: str | None) -> RunResult:
-    from bot.cli.terminal import Terminal, console  # a run from cron draws nothing
+    from bot.cli.terminal import Terminal, console, print_doubts  # a run from cron draws nothing
 
     now, started = time_option(settings, "--at", at) if at else None, wall_clock()
     in_memory = InMemorySlack()
@@ -56,10 +58,10 @@ def _dry_run(settings: Settings, job: Job, at: str | None) -> RunResult:
         terminal.counts("Verdicts", counts)
     if unpinged:
         terminal.say(f"Not pinged: {some_of(f'{who} ({why})' for who, why in unpinged.items())}")
-    if left := counts.get("left_to_digest"):
+    if isinstance(job, DeadlinesJob) and (left := counts.get("left_to_digest")):
         terminal.say(
             f"Left to the digest: {counted(left, 'ticket')} that reached a stage more than "
-            "lookback before the job's first run."
+            f"{show_duration(job.lookback)} (its lookback) before the job's first run."
         )
     timetable, moment = Timetable(settings, job), now or started
     if not timetable.is_on_duty(moment):
@@ -69,5 +71,8 @@ def _dry_run(settings: Settings, job: Job, at: str | None) -> RunResult:
             f"--at {on_duty.astimezone(settings.timezone):%Y-%m-%dT%H:%M}"
         )
     terminal.say(f"Dry run: {counted(len(in_memory.posts), 'message')} would be sent.")
+    backlog_job = job.overdue_job(settings) if isinstance(job, DeadlinesJob) else job
+    if isinstance(backlog_job, OverdueJob) and result.run.outcome == Outcome.OK:
+        print_doubts(settings, backlog_job, ())
     log_run(job, replace(result.run, counts=counts), wall_clock() - started, "dry run")
     return result

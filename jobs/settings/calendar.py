@@ -1,6 +1,7 @@
 """[calendar], and the hours that it and a job's `working_hours` take."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import pairwise
@@ -10,10 +11,11 @@ from typing import Annotated, NamedTuple, Self
 import holidays
 from pydantic import AfterValidator, PlainValidator, model_validator
 
-from jobs.calendar.times import DAY
+from jobs.calendar.times import DAY, show_span
 from jobs.settings.fields import Section
 
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+NOON = timedelta(hours=12)
 _TIME = r"([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)"
 _SHIFT = re.compile(rf"{_TIME} ?[-\u2013] ?{_TIME}")
 
@@ -38,6 +40,16 @@ class Hours:
     def on(self, day: date) -> tuple[Shift, ...]:
         """The shifts of a business day. One that the week leaves out has the most usual ones."""
         return self.days[day.weekday()] or mode(filter(None, self.days))
+
+    def doubts(self) -> Iterator[str]:
+        """Of shifts such as "9:00-5:00", whose end is likely meant to be in the afternoon."""
+        for shift in sorted({each for shifts in self.days for each in shifts}):
+            meant = Shift(shift.start, shift.end - NOON)
+            if shift.end > DAY and shift.start <= NOON < shift.end - shift.start < DAY:
+                yield (
+                    f"{shift} is a night shift of {show_span(shift.end - shift.start)}. "
+                    f'Times are on the 24-hour clock: if it ends the same day, write "{meant}"'
+                )
 
     def __str__(self) -> str:
         if not self.is_week:

@@ -26,6 +26,12 @@ from jobs.runtime.wording import did_you_mean
 SLACK_USER_ID = re.compile(r"[UW][A-Z0-9]+")
 
 
+class UnknownSetting(ValueError):
+    def __init__(self, name: str, hint: str) -> None:
+        super().__init__(f'there is no setting "{name}".{hint}')
+        self.name = name
+
+
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -36,7 +42,7 @@ class Section(BaseModel):
         for name in data if isinstance(data, dict) else ():
             if name not in known:
                 hint = did_you_mean(name, known) or f" The settings here are: {', '.join(known)}"
-                raise ValueError(f'there is no setting "{name}".{hint}')
+                raise UnknownSetting(name, hint)
         return data
 
 

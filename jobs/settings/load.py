@@ -10,10 +10,19 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from jobs.runtime.errors import SettingsError
+from jobs.settings.calendar import CalendarSettings
+from jobs.settings.fields import UnknownSetting
 from jobs.settings.root import AnyJob, Settings
 
 MOST_MISTAKES_SHOWN = 5
 _BARE_KEY = re.compile(r"[\w-]+")
+# In TOML, a line that is added at the end of the file falls into the last section.
+_HOMES = {
+    **dict.fromkeys(("people", "state", "retention"), "at the top, above the first [section]"),
+    **dict.fromkeys(CalendarSettings.model_fields, "under [calendar]"),
+    "admins": "under [slack]",
+    "time_format": "under the [sources.NAME] of a SQL source",
+}
 
 
 def load_settings(path: Path) -> Settings:
@@ -68,6 +77,9 @@ def _place(mistake: ErrorDetails, data: Any) -> list[str]:
 
 def _word(mistake: ErrorDetails) -> str:
     """Never quotes the value, which may be a secret in the wrong place."""
+    error = mistake.get("ctx", {}).get("error")
+    if isinstance(error, UnknownSetting) and error.name in _HOMES:
+        return f'there is no setting "{error.name}" here. It belongs {_HOMES[error.name]}'
     kinds = _kinds_of(AnyJob) if mistake["loc"][:1] == ("jobs",) else '"sql" or "jira"'
     return {
         "missing": "is missing",

@@ -47,7 +47,9 @@ _CAUSES: list[tuple[str, type[Failure], str]] = [
         "Check {source}.url, and that the warehouse is up",
     ),
 ]
-_ABOUT_A_FILE = re.compile(r"CSV Error on Line: \d+|Error when sniffing file|CSV Parser state")
+_ABOUT_A_FILE = re.compile(
+    r"CSV Error on Line: \d+|Error when sniffing file|CSV Parser state|File is not [\w-]+ encoded"
+)
 _QUOTATION = re.compile(r"""(?<!\w)(['"`])(.*?)(?:\1|$)""")
 _SPARK_CLASS = re.compile(r"\[([A-Z_]{4,}[A-Z0-9_.]*)\]")
 _SPARK_STATE = re.compile(r"SQLSTATE: (\w{5})")

@@ -20,6 +20,11 @@ _NAMED_ZONE = re.compile(r"(.+) (UTC|[A-Za-z]+/[A-Za-z][\w/+-]+)")
 # dateutil takes GMT+9 for nine hours behind, as POSIX does and no export means.
 _GMT_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)")
 _TIME_OF_DAY = re.compile(r"%[HIXc]")
+_MIX_UPS = (
+    ("%d", "%m", ", or the rows that do fit are likely read with day and month swapped"),
+    ("%Y", "%y", ""),
+    ("%H:%M:%S", "%H:%M", ", or to a list of both formats"),
+)
 _FILLERS = datetime(4, 1, 1, 0), datetime(8, 3, 15, 1)  # noqa: DTZ001
 
 
@@ -67,10 +72,22 @@ class TimeReader:
             if len(text) <= LONGEST_TIME:
                 return _parse(text, self.formats, self.zone)
         except _Unclear as unclear:
+            if near := self._near_miss(text):
+                raise ValueError(near) from None
             raise ValueError(self._with_remedy(*unclear.args)) from None
         except (ValueError, KeyError, OSError, ArithmeticError):
             pass
         raise ValueError(self._with_remedy(_NOT_A_TIME))
+
+    def _near_miss(self, text: str) -> str | None:
+        """Names the format that was likely meant, since no message may quote a row."""
+        for pattern in self.formats:
+            for one, other, effect in _MIX_UPS:
+                meant = other.join(part.replace(other, one) for part in pattern.split(one))
+                with suppress(ValueError, re.error):
+                    _by_format(text, meant)
+                    return f'does not fit its format. Set {self.setting} to "{meant}"{effect}'
+        return None
 
     def _with_remedy(self, problem: str, example: str = "") -> str:
         if self.formats:

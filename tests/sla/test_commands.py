@@ -1,6 +1,7 @@
 import csv
 import io
 
+import pytest
 from rich.console import Console
 
 from bot.cli.terminal import Terminal
@@ -32,6 +33,27 @@ def test_export_needs_no_token_and_changes_nothing(desk):
     assert (second["due_at"], second["paused"], second["assignee"]) == (None, True, "")
     assert desk.team.cli("export", "overdue", SLACK_BOT_TOKEN=None).exit_code == 0
     assert not desk.team.state.exists()
+
+
+@pytest.mark.parametrize(
+    "command", [("export", "overdue"), ("why", "A"), ("run", "overdue", "--dry-run")]
+)
+@pytest.mark.parametrize(
+    ("hours", "doubt"),
+    [("9:00-5:00", 'write "09:00-17:00"'), (None, "calendar has no hours"), ("9:00-17:00", "")],
+)
+def test_whoever_tries_settings_out_hears_of_hours_that_look_wrong(desk, command, hours, doubt):
+    desk.team.set("calendar", hours=hours)
+    desk.add("A", "11 16:00")
+    said = desk.team.cli(*command, "--at", "2025-03-12T11:01").stderr
+    assert doubt in said if doubt else "hours" not in said
+
+
+def test_export_names_a_category_that_falls_to_the_default(desk):
+    desk.set(default_target="8h")
+    desk.add("A", "11 16:00")
+    desk.add("B", "11 16:00", "Meduim")
+    assert "no row for category Meduim" in desk.team.cli("export", "overdue").stderr
 
 
 def test_exported_cells_stay_text_and_open_in_excel(desk):

@@ -82,7 +82,22 @@ def test_formats_are_tried_in_order_before_the_usual_spellings():
     assert times.time("2026-04-03T00:00Z") == datetime(2026, 4, 3, tzinfo=UTC)
     assert (times.day("03/04/2026"), times.day("03/04/2026 00:00")) == (date(2026, 4, 3), None)
     with pytest.raises(ValueError, match=f"does not fit {SETTING}"):
-        times.time("04/25/2026 09:00")
+        times.time("25/25/2026 09:00")
+
+
+@pytest.mark.parametrize(
+    ("given", "value", "advice"),
+    [
+        ("%m/%d/%Y", "25/04/2026", '"%d/%m/%Y", or the rows that do fit are likely read with day'),
+        ("%d/%m/%Y %H:%M", "14/09/26 09:05", '"%d/%m/%y %H:%M"$'),
+        ("%d/%m/%y", "14/09/2026", '"%d/%m/%Y"$'),
+        ("%d/%m/%Y %H:%M", "14/09/2026 09:05:30", '"%d/%m/%Y %H:%M:%S", or to a list'),
+        ("%d/%m/%Y %H:%M:%S", "14/09/2026 09:05", '"%d/%m/%Y %H:%M", or to a list'),
+    ],
+)
+def test_a_format_that_nearly_fits_is_answered_with_the_one_that_does(given, value, advice):
+    with pytest.raises(ValueError, match=f"Set {SETTING} to {advice}"):
+        in_seoul(given).time(value)
 
 
 @pytest.mark.parametrize("value", [1788224400, "1788224400", 1788224400000, Decimal("1788224400")])

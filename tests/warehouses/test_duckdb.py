@@ -60,3 +60,24 @@ def test_a_missing_column_is_told_with_the_files_headings(team):
     team.set("jobs.overdue", query="SELECT nope FROM 'export.csv'", sla=None, stores=None)
     team.set("jobs.overdue", default_lead_days=2)
     assert "export.csv (it has: Issue key, Summary)" in team.run("overdue").detail
+
+
+def export_of(team, summary="Refund", encoding="utf-8", options="", **source):
+    rows = f"key,summary,created_at,assignee\nBTS-1,{summary},2025-03-03 09:00,Ann\n"
+    (team.folder / "export.csv").write_bytes(rows.encode(encoding))
+    team.set("sources.warehouse", url="duckdb:///:memory:", **source)
+    team.set("jobs.overdue", query=f"FROM read_csv('export.csv'{options})", sla=None, stores=None)
+    team.set("jobs.overdue", default_lead_days=2)
+    return team.cli("export", "overdue")
+
+
+@pytest.mark.parametrize("zone", [None, "UTC", "Asia/Seoul"])
+def test_an_export_whose_zone_is_only_assumed_is_warned_of(team, zone):
+    result = export_of(team, timezone=zone)
+    assert "BTS-1" in result.stdout
+    assert ('set timezone = "Asia/Seoul" there too' in result.stderr) == (zone is None)
+
+
+@pytest.mark.parametrize("options", ["", ", encoding = 'latin-1'"])
+def test_a_windows_file_is_to_be_saved_as_utf_8(team, options):
+    assert 'Save it as "CSV UTF-8"' in export_of(team, "It\u2019s late", "cp1252", options).stderr

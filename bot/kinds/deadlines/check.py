@@ -48,9 +48,8 @@ def _next_run(kind: SetKind[DeadlinesJob], backlog: Backlog) -> Iterator[Finding
             f"{where}: no alert can come for {counted(unknown, 'ticket')} with no due time. "
             f"`duebell export {job.backlog}` lists every ticket's verdict"
         )
-    yield from kind.check_raising(
-        e.ticket.key for e in deadlines if e.standing is Standing.ALERTING
-    )
+    alerting = (each for each in deadlines if each.standing is Standing.ALERTING)
+    yield from kind.check_raising(each.ticket.key for each in alerting)
 
 
 def _targets(context: Context, backlog: Backlog) -> list[timedelta]:

@@ -5,12 +5,12 @@ from datetime import timedelta
 
 from bot.kinds.finding import Finding, passed, warned
 from bot.kinds.people_check import PeopleCheck
+from jobs.overdue.doubts import doubts
 from jobs.overdue.from_jira import field_ids
 from jobs.overdue.reading import read_backlog
 from jobs.overdue.report import read_report
 from jobs.overdue.settings import OverdueJob
 from jobs.overdue.source import open_source
-from jobs.overdue.tables import read_targets
 from jobs.overdue.timing import Basis
 from jobs.runtime.context import JobContext
 from jobs.runtime.report import RunReport
@@ -41,32 +41,16 @@ def findings(
         f"{counted(read.totals.open, 'open ticket')}, of which {read.totals.overdue:,} overdue"
     )
     yield from map(warned, report.warnings)
-    yield from _targets(context, read)
+    yield from map(warned, doubts(settings, job, read.tickets))
+    yield from _own_due(context, read)
     yield from _pauses(context, read)
     yield from people.assignees(job, read.assignees, in_channel)
     if job.past:
         yield from _past(context)
 
 
-def _targets(context: JobContext[OverdueJob], read: Backlog) -> Iterator[Finding]:
+def _own_due(context: JobContext[OverdueJob], read: Backlog) -> Iterator[Finding]:
     job = context.job
-    if context.settings.calendar_of(job).hours is None:
-        targets = [job.default, *read_targets(context.settings, job, RunReport()).values()]
-        if any(each and each.lead_days is None and not each.round_the_clock for each in targets):
-            yield warned(
-                f"{context.where}: a target is in hours, but the calendar has no hours, so all 24 "
-                'of a business day count. Set such as hours = "09:00-18:00" under [calendar], or '
-                '"00:00-24:00" if that is meant'
-            )
-    rest = {each.category for each in read.tickets if each.basis == Basis.DEFAULT}
-    if job.sla and rest:
-        default = "default_target" if job.default_target else "default_lead_days"
-        which = [f"category {some_of(sorted(rest - {''}))}"] if any(rest) else []
-        which += ["tickets with no category"] if "" in rest else []
-        yield warned(
-            f"{context.where}.sla: no row for {' or '.join(which)}, so {default} "
-            "applies. Add rows if that is not meant"
-        )
     if job.due and read.tickets:
         own = sum(each.basis not in ("", Basis.SLA_ROW, Basis.DEFAULT) for each in read.tickets)
         text = f'{context.where}.due: "{job.due}" has a readable value on {counted(own, "ticket")}'
