@@ -55,9 +55,7 @@ class BusinessCalendar:
         return self._public_holiday(day)
 
     def _public_holiday(self, day: date) -> str | None:
-        names = self._country.get_list(day) if self._country is not None else []
-        # Some countries' laws call every Sunday a holiday.
-        return "; ".join(name for name in names if name != "Sunday") or None
+        return None if self._country is None else self._country.get(day)
 
     def _count(self, after: date, through: date) -> int:
         """The business days after the one day, up to and including the other."""

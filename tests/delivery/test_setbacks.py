@@ -145,6 +145,16 @@ def test_replies_go_without_a_heading_that_slack_will_not_take(host, slack, faul
     assert host.shown() == ["reply in C2"]
 
 
+def test_a_refused_heading_frees_only_its_own_replies(host, slack):
+    host.queue("refused", "unanswered")
+    host.queue("freed", parent_key="refused")
+    host.queue("waiting", parent_key="unanswered")
+    slack.refuse("restricted_action", lambda post: post["text"] == "refused")
+    slack.refuse("internal_error", lambda post: post["text"] == "unanswered")
+    host.run()
+    assert host.shown() == ["freed in C2"]
+
+
 def test_a_refused_heading_is_dropped_once_its_alerts_are_out(new_host, team, slack):
     team.set("jobs.cases", thread_above=0)
     cases = team.new_cases(2)

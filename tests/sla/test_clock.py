@@ -120,6 +120,12 @@ def test_an_extra_workday_outside_the_week_has_its_most_usual_hours():
     assert clock.after(at("14 18:00"), HOUR) == at("15 11:00")
 
 
+def test_working_hours_for_every_day_keep_the_calendars_own_week():
+    calendar = clock_of({"tue-sat": "09:00-18:00"}).calendar.with_hours(parse_hours("10:00-12:00"))
+    saturday, monday = date(2025, 3, 15), date(2025, 3, 17)
+    assert (calendar.is_business_day(saturday), calendar.is_business_day(monday)) == (True, False)
+
+
 def test_a_week_may_work_the_sundays_that_a_country_calls_holidays():
     assert clock_of({"sun": "09:00-18:00"}, country="SE").includes(at("16 10:00"))
 
