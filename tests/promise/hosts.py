@@ -69,8 +69,8 @@ class Host:
 
         def kill():
             if alive:
+                kills.append(method)  # first, since `join` returns as soon as the process is dead
                 process.kill()
-                kills.append(method)
                 return "drop"
             return None
 
@@ -78,7 +78,7 @@ class Host:
         process.start()
         process.join(60)
         alive.clear()
-        assert kills or process.exitcode == 0
+        assert kills or process.exitcode == 0, f"{job} ended with {process.exitcode}"
         return bool(kills)
 
     @contextmanager
