@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from storage.state import ANY_OF, State, stored_as
+from storage.state import ANY_OF, JobState, stored_as
 
 
 class Status(StrEnum):
@@ -90,127 +90,129 @@ _IS_ANNOUNCED = """(round_at IS NOT NULL OR NOT EXISTS (SELECT 1 FROM outbox
     WHERE job = alerts.job AND key = alerts.key AND +state = 'sent' AND ts IS NULL))"""
 
 
-def save(state: State, job: str, alerts: Iterable[Alert]) -> None:
-    state.save("alerts", Alert, alerts, job=job, answered=False)
+def save(state: JobState, alerts: Iterable[Alert]) -> None:
+    state.save("alerts", Alert, alerts, job=state.job, answered=False)
 
 
-def get(state: State, job: str, key: str | None) -> Alert | None:
-    return state.first(Alert, "alerts WHERE job = ? AND key = ?", job, key)
+def get(state: JobState, key: str | None) -> Alert | None:
+    return state.first(Alert, "alerts WHERE job = ? AND key = ?", state.job, key)
 
 
-def with_keys(state: State, job: str, keys: Iterable[str]) -> dict[str, Alert]:
-    found = state.select(Alert, f"alerts WHERE job = ? AND key IN {ANY_OF}", job, list(keys))
+def with_keys(state: JobState, keys: Iterable[str]) -> dict[str, Alert]:
+    found = state.select(Alert, f"alerts WHERE job = ? AND key IN {ANY_OF}", state.job, list(keys))
     return {alert.key: alert for alert in found}
 
 
-def every(state: State, job: str) -> list[Alert]:
-    return state.select(Alert, "alerts WHERE job = ? ORDER BY activity_at", job)
+def every(state: JobState) -> list[Alert]:
+    return state.select(Alert, "alerts WHERE job = ? ORDER BY activity_at", state.job)
 
 
-def about(state: State, job: str, hashes: Iterable[str]) -> list[Alert]:
+def about(state: JobState, hashes: Iterable[str]) -> list[Alert]:
     """All on those subjects, resolved or not, oldest first."""
     source = f"alerts INDEXED BY alerts_by_subject WHERE job = ? AND about IN {ANY_OF}"
-    return state.select(Alert, f"{source} ORDER BY activity_at", job, list(hashes))
+    return state.select(Alert, f"{source} ORDER BY activity_at", state.job, list(hashes))
 
 
-def of_first_release(state: State, job: str) -> list[Alert]:
+def of_first_release(state: JobState) -> list[Alert]:
     source = "alerts INDEXED BY alerts_by_subject WHERE job = ? AND about IS NULL"
-    return state.select(Alert, source, job)
+    return state.select(Alert, source, state.job)
 
 
-def followed(state: State, job: str, since: datetime) -> list[Alert]:
+def followed(state: JobState, since: datetime) -> list[Alert]:
     """The unresolved ones since then, and older ones that may yet ping someone. Oldest first."""
     source = f"""{_BY_STATUS} AND (status = 'snoozed' OR status = 'open' AND may_escalate)
         AND status IN ('open', 'snoozed') AND activity_at < ? AND {_IS_POSTED}
         ORDER BY activity_at"""
     recent = f"{_BY_STATUS} AND {_UNRESOLVED} AND activity_at >= ? ORDER BY activity_at"
-    return state.select(Alert, source, job, since) + state.select(Alert, recent, job, since)
+    return state.select(Alert, source, state.job, since) + state.select(
+        Alert, recent, state.job, since
+    )
 
 
 def waiting_for(
-    state: State, job: str, handles: list[str], since: datetime, most: int
+    state: JobState, handles: list[str], since: datetime, most: int
 ) -> tuple[list[Alert], int]:
     """The newest of their open alerts, and how many they have in all."""
-    return _newest(state, job, f"status = 'open' AND handle IN {ANY_OF}", since, most, handles)
+    return _newest(state, f"status = 'open' AND handle IN {ANY_OF}", since, most, handles)
 
 
 def in_hand_of(
-    state: State, job: str, handles: list[str], since: datetime, most: int
+    state: JobState, handles: list[str], since: datetime, most: int
 ) -> tuple[list[Alert], int]:
     """The same for those that they hold, and for those of theirs that are snoozed."""
     which = f"""status IN ('acknowledged', 'snoozed')
         AND (holder IN {ANY_OF} OR status = 'snoozed' AND handle IN {ANY_OF})"""
-    return _newest(state, job, which, since, most, handles, handles)
+    return _newest(state, which, since, most, handles, handles)
 
 
 def _newest(
-    state: State, job: str, which: str, since: datetime, most: int, *given: object
+    state: JobState, which: str, since: datetime, most: int, *given: object
 ) -> tuple[list[Alert], int]:
     source = f"{_BY_STATUS} AND activity_at >= ? AND {which} AND {_IS_ANNOUNCED}"
-    given = (job, since, *given)
+    given = (state.job, since, *given)
     # Keys first: asked for whole rows, SQLite fetches each one that the index then rules out.
     rows = state.rows(f"SELECT key FROM {source} ORDER BY activity_at DESC LIMIT {most}", given)
-    found = with_keys(state, job, (key for (key,) in rows))
+    found = with_keys(state, (key for (key,) in rows))
     newest = [found[key] for (key,) in rows if key in found]
     if len(rows) < most:
         return newest, len(newest)
     return newest, state.value(f"SELECT count(*) FROM {source}", given)
 
 
-def count_waiting(state: State, job: str, since: datetime) -> int:
+def count_waiting(state: JobState, since: datetime) -> int:
     source = f"{_BY_STATUS} AND status = 'open' AND activity_at >= ? AND {_IS_ANNOUNCED}"
-    return int(state.value(f"SELECT count(*) FROM {source}", (job, since)))
+    return int(state.value(f"SELECT count(*) FROM {source}", (state.job, since)))
 
 
-def tallies(state: State, job: str, since: datetime) -> list[Tally]:
+def tallies(state: JobState, since: datetime) -> list[Tally]:
     sql = f"""SELECT owner, status, count(*) FROM {_BY_STATUS} AND {_UNRESOLVED}
         AND activity_at >= ? AND {_IS_ANNOUNCED} GROUP BY 1, 2"""
-    return [Tally(*row) for row in state.rows(sql, (job, since))]
+    return [Tally(*row) for row in state.rows(sql, (state.job, since))]
 
 
-def waits(state: State, job: str, since: datetime) -> list[int]:
+def waits(state: JobState, since: datetime) -> list[int]:
     """The seconds for which each acknowledged alert waited, shortest first."""
     sql = """SELECT waited FROM alerts INDEXED BY alerts_by_wait
         WHERE job = ? AND activity_at >= ? AND waited IS NOT NULL ORDER BY 1"""
-    return [seconds for (seconds,) in state.rows(sql, (job, since))]
+    return [seconds for (seconds,) in state.rows(sql, (state.job, since))]
 
 
-def snoozed_until(state: State, job: str, at: datetime) -> list[Alert]:
-    return state.select(Alert, f"{_BY_STATUS} AND status = 'snoozed' AND until <= ?", job, at)
+def snoozed_until(state: JobState, at: datetime) -> list[Alert]:
+    return state.select(Alert, f"{_BY_STATUS} AND status = 'snoozed' AND until <= ?", state.job, at)
 
 
-def waiting_since(state: State, job: str, at: datetime) -> list[Alert]:
+def waiting_since(state: JobState, at: datetime) -> list[Alert]:
     """Those that may escalate, and whose round began by then."""
     source = f"""alerts INDEXED BY alerts_by_round WHERE job = ? AND status = 'open'
         AND may_escalate AND round_at <= ? AND NOT paused AND {_IS_POSTED} ORDER BY round_at"""
-    return state.select(Alert, source, job, at)
+    return state.select(Alert, source, state.job, at)
 
 
-def owing_a_ping(state: State, job: str) -> list[Alert]:
+def owing_a_ping(state: JobState) -> list[Alert]:
     source = f"""alerts INDEXED BY alerts_owing
         WHERE job = ? AND owed != '' AND status != 'resolved' AND {_IS_POSTED}"""
-    return state.select(Alert, source, job)
+    return state.select(Alert, source, state.job)
 
 
-def to_edit(state: State, job: str) -> list[str]:
+def to_edit(state: JobState) -> list[str]:
     """The keys of those whose message is behind: newest first, but new values last."""
     sql = f"""SELECT key FROM alerts INDEXED BY alerts_to_edit
         WHERE job = ? AND version > shown AND {_IS_POSTED}
         ORDER BY news IS NOT NULL AND status != 'resolved', activity_at DESC"""
-    return [key for (key,) in state.rows(sql, (job,))]
+    return [key for (key,) in state.rows(sql, (state.job,))]
 
 
-def escalate_none(state: State, job: str) -> None:
+def escalate_none(state: JobState) -> None:
     sql = "UPDATE alerts INDEXED BY alerts_by_round SET may_escalate = 0"
-    state.execute(f"{sql} WHERE job = ? AND status = 'open' AND may_escalate", (job,))
+    state.execute(f"{sql} WHERE job = ? AND status = 'open' AND may_escalate", (state.job,))
 
 
-def forget(state: State, job: str, keys: Iterable[str]) -> None:
-    state.execute(f"DELETE FROM alerts WHERE job = ? AND key IN {ANY_OF}", (job, list(keys)))
+def forget(state: JobState, keys: Iterable[str]) -> None:
+    state.execute(f"DELETE FROM alerts WHERE job = ? AND key IN {ANY_OF}", (state.job, list(keys)))
 
 
-def oldest_waiting(state: State, job: str, since: datetime, most: int) -> list[Alert]:
+def oldest_waiting(state: JobState, since: datetime, most: int) -> list[Alert]:
     """The open ones that have waited longest, whoever owns them."""
     source = f"""{_BY_STATUS} AND status = 'open' AND activity_at >= ? AND {_IS_ANNOUNCED}
         ORDER BY activity_at LIMIT ?"""
-    return state.select(Alert, source, job, since, most)
+    return state.select(Alert, source, state.job, since, most)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 
-from storage.state import State
+from storage.state import JobState
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,45 +95,49 @@ class Backlog:
     unknown_assignee: frozenset[str] = frozenset()  # among `tickets`, where they are unassigned
 
 
-def replace(state: State, job: str, backlog: Backlog, *, may_go_back: bool = False) -> bool:
+def replace(state: JobState, backlog: Backlog, *, may_go_back: bool = False) -> bool:
     """Returns whether it was stored. A slow read must not undo a newer one, but a read from the
     future is not newer: the clock has been set back since.
     """
     with state.transaction():
-        stored = totals(state, job)
+        stored = totals(state)
         is_late = stored and backlog.totals.read_at < stored.read_at <= datetime.now(UTC)
         if is_late and not may_go_back:
             return False
-        state.execute("DELETE FROM backlogs WHERE job = ? AND day > ?", (job, backlog.totals.day))
-        state.execute("DELETE FROM tickets WHERE job = ?", (job,))
-        state.execute("DELETE FROM assignees WHERE job = ?", (job,))
-        state.save("tickets", JudgedTicket, backlog.tickets, job=job)
-        state.save("assignees", Assignee, backlog.assignees, job=job)
-        state.save("backlogs", Totals, [backlog.totals], job=job)
+        state.execute(
+            "DELETE FROM backlogs WHERE job = ? AND day > ?", (state.job, backlog.totals.day)
+        )
+        state.execute("DELETE FROM tickets WHERE job = ?", (state.job,))
+        state.execute("DELETE FROM assignees WHERE job = ?", (state.job,))
+        state.save("tickets", JudgedTicket, backlog.tickets, job=state.job)
+        state.save("assignees", Assignee, backlog.assignees, job=state.job)
+        state.save("backlogs", Totals, [backlog.totals], job=state.job)
         return True
 
 
-def totals(state: State, job: str) -> Totals | None:
-    return state.first(Totals, "backlogs WHERE job = ? ORDER BY day DESC", job)
+def totals(state: JobState) -> Totals | None:
+    return state.first(Totals, "backlogs WHERE job = ? ORDER BY day DESC", state.job)
 
 
-def assignees(state: State, job: str) -> list[Assignee]:
-    return state.select(Assignee, "assignees WHERE job = ?", job)
+def assignees(state: JobState) -> list[Assignee]:
+    return state.select(Assignee, "assignees WHERE job = ?", state.job)
 
 
-def ticket(state: State, job: str, key: str) -> JudgedTicket | None:
+def ticket(state: JobState, key: str) -> JudgedTicket | None:
     """In any case of letters, unless several keys differ only in that."""
     source = "tickets INDEXED BY tickets_by_key WHERE job = ? AND key = ?"
-    found = state.select(JudgedTicket, source, job, key)
+    found = state.select(JudgedTicket, source, state.job, key)
     return found[0] if len(found) == 1 else next((t for t in found if t.key == key), None)
 
 
-def look_up(state: State, job: str, key: str) -> tuple[JudgedTicket, Assignee, Totals] | None:
+def look_up(state: JobState, key: str) -> tuple[JudgedTicket, Assignee, Totals] | None:
     """That ticket with its assignee and its backlog's totals, all from one read."""
     with state.snapshot():
-        found, whole = ticket(state, job, key), totals(state, job)
+        found, whole = ticket(state, key), totals(state)
         if found is None or whole is None:
             return None
-        assignee = state.first(Assignee, "assignees WHERE job = ? AND id = ?", job, found.assignee)
+        assignee = state.first(
+            Assignee, "assignees WHERE job = ? AND id = ?", state.job, found.assignee
+        )
     assert assignee, "a ticket is stored with its assignee"
     return found, assignee, whole

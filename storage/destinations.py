@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from storage.state import ANY_OF, State
+from storage.state import ANY_OF, JobState, State
 
 
 @dataclass(frozen=True)
@@ -21,13 +21,13 @@ class Pace:
     burst: int = 0  # turns that may be taken ahead of time
 
 
-def get(state: State, job: str, name: str) -> Destination | None:
-    return state.first(Destination, "destinations WHERE job = ? AND name = ?", job, name)
+def get(state: JobState, name: str) -> Destination | None:
+    return state.first(Destination, "destinations WHERE job = ? AND name = ?", state.job, name)
 
 
-def channels(state: State, job: str) -> list[Destination]:
+def channels(state: JobState) -> list[Destination]:
     """All but the direct conversations."""
-    return state.select(Destination, "destinations WHERE job = ? AND name NOT LIKE '@%'", job)
+    return state.select(Destination, "destinations WHERE job = ? AND name NOT LIKE '@%'", state.job)
 
 
 def direct_channel(state: State, name: str) -> str | None:
@@ -36,13 +36,13 @@ def direct_channel(state: State, name: str) -> str | None:
     return channel
 
 
-def save(state: State, job: str, destinations: Iterable[Destination]) -> None:
-    state.save("destinations", Destination, destinations, job=job)
+def save(state: JobState, destinations: Iterable[Destination]) -> None:
+    state.save("destinations", Destination, destinations, job=state.job)
 
 
-def forget(state: State, job: str, names: Iterable[str]) -> None:
+def forget(state: JobState, names: Iterable[str]) -> None:
     sql = f"DELETE FROM destinations WHERE job = ? AND name IN {ANY_OF}"
-    state.execute(sql, (job, list(names)))
+    state.execute(sql, (state.job, list(names)))
 
 
 def forget_direct(state: State) -> None:

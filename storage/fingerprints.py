@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from storage.state import ANY_OF, State
+from storage.state import ANY_OF, JobState
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,15 +15,15 @@ class Fingerprint:
     about: str = ""  # the hash of its alert's subject, where the message records one
 
 
-def add(state: State, job: str, fingerprints: Iterable[Fingerprint]) -> None:
-    state.save("covers", Fingerprint, fingerprints, job=job)
+def add(state: JobState, fingerprints: Iterable[Fingerprint]) -> None:
+    state.save("covers", Fingerprint, fingerprints, job=state.job)
 
 
-def find(state: State, job: str, hashes: Iterable[str]) -> dict[str, Fingerprint]:
+def find(state: JobState, hashes: Iterable[str]) -> dict[str, Fingerprint]:
     # Most states have none, and then no hash needs computing.
-    if not state.value("SELECT 1 FROM covers WHERE job = ? LIMIT 1", (job,)):
+    if not state.value("SELECT 1 FROM covers WHERE job = ? LIMIT 1", (state.job,)):
         return {}
     found = state.select(
-        Fingerprint, f"covers WHERE job = ? AND hash IN {ANY_OF}", job, list(hashes)
+        Fingerprint, f"covers WHERE job = ? AND hash IN {ANY_OF}", state.job, list(hashes)
     )
     return {each.hash: each for each in found}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from storage.state import State, stored_as
+from storage.state import JobState, State, stored_as
 
 
 @dataclass(frozen=True)
@@ -42,87 +42,87 @@ class JobRecord:
         return self.pause_end(now) is not None
 
 
-def get(state: State, job: str) -> JobRecord:
+def get(state: JobState) -> JobRecord:
     """An empty record where the job has never run."""
-    return state.first(JobRecord, "jobs WHERE id = ?", job) or JobRecord(job)
+    return state.first(JobRecord, "jobs WHERE id = ?", state.job) or JobRecord(state.job)
 
 
 def of_kind(state: State, kind: str) -> list[JobRecord]:
     return state.select(JobRecord, "jobs WHERE kind = ?", kind)
 
 
-def register(state: State, job: str, kind: str) -> None:
-    _set(state, job, kind=kind)
+def register(state: JobState, kind: str) -> None:
+    _set(state, kind=kind)
 
 
-def note_reconciled(state: State, job: str, at: datetime, bots: list[str], site: str) -> None:
-    _set(state, job, looked_at=at, must_look=False, bots=bots, workspace_url=site)
+def note_reconciled(state: JobState, at: datetime, bots: list[str], site: str) -> None:
+    _set(state, looked_at=at, must_look=False, bots=bots, workspace_url=site)
 
 
-def note_behind(state: State, job: str) -> None:
-    _set(state, job, must_look=True)
+def note_behind(state: JobState) -> None:
+    _set(state, must_look=True)
 
 
-def note_searched_from(state: State, job: str, at: datetime) -> None:
-    _set(state, job, searched_from=at)
+def note_searched_from(state: JobState, at: datetime) -> None:
+    _set(state, searched_from=at)
 
 
-def ignore_before(state: State, job: str, at: datetime) -> None:
-    _set(state, job, floor=at)
+def ignore_before(state: JobState, at: datetime) -> None:
+    _set(state, floor=at)
 
 
-def ignore_at_least_before(state: State, job: str, at: datetime) -> None:
-    state.execute("UPDATE jobs SET floor = max(floor, ?) WHERE id = ?", (at, job))
+def ignore_at_least_before(state: JobState, at: datetime) -> None:
+    state.execute("UPDATE jobs SET floor = max(floor, ?) WHERE id = ?", (at, state.job))
 
 
-def note_set_read(state: State, job: str, at: datetime) -> None:
-    _set(state, job, read_at=at, emptied_at=None)
+def note_set_read(state: JobState, at: datetime) -> None:
+    _set(state, read_at=at, emptied_at=None)
 
 
 def note_window_read(
-    state: State, job: str, at: datetime, watermark: datetime | None, *, was_sweep: bool
+    state: JobState, at: datetime, watermark: datetime | None, *, was_sweep: bool
 ) -> None:
-    _set(state, job, read_at=at, watermark=watermark, **({"swept_at": at} if was_sweep else {}))
+    _set(state, read_at=at, watermark=watermark, **({"swept_at": at} if was_sweep else {}))
 
 
-def note_gap(state: State, job: str, start: datetime, end: datetime) -> None:
-    _set(state, job, gap_from=start, gap_to=end)
+def note_gap(state: JobState, start: datetime, end: datetime) -> None:
+    _set(state, gap_from=start, gap_to=end)
 
 
-def note_quiet(state: State, job: str, watermark: datetime, stalls_at: datetime) -> None:
-    _set(state, job, quiet_after=watermark, stalls_at=stalls_at)
+def note_quiet(state: JobState, watermark: datetime, stalls_at: datetime) -> None:
+    _set(state, quiet_after=watermark, stalls_at=stalls_at)
 
 
-def note_refresh_begun(state: State, job: str, at: datetime) -> None:
-    _set(state, job, refreshed_at=at)
+def note_refresh_begun(state: JobState, at: datetime) -> None:
+    _set(state, refreshed_at=at)
 
 
-def note_refresh_failed(state: State, job: str, error: str) -> None:
-    _set(state, job, refresh_error=error)
+def note_refresh_failed(state: JobState, error: str) -> None:
+    _set(state, refresh_error=error)
 
 
-def note_refreshed(state: State, job: str, at: datetime) -> None:
-    _set(state, job, refreshed_at=at, refresh_error=None, emptied_at=None)
+def note_refreshed(state: JobState, at: datetime) -> None:
+    _set(state, refreshed_at=at, refresh_error=None, emptied_at=None)
 
 
-def note_emptied(state: State, job: str, at: datetime) -> None:
-    _set(state, job, emptied_at=at)
+def note_emptied(state: JobState, at: datetime) -> None:
+    _set(state, emptied_at=at)
 
 
-def pause_until(state: State, job: str, at: datetime) -> None:
-    _set(state, job, paused_until=at)
+def pause_until(state: JobState, at: datetime) -> None:
+    _set(state, paused_until=at)
 
 
-def note_mailed(state: State, job: str, at: datetime | None) -> None:
-    _set(state, job, mailed_at=at)
+def note_mailed(state: JobState, at: datetime | None) -> None:
+    _set(state, mailed_at=at)
 
 
-def note_unpinged(state: State, job: str, reasons: dict[str, str]) -> None:
-    _set(state, job, unpinged=reasons)
+def note_unpinged(state: JobState, reasons: dict[str, str]) -> None:
+    _set(state, unpinged=reasons)
 
 
-def _set(state: State, job: str, **columns: object) -> None:
+def _set(state: JobState, **columns: object) -> None:
     assignments = ", ".join(f"{column} = ?" for column in columns)
     with state.transaction():
-        state.execute("INSERT INTO jobs (id) VALUES (?) ON CONFLICT DO NOTHING", (job,))
-        state.execute(f"UPDATE jobs SET {assignments} WHERE id = ?", (*columns.values(), job))
+        state.execute("INSERT INTO jobs (id) VALUES (?) ON CONFLICT DO NOTHING", (state.job,))
+        state.execute(f"UPDATE jobs SET {assignments} WHERE id = ?", (*columns.values(), state.job))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import accumulate
 
-from storage.state import State
+from storage.state import JobState
 
 MINUTE = timedelta(minutes=1)
 
@@ -24,17 +24,17 @@ class _Bucket:
     activities: int
 
 
-def add(state: State, job: str, seen_at: datetime, lags: Iterable[timedelta]) -> None:
+def add(state: JobState, seen_at: datetime, lags: Iterable[timedelta]) -> None:
     counts = Counter(lag // MINUTE for lag in lags)
     buckets = (_Bucket(*count) for count in counts.items())
-    state.save("lags", _Bucket, buckets, job=job, seen_at=seen_at)
+    state.save("lags", _Bucket, buckets, job=state.job, seen_at=seen_at)
 
 
-def since(state: State, job: str, at: datetime) -> Lag | None:
+def since(state: JobState, at: datetime) -> Lag | None:
     rows = state.rows(
         "SELECT minutes, sum(activities) FROM lags WHERE job = ? AND seen_at >= ? "
         "GROUP BY 1 ORDER BY 1",
-        (job, at),
+        (state.job, at),
     )
     if not rows:
         return None

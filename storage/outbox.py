@@ -14,7 +14,7 @@ from datetime import datetime
 from enum import IntEnum, StrEnum
 from typing import Any
 
-from storage.state import ANY_OF, State
+from storage.state import ANY_OF, JobState
 
 PENDING = "('queued', 'sending', 'uncertain')"
 
@@ -92,81 +92,83 @@ class Claim:
     claimed_at: datetime
 
 
-def add(state: State, job: str, entries: Iterable[Entry]) -> None:
+def add(state: JobState, entries: Iterable[Entry]) -> None:
     """A key that is already there stays as it is."""
-    state.save("outbox", Entry, entries, keep_existing=True, job=job)
+    state.save("outbox", Entry, entries, keep_existing=True, job=state.job)
 
 
-def get(state: State, job: str, key: str | None) -> Entry | None:
-    return state.first(Entry, "outbox WHERE job = ? AND key = ?", job, key)
+def get(state: JobState, key: str | None) -> Entry | None:
+    return state.first(Entry, "outbox WHERE job = ? AND key = ?", state.job, key)
 
 
-def covering(state: State, job: str, fingerprint: str) -> Entry | None:
-    return state.first(Entry, "outbox WHERE job = ? AND instr(marker, ?)", job, fingerprint)
+def covering(state: JobState, fingerprint: str) -> Entry | None:
+    return state.first(Entry, "outbox WHERE job = ? AND instr(marker, ?)", state.job, fingerprint)
 
 
-def with_keys(state: State, job: str, keys: Iterable[str]) -> dict[str, Entry]:
-    found = state.select(Entry, f"outbox WHERE job = ? AND key IN {ANY_OF}", job, list(keys))
+def with_keys(state: JobState, keys: Iterable[str]) -> dict[str, Entry]:
+    found = state.select(Entry, f"outbox WHERE job = ? AND key IN {ANY_OF}", state.job, list(keys))
     return {entry.key: entry for entry in found}
 
 
-def queued(state: State, job: str) -> list[Entry]:
-    return state.select(Entry, "outbox WHERE job = ? AND state = 'queued' ORDER BY id", job)
+def queued(state: JobState) -> list[Entry]:
+    return state.select(Entry, "outbox WHERE job = ? AND state = 'queued' ORDER BY id", state.job)
 
 
-def expiring(state: State, job: str, at: datetime) -> list[Entry]:
-    return state.select(Entry, "outbox WHERE job = ? AND expires_at = ?", job, at)
+def expiring(state: JobState, at: datetime) -> list[Entry]:
+    return state.select(Entry, "outbox WHERE job = ? AND expires_at = ?", state.job, at)
 
 
-def uncertain(state: State, job: str) -> list[Entry]:
-    return state.select(Entry, "outbox WHERE job = ? AND state = 'uncertain' ORDER BY id", job)
+def uncertain(state: JobState) -> list[Entry]:
+    return state.select(
+        Entry, "outbox WHERE job = ? AND state = 'uncertain' ORDER BY id", state.job
+    )
 
 
-def pending_keys(state: State, job: str, priorities: Iterable[Priority] = Priority) -> list[str]:
+def pending_keys(state: JobState, priorities: Iterable[Priority] = Priority) -> list[str]:
     sql = f"SELECT key FROM outbox WHERE job = ? AND state IN {PENDING} AND priority IN {ANY_OF}"
-    return [key for (key,) in state.rows(sql, (job, list(priorities)))]
+    return [key for (key,) in state.rows(sql, (state.job, list(priorities)))]
 
 
-def count_pending(state: State, job: str) -> dict[str, int]:
+def count_pending(state: JobState) -> dict[str, int]:
     sql = f"SELECT state, count(*) FROM outbox WHERE job = ? AND state IN {PENDING} GROUP BY 1"
-    return dict(state.rows(sql, (job,)))
+    return dict(state.rows(sql, (state.job,)))
 
 
-def count_expired(state: State, job: str, since: datetime) -> int:
+def count_expired(state: JobState, since: datetime) -> int:
     sql = "SELECT count(*) FROM outbox WHERE job = ? AND state = 'expired' AND expires_at >= ?"
-    return int(state.value(sql, (job, since)))
+    return int(state.value(sql, (state.job, since)))
 
 
-def pending_error(state: State, job: str) -> str | None:
+def pending_error(state: JobState) -> str | None:
     sql = f"SELECT error FROM outbox WHERE job = ? AND state IN {PENDING} AND error IS NOT NULL"
-    error: str | None = state.value(f"{sql} LIMIT 1", (job,))
+    error: str | None = state.value(f"{sql} LIMIT 1", (state.job,))
     return error
 
 
-def last_posted(state: State, job: str) -> Entry | None:
+def last_posted(state: JobState) -> Entry | None:
     """The job's own newest post, leaving out those that someone asked for."""
     source = "outbox WHERE job = ? AND ts IS NOT NULL AND priority < ? ORDER BY ts DESC"
-    return state.first(Entry, source, job, Priority.REQUESTED)
+    return state.first(Entry, source, state.job, Priority.REQUESTED)
 
 
-def last_found(state: State, job: str, channel: str, since: datetime) -> Entry | None:
+def last_found(state: JobState, channel: str, since: datetime) -> Entry | None:
     """The newest scheduled post in that channel among those that were found there since then."""
     source = """outbox INDEXED BY outbox_by_age WHERE job = ? AND created_at >= ? AND channel = ?
         AND ts IS NOT NULL AND priority = ? ORDER BY ts DESC"""
-    last = state.first(Entry, source, job, since, channel, Priority.SCHEDULED)
+    last = state.first(Entry, source, state.job, since, channel, Priority.SCHEDULED)
     return last if last and last.claimed_at is None else None
 
 
-def following_up(state: State, job: str, alert: str) -> list[Entry]:
-    return state.select(Entry, "outbox WHERE job = ? AND alert = ?", job, alert)
+def following_up(state: JobState, alert: str) -> list[Entry]:
+    return state.select(Entry, "outbox WHERE job = ? AND alert = ?", state.job, alert)
 
 
-def pending_replies(state: State, job: str, parent_key: str) -> list[Entry]:
+def pending_replies(state: JobState, parent_key: str) -> list[Entry]:
     source = f"outbox WHERE job = ? AND state IN {PENDING} AND parent_key = ?"
-    return state.select(Entry, source, job, parent_key)
+    return state.select(Entry, source, state.job, parent_key)
 
 
-def next_ready(state: State, job: str, priority: Priority, skip: Skip) -> Entry | None:
+def next_ready(state: JobState, priority: Priority, skip: Skip) -> Entry | None:
     """The oldest queued message whose parent is out and whose thread holds nothing uncertain."""
     source = f"""outbox AS next
         WHERE job = ? AND state = 'queued' AND priority = ? AND key NOT IN {ANY_OF}
@@ -176,94 +178,93 @@ def next_ready(state: State, job: str, priority: Priority, skip: Skip) -> Entry 
         AND NOT EXISTS (SELECT 1 FROM outbox WHERE job = next.job AND state = 'uncertain'
             AND parent_key = next.parent_key)
         ORDER BY id"""
-    given = (job, priority, list(skip.keys), list(skip.lanes), list(skip.parents))
+    given = (state.job, priority, list(skip.keys), list(skip.lanes), list(skip.parents))
     return state.first(Entry, source, *given)
 
 
-def oldest_waiting_activity(state: State, job: str) -> datetime | None:
+def oldest_waiting_activity(state: JobState) -> datetime | None:
     sql = (
         "SELECT oldest_at FROM outbox WHERE job = ? AND state = ? AND oldest_at IS NOT NULL "
         "ORDER BY oldest_at LIMIT 1"
     )
-    times = [state.value(sql, (job, each)) for each in (Delivery.QUEUED, Delivery.UNCERTAIN)]
+    times = [state.value(sql, (state.job, each)) for each in (Delivery.QUEUED, Delivery.UNCERTAIN)]
     return min(filter(None, times), default=None)
 
 
-def waits_in_thread(state: State, job: str, parent_key: str) -> bool:
+def waits_in_thread(state: JobState, parent_key: str) -> bool:
     sql = """SELECT 1 FROM outbox WHERE job = ? AND state IN ('queued', 'uncertain')
         AND parent_key = ? AND +priority = ? LIMIT 1"""
-    return bool(state.value(sql, (job, parent_key, Priority.SCHEDULED)))
+    return bool(state.value(sql, (state.job, parent_key, Priority.SCHEDULED)))
 
 
-def more_waiting(state: State, job: str) -> bool:
+def more_waiting(state: JobState) -> bool:
     sql = "SELECT 1 FROM outbox WHERE job = ? AND state IN ('queued', 'uncertain') AND priority < ?"
-    return bool(state.value(f"{sql} LIMIT 1", (job, Priority.REQUESTED)))
+    return bool(state.value(f"{sql} LIMIT 1", (state.job, Priority.REQUESTED)))
 
 
-def claim(state: State, job: str, key: str, where: Claim) -> bool:
-    return _move(state, job, key, [Delivery.QUEUED], Delivery.SENDING, **vars(where))
+def claim(state: JobState, key: str, where: Claim) -> bool:
+    return _move(state, key, [Delivery.QUEUED], Delivery.SENDING, **vars(where))
 
 
-def mark_posted(state: State, job: str, key: str, **where: str | datetime | None) -> None:
+def mark_posted(state: JobState, key: str, **where: str | datetime | None) -> None:
     """Slack has the message, whatever this state believed. `where` has at least ts and sent_at."""
-    _move(state, job, key, list(Delivery), Delivery.SENT, body=None, error=None, **where)
+    _move(state, key, list(Delivery), Delivery.SENT, body=None, error=None, **where)
 
 
-def mark_uncertain(state: State, job: str, key: str, error: str, ended_at: datetime) -> None:
-    _move(state, job, key, [Delivery.SENDING], Delivery.UNCERTAIN, error=error, ended_at=ended_at)
+def mark_uncertain(state: JobState, key: str, error: str, ended_at: datetime) -> None:
+    _move(state, key, [Delivery.SENDING], Delivery.UNCERTAIN, error=error, ended_at=ended_at)
 
 
-def requeue(state: State, job: str, key: str, **changes: str | bool | None) -> None:
+def requeue(state: JobState, key: str, **changes: str | bool | None) -> None:
     """The message is certainly not in Slack."""
-    _move(state, job, key, [Delivery.SENDING, Delivery.UNCERTAIN], Delivery.QUEUED, **changes)
+    _move(state, key, [Delivery.SENDING, Delivery.UNCERTAIN], Delivery.QUEUED, **changes)
 
 
-def change(state: State, job: str, key: str, **columns: str | dict[str, Any] | None) -> None:
+def change(state: JobState, key: str, **columns: str | dict[str, Any] | None) -> None:
     """For where a message goes, what it says or what it follows up; not how far it has got."""
     assignments = ", ".join(f"{column} = ?" for column in columns)
     sql = f"UPDATE outbox SET {assignments} WHERE job = ? AND key = ?"
-    state.execute(sql, (*columns.values(), job, key))
+    state.execute(sql, (*columns.values(), state.job, key))
 
 
-def note_failed_run(state: State, job: str, key: str) -> None:
+def note_failed_run(state: JobState, key: str) -> None:
     sql = "UPDATE outbox SET failed_runs = failed_runs + 1 WHERE job = ? AND key = ?"
-    state.execute(sql, (job, key))
+    state.execute(sql, (state.job, key))
 
 
-def end_unposted(state: State, job: str, keys: Iterable[str]) -> int:
+def end_unposted(state: JobState, keys: Iterable[str]) -> int:
     """These count as sent, on an admin's word or because another message has said it all."""
     return state.execute(
         "UPDATE outbox SET state = 'sent', body = NULL, error = NULL "
         f"WHERE job = ? AND state IN {PENDING} AND key IN {ANY_OF}",
-        (job, list(keys)),
+        (state.job, list(keys)),
     )
 
 
-def mark_sending_uncertain(state: State, job: str, at: datetime) -> None:
+def mark_sending_uncertain(state: JobState, at: datetime) -> None:
     """Call with the job's work lock held: whoever was `sending` has died by now."""
     state.execute(
         "UPDATE outbox SET state = 'uncertain', ended_at = ?, error = 'the process died' "
         "WHERE job = ? AND state = 'sending'",
-        (at, job),
+        (at, state.job),
     )
 
 
-def expire(state: State, job: str, now: datetime) -> None:
+def expire(state: JobState, now: datetime) -> None:
     state.execute(
         "UPDATE outbox SET state = 'expired', body = NULL "
         "WHERE job = ? AND state = 'queued' AND expires_at <= ?",
-        (job, now),
+        (state.job, now),
     )
 
 
-def forget(state: State, job: str, keys: Iterable[str], if_still: Delivery) -> None:
+def forget(state: JobState, keys: Iterable[str], if_still: Delivery) -> None:
     sql = f"DELETE FROM outbox WHERE job = ? AND +state = ? AND key IN {ANY_OF}"
-    state.execute(sql, (job, if_still, list(keys)))
+    state.execute(sql, (state.job, if_still, list(keys)))
 
 
 def _move(
-    state: State,
-    job: str,
+    state: JobState,
     key: str,
     sources: Sequence[Delivery],
     target: Delivery,
@@ -271,4 +272,4 @@ def _move(
 ) -> bool:
     assignments = ", ".join(f"{column} = ?" for column in ("state", *columns))
     sql = f"UPDATE outbox SET {assignments} WHERE job = ? AND key = ? AND +state IN {ANY_OF}"
-    return state.execute(sql, (target, *columns.values(), job, key, list(sources))) == 1
+    return state.execute(sql, (target, *columns.values(), state.job, key, list(sources))) == 1

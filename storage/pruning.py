@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from storage import job_records
 from storage.outbox import PENDING
-from storage.state import State
+from storage.state import JobState
 
 # Enough for a trend of 20 business days, whatever the retention.
 TOTALS_KEPT_LONGER = timedelta(days=45)
@@ -52,32 +52,33 @@ _FUTURE_TIMES = {
 _FUTURE_MEMORIES = ("read_at", "watermark", "swept_at", "refreshed_at", "emptied_at", "mailed_at")
 
 
-def prune(state: State, job: str, cutoff: datetime, *, follows_for_good: bool) -> None:
+def prune(state: JobState, cutoff: datetime, *, follows_for_good: bool) -> None:
     """`follows_for_good` keeps each alert until it has been resolved for that long."""
     day = (cutoff - TOTALS_KEPT_LONGER).date()
-    given = {"job": job, "cutoff": cutoff, "day": day, "follows_for_good": follows_for_good}
+    given = {"job": state.job, "cutoff": cutoff, "day": day, "follows_for_good": follows_for_good}
     with state.transaction():
         # What is forgotten must never be judged again, even under a longer max_lookback.
-        job_records.ignore_at_least_before(state, job, cutoff)
+        job_records.ignore_at_least_before(state, cutoff)
         for table, is_old in _OLD_ROWS.items():
             state.execute(f"DELETE FROM {table} WHERE job = :job AND {is_old}", given)
 
 
-def holds_times_after(state: State, job: str, limit: datetime) -> bool:
+def holds_times_after(state: JobState, limit: datetime) -> bool:
     sql = """SELECT 1 FROM runs WHERE job = :job AND at > :limit
         UNION ALL SELECT 1 FROM jobs WHERE id = :job AND (floor > :limit OR looked_at > :limit
             OR read_at > :limit OR watermark > :limit OR refreshed_at > :limit) LIMIT 1"""
-    return bool(state.value(sql, {"job": job, "limit": limit}))
+    return bool(state.value(sql, {"job": state.job, "limit": limit}))
 
 
 def forget_the_future(
-    state: State, job: str, now: datetime, limit: datetime, longest_wait: timedelta
+    state: JobState, now: datetime, limit: datetime, longest_wait: timedelta
 ) -> None:
     """Undo each time after `limit`. Slack is then searched as after a restore, since a run on
     that clock may have pruned what is recent. `now` is in the team's zone.
     """
     given = {
-        "job": job, "now": now, "limit": limit, "today": now.date(), "far": now + longest_wait,
+        "job": state.job, "now": now, "limit": limit, "today": now.date(),
+        "far": now + longest_wait,
     }  # fmt: skip
     statements = [
         *(f"DELETE FROM {table} WHERE job = :job AND {it}" for table, it in _FUTURE_ROWS.items()),

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from storage.state import State
+from storage.state import JobState
 
 
 class Outcome(StrEnum):
@@ -24,46 +24,48 @@ class Run:
     warnings: list[str] = field(default_factory=list)
 
 
-def mark_interrupted(state: State, job: str) -> None:
+def mark_interrupted(state: JobState) -> None:
     """Call with the job's work lock held: any run still `running` is then known to have died."""
     sql = "UPDATE runs SET outcome = 'interrupted' WHERE job = ? AND outcome = 'running'"
-    state.execute(sql, (job,))
+    state.execute(sql, (state.job,))
 
 
-def begin(state: State, job: str, at: datetime) -> None:
-    state.save("runs", Run, [Run(at, Outcome.RUNNING)], job=job)
+def begin(state: JobState, at: datetime) -> None:
+    state.save("runs", Run, [Run(at, Outcome.RUNNING)], job=state.job)
 
 
-def finish(state: State, job: str, run: Run) -> None:
+def finish(state: JobState, run: Run) -> None:
     state.execute(
         "UPDATE runs SET outcome = ?, detail = ?, counts = ?, warnings = ? "
         "WHERE job = ? AND outcome = 'running'",
-        (run.outcome, run.detail, run.counts, run.warnings, job),
+        (run.outcome, run.detail, run.counts, run.warnings, state.job),
     )
 
 
-def last(state: State, job: str) -> Run | None:
-    return state.first(Run, "runs WHERE id = (SELECT max(id) FROM runs WHERE job = ?)", job)
+def last(state: JobState) -> Run | None:
+    return state.first(Run, "runs WHERE id = (SELECT max(id) FROM runs WHERE job = ?)", state.job)
 
 
-def last_with(state: State, job: str, outcome: Outcome) -> Run | None:
-    return state.first(Run, "runs WHERE job = ? AND outcome = ? ORDER BY id DESC", job, outcome)
+def last_with(state: JobState, outcome: Outcome) -> Run | None:
+    return state.first(
+        Run, "runs WHERE job = ? AND outcome = ? ORDER BY id DESC", state.job, outcome
+    )
 
 
-def any_after(state: State, job: str, at: datetime) -> bool:
-    return bool(state.value("SELECT 1 FROM runs WHERE job = ? AND at > ? LIMIT 1", (job, at)))
+def any_after(state: JobState, at: datetime) -> bool:
+    return bool(state.value("SELECT 1 FROM runs WHERE job = ? AND at > ? LIMIT 1", (state.job, at)))
 
 
-def since(state: State, job: str, at: datetime) -> list[Run]:
-    return state.select(Run, "runs WHERE job = ? AND at >= ? ORDER BY at", job, at)
+def since(state: JobState, at: datetime) -> list[Run]:
+    return state.select(Run, "runs WHERE job = ? AND at >= ? ORDER BY at", state.job, at)
 
 
-def counts_of(state: State, job: str, name: str, at: datetime) -> list[tuple[datetime, int]]:
+def counts_of(state: JobState, name: str, at: datetime) -> list[tuple[datetime, int]]:
     """Each run's time since then, and its count of that name. One that failed may not have got
     as far as counting, so it is left out unless it has the count.
     """
     return [
         (run.at, run.counts.get(name, 0))
-        for run in since(state, job, at)
+        for run in since(state, at)
         if run.outcome == Outcome.OK or name in run.counts
     ]

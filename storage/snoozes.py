@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from storage.state import State
+from storage.state import JobState
 
 # One that ends later than this was made on a clock that was ahead, and does not count.
 LONGEST = timedelta(days=30)
@@ -20,32 +20,32 @@ class Snooze:
         return day <= self.until
 
 
-def save(state: State, job: str, snooze: Snooze) -> None:
-    state.save("ticket_snoozes", Snooze, [snooze], job=job)
+def save(state: JobState, snooze: Snooze) -> None:
+    state.save("ticket_snoozes", Snooze, [snooze], job=state.job)
 
 
-def remove(state: State, job: str, key: str) -> None:
-    state.execute("DELETE FROM ticket_snoozes WHERE job = ? AND key = ?", (job, key))
+def remove(state: JobState, key: str) -> None:
+    state.execute("DELETE FROM ticket_snoozes WHERE job = ? AND key = ?", (state.job, key))
 
 
-def by_key(state: State, job: str, today: date) -> dict[str, Snooze]:
+def by_key(state: JobState, today: date) -> dict[str, Snooze]:
     """Those that hold, and those that have just ended."""
     found = state.select(
-        Snooze, "ticket_snoozes WHERE job = ? AND until <= ?", job, today + LONGEST
+        Snooze, "ticket_snoozes WHERE job = ? AND until <= ?", state.job, today + LONGEST
     )
     return {each.key: each for each in found}
 
 
-def forget_ended(state: State, job: str, last_digest: date, today: date) -> None:
+def forget_ended(state: JobState, last_digest: date, today: date) -> None:
     """The last digest has already shown the return of those that ended before it."""
     sql = "DELETE FROM ticket_snoozes WHERE job = ? AND until NOT BETWEEN ? AND ?"
-    state.execute(sql, (job, last_digest, today + LONGEST))
+    state.execute(sql, (state.job, last_digest, today + LONGEST))
 
 
-def count_by_assignee(state: State, job: str, verdict: str, today: date) -> dict[str, int]:
+def count_by_assignee(state: JobState, verdict: str, today: date) -> dict[str, int]:
     # The first comparison of keys ignores case, as the index does. The second is exact.
     sql = """SELECT assignee, count(*) FROM ticket_snoozes AS snooze
         CROSS JOIN tickets INDEXED BY tickets_by_key
             ON tickets.job = snooze.job AND tickets.key = snooze.key AND snooze.key = tickets.key
         WHERE snooze.job = ? AND until BETWEEN ? AND ? AND verdict = ? GROUP BY assignee"""
-    return dict(state.rows(sql, (job, today, today + LONGEST, verdict)))
+    return dict(state.rows(sql, (state.job, today, today + LONGEST, verdict)))

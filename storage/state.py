@@ -63,6 +63,10 @@ class State:
         self.path = path
         self._db = db
 
+    def of(self, job: str) -> "JobState":
+        """The same connection, for what the job of that ID keeps."""
+        return JobState(self.path, self._db, job)
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Write all or nothing. It may be nested."""
@@ -128,6 +132,14 @@ class State:
         prefix, values = tuple(shared.values()), attrgetter(*names)
         with self.transaction(), explaining_errors(self.path):
             self._db.conn.executemany(sql, (prefix + values(each) for each in records))
+
+
+class JobState(State):
+    """The state as one job sees it."""
+
+    def __init__(self, path: Path, db: Database, job: str) -> None:
+        super().__init__(path, db)
+        self.job = job
 
 
 def stored_as(column: str, default: Any = None) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from storage.state import ANY_OF, State
+from storage.state import ANY_OF, JobState
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,43 +38,46 @@ class Handover:
     ended_at: datetime | None = None
 
 
-def of_activities(state: State, job: str, ids: Iterable[str]) -> dict[str, Judgement]:
+def of_activities(state: JobState, ids: Iterable[str]) -> dict[str, Judgement]:
     source = f"verdicts WHERE job = ? AND activity_id IN {ANY_OF}"
-    return {each.activity_id: each for each in state.select(Judgement, source, job, list(ids))}
+    return {
+        each.activity_id: each for each in state.select(Judgement, source, state.job, list(ids))
+    }
 
 
-def of_case(state: State, job: str, case_key: str) -> list[Judgement]:
+def of_case(state: JobState, case_key: str) -> list[Judgement]:
     source = "verdicts INDEXED BY verdicts_by_case WHERE job = ? AND case_key = ?"
-    return state.select(Judgement, f"{source} ORDER BY created_at", job, case_key)
+    return state.select(Judgement, f"{source} ORDER BY created_at", state.job, case_key)
 
 
-def of_cases_spelt(state: State, job: str, folded: str) -> list[Judgement]:
+def of_cases_spelt(state: JobState, folded: str) -> list[Judgement]:
     """Those of every case whose number folds to that, since such a key begins with it."""
     source = "verdicts INDEXED BY verdicts_by_case WHERE job = ? AND case_key BETWEEN ? AND ?"
-    return state.select(Judgement, source, job, folded, f"{folded}\v")
+    return state.select(Judgement, source, state.job, folded, f"{folded}\v")
 
 
-def sightings(state: State, job: str, case_keys: Iterable[str]) -> dict[str, Sighting]:
+def sightings(state: JobState, case_keys: Iterable[str]) -> dict[str, Sighting]:
     source = f"cases WHERE job = ? AND case_key IN {ANY_OF}"
-    return {each.case_key: each for each in state.select(Sighting, source, job, list(case_keys))}
+    return {
+        each.case_key: each for each in state.select(Sighting, source, state.job, list(case_keys))
+    }
 
 
-def handovers(state: State, job: str, case_keys: Iterable[str]) -> dict[str, dict[str, Handover]]:
+def handovers(state: JobState, case_keys: Iterable[str]) -> dict[str, dict[str, Handover]]:
     """By case, then by owner."""
     by_case: dict[str, dict[str, Handover]] = defaultdict(dict)
     source = f"handovers WHERE job = ? AND case_key IN {ANY_OF}"
-    for each in state.select(Handover, source, job, list(case_keys)):
+    for each in state.select(Handover, source, state.job, list(case_keys)):
         by_case[each.case_key][each.owner] = each
     return by_case
 
 
 def save(
-    state: State,
-    job: str,
+    state: JobState,
     judgements: Iterable[Judgement],
     seen: Iterable[Sighting],
     announced: Iterable[Handover],
 ) -> None:
-    state.save("verdicts", Judgement, judgements, job=job)
-    state.save("cases", Sighting, seen, job=job)
-    state.save("handovers", Handover, announced, job=job)
+    state.save("verdicts", Judgement, judgements, job=state.job)
+    state.save("cases", Sighting, seen, job=state.job)
+    state.save("handovers", Handover, announced, job=state.job)

@@ -16,12 +16,12 @@ from bot.delivery.setbacks import ATTEMPTS_A_RUN
 from bot.slack.api import Attempt, Result, SlackApi, SlackMessage
 from bot.slack.errors import OF_THE_APP, Refusal
 from jobs.alerts import keys
+from jobs.kinds.job import AlertJob
 from jobs.runtime import waiting
-from jobs.runtime.context import JobContext
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import report_progress
 from jobs.runtime.wording import counted
-from jobs.settings.jobs import AlertJob
+from jobs.settings.context import JobContext
 from storage import alerts, outbox
 from storage.alerts import Alert
 from storage.locks import Lock
@@ -41,10 +41,10 @@ class Editor:
 
     def catch_up(self, give_way: Callable[[], bool]) -> list[str]:
         """Edit every message that is behind. Returns the problem, if any stays so."""
-        behind, errors, barred = alerts.to_edit(self._state, self._job.id), [], set()
+        behind, errors, barred = alerts.to_edit(self._state), [], set()
         in_a_row = 0
         for number, key in enumerate(behind, start=1):
-            post = outbox.get(self._state, self._job.id, key)
+            post = outbox.get(self._state, key)
             if give_way() or in_a_row >= FAILURES_IN_A_ROW:
                 break
             if post is None or post.channel in barred:
@@ -55,7 +55,7 @@ class Editor:
             if attempt.result is not Result.POSTED:
                 errors.append(f"cannot edit a message in {post.channel}: {attempt.error}")
                 barred |= {post.channel} if attempt.result is Result.BLOCKED else set()
-        left = len(alerts.to_edit(self._state, self._job.id)) if errors else 0
+        left = len(alerts.to_edit(self._state)) if errors else 0
         return [f"{counted(left, 'message')} not edited yet: {errors[0]}"] if left else []
 
     def _patiently(self, post: Entry) -> Attempt:
@@ -76,7 +76,7 @@ class Editor:
         # Two edits of one message must not overtake each other.
         with Lock(self._state.path, f"{self._job.id}.edit") as lock:
             lock.wait()
-            alert = alerts.get(self._state, self._job.id, post.key)
+            alert = alerts.get(self._state, post.key)
             if alert is None or alert.shown >= alert.version:
                 return _DONE
             if clicked and _version_in(clicked.message) < alert.offered:
@@ -99,7 +99,7 @@ class Editor:
                 self._read_thread(post)
 
     def _has_unknown_replies(self, found: Found) -> bool:
-        alert = alerts.get(self._state, self._job.id, found.marker.key)
+        alert = alerts.get(self._state, found.marker.key)
         is_wanted = self._recovery.wants_thread(found)
         return bool(is_wanted and alert and found.replies > self._recovery.count_replies(alert))
 
@@ -131,12 +131,12 @@ class Editor:
         with self._state.transaction():
             # Another state may have changed it since, which this edit must not undo.
             self._recovery.restorer.restore([found] if found else [])
-            alert = alerts.get(self._state, self._job.id, key)
+            alert = alerts.get(self._state, key)
             if alert is None or found is None:
                 return attempt, alert.version if alert else 0
             if _version_in(found.message) == alert.version == alert.offered:
                 return _DONE, alert.version
-            alerts.save(self._state, self._job.id, [stamp.offered(alert)])
+            alerts.save(self._state, [stamp.offered(alert)])
         payload = self._payload(alert, entry, found.message)
         return self._slack.update(entry.channel, entry.ts, payload), alert.version
 
@@ -166,7 +166,7 @@ class Editor:
         if not (is_left or is_final or result in (Result.POSTED, Result.GONE)):
             return attempt
         with state.transaction():
-            if alert := alerts.get(state, job.id, post.key):
+            if alert := alerts.get(state, post.key):
                 shown = self._recovery.restorer.shown(alert, version)
                 if result is Result.POSTED:
                     shown = replace(shown, heard=max(alert.heard, version))
@@ -175,7 +175,7 @@ class Editor:
                     if alert.recorded != stamp.story_of(alert):
                         key = keys.note_key(job.id, alert.key, alert.version)
                         queue_reply(self._context, alert, Kind.NOTE, key)
-                alerts.save(state, job.id, [shown])
+                alerts.save(state, [shown])
         if result is Result.POSTED and attempt is not _DONE:
             self._context.report.counts["edited"] += 1
         elif attempt.error and result is not Result.GONE:

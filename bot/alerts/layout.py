@@ -24,7 +24,7 @@ from bot.slack.blocks import Block, Message
 from bot.slack.plain import as_plain_text
 from bot.slack.text import inline, link, mention, mentions, when
 from jobs.alerts.life import is_over
-from jobs.calendar.times import show_duration
+from jobs.runtime.times import show_duration
 from jobs.runtime.wording import counted
 from storage.alerts import Alert, Owed, Status
 

@@ -10,10 +10,9 @@ from bot.delivery.destinations import destination_of, is_conversation
 from bot.delivery.entries import entry_for, marker_in
 from bot.delivery.marker import Kind, Marker, Waiting
 from jobs.alerts import keys, life
-from jobs.calendar.clock import working_time
+from jobs.kinds.job import AlertJob
 from jobs.people.roster import Roster
-from jobs.runtime.context import JobContext
-from jobs.settings.jobs import AlertJob
+from jobs.settings.context import JobContext
 from storage import alerts, destinations, outbox
 from storage.alerts import Alert
 from storage.outbox import Entry
@@ -28,10 +27,10 @@ JUST_FOUND = timedelta(hours=2)
 def raise_alerts(context: Context, drafts: Sequence[Draft], opens: datetime | None = None) -> None:
     """A key that the outbox already holds is left out. `opens` is where the next window opens."""
     state, job = context.state, context.job
-    known = outbox.with_keys(state, job.id, (draft.key for draft in drafts))
+    known = outbox.with_keys(state, (draft.key for draft in drafts))
     drafts = [draft for draft in drafts if draft.key not in known]
-    outbox.add(state, job.id, (_entry(context, draft, opens) for draft in drafts))
-    alerts.save(state, job.id, (_alert(job, draft) for draft in drafts))
+    outbox.add(state, (_entry(context, draft, opens) for draft in drafts))
+    alerts.save(state, (_alert(job, draft) for draft in drafts))
 
 
 def _alert(job: AlertJob, draft: Draft) -> Alert:
@@ -54,14 +53,14 @@ def _entry(context: Context, draft: Draft, opens: datetime | None) -> Entry:
 def due_pings(context: Context) -> Iterator[tuple[Alert, Kind, str]]:
     """Each ping and escalation that is due, with its key. Some may be queued already."""
     state, job = context.state, context.job
-    for alert in alerts.owing_a_ping(state, job.id):
+    for alert in alerts.owing_a_ping(state):
         if key := life.owner_ping_key(job.id, alert):
             yield alert, Kind.PING, key
     if job.escalate:
         after = job.escalate.after
         enough = after * (1 - MAY_BE_EARLY) if after >= CHECKED_EVERY else after
-        waiting = alerts.waiting_since(state, job.id, context.now - enough)
-        clock = working_time(context.settings, job) if waiting else None
+        waiting = alerts.waiting_since(state, context.now - enough)
+        clock = job.working_time() if waiting else None
         for alert in waiting:
             key = life.escalation_key(job.id, alert)
             if (
@@ -76,12 +75,12 @@ def queue_pings(context: Context) -> None:
     """End the snoozes that are over, and queue what is due. It needs nothing from the source."""
     state, job, now = context.state, context.job, context.now
     with state.transaction():
-        awake = [life.wake(each, now) for each in alerts.snoozed_until(state, job.id, now)]
-        alerts.save(state, job.id, awake)
+        awake = [life.wake(each, now) for each in alerts.snoozed_until(state, now)]
+        alerts.save(state, awake)
         if job.escalate is None:
-            alerts.escalate_none(state, job.id)  # or they would all go once it is set again
+            alerts.escalate_none(state)  # or they would all go once it is set again
         due = list(due_pings(context))
-        known = outbox.with_keys(state, job.id, (key for _, _, key in due))
+        known = outbox.with_keys(state, (key for _, _, key in due))
         for alert, kind, key in due:
             if key not in known:
                 queue_reply(context, alert, kind, key)
@@ -92,8 +91,8 @@ def queue_pings(context: Context) -> None:
 
 def _note_ended(context: Context, alert_key: str, key: str) -> None:
     """An admin marked it as sent, or the first release withdrew it."""
-    if alert := alerts.get(context.state, context.id, alert_key):
-        alerts.save(context.state, context.id, [life.note_ping(context.id, alert, key)])
+    if alert := alerts.get(context.state, alert_key):
+        alerts.save(context.state, [life.note_ping(context.id, alert, key)])
 
 
 def queue_reply(context: Context, alert: Alert, kind: Kind, key: str) -> None:
@@ -102,15 +101,15 @@ def queue_reply(context: Context, alert: Alert, kind: Kind, key: str) -> None:
         marker, None, context.now,
         destination=alert.destination, parent_key=alert.key, alert=alert.key,
     )  # fmt: skip
-    outbox.add(context.state, context.id, [entry])
+    outbox.add(context.state, [entry])
 
 
 def address(context: Context, roster: Roster) -> None:
     """Send all that waits to today's destination and owner, in a batch where it is a lot."""
     state, job = context.state, context.job
     with state.transaction():
-        queued = outbox.queued(state, job.id)
-        known = alerts.with_keys(state, job.id, (each.alert or each.key for each in queued))
+        queued = outbox.queued(state)
+        known = alerts.with_keys(state, (each.alert or each.key for each in queued))
         waiting = defaultdict(list)
         for entry in queued:
             if alert := known.get(entry.alert or entry.key):
@@ -125,12 +124,12 @@ def _addressed(context: Context, entry: Entry, alert: Alert, roster: Roster) -> 
     kind, recipient = marker_in(entry).kind, None
     if kind is Kind.PING or (kind is Kind.ALERT and context.job.direct):
         recipient = addressee(context.job, alert, roster).member
-    elif kind is Kind.NOTE and (post := outbox.get(context.state, context.id, alert.key)):
+    elif kind is Kind.NOTE and (post := outbox.get(context.state, alert.key)):
         recipient = post.recipient if is_conversation(post.channel) else None
     if (entry.destination, entry.recipient) == (alert.destination, recipient):
         return entry
     where = {"destination": alert.destination, "recipient": recipient}
-    outbox.change(context.state, context.id, entry.key, **where)
+    outbox.change(context.state, entry.key, **where)
     return replace(entry, destination=alert.destination, recipient=recipient)
 
 
@@ -146,25 +145,25 @@ def _batch(context: Context, name: str, entries: list[Entry]) -> None:
             Marker(Kind.BATCH, keys.job_hash(job.id), heading, opens=opens), None, context.now,
             destination=first.destination, recipient=first.recipient,
         )  # fmt: skip
-        outbox.add(state, job.id, [entry])
+        outbox.add(state, [entry])
     for entry in entries:
         if entry.parent_key != heading:
-            outbox.change(state, job.id, entry.key, parent_key=heading)
+            outbox.change(state, entry.key, parent_key=heading)
 
 
 def _unfinished_batch(context: Context, name: str, entries: list[Entry]) -> str | None:
     """The heading of the thread that is being filled there, by this state or by a lost one."""
     state, job = context.state, context.job
-    place = destinations.get(state, job.id, name)
+    place = destinations.get(state, name)
     # One that Slack keeps refusing must not draw every later alert into its old thread.
     parents = {each.parent_key for each in entries if not each.failed_runs}
-    headings = outbox.with_keys(state, job.id, filter(None, parents))
+    headings = outbox.with_keys(state, filter(None, parents))
     for heading in headings.values():
         is_posted_there = heading.ts and place and heading.channel == place.channel
         is_going_there = heading.is_pending and destination_of(job, heading) == name
         if is_posted_there or is_going_there:
             return heading.key
-    last = place and outbox.last_found(state, job.id, place.channel, context.now - JUST_FOUND)
+    last = place and outbox.last_found(state, place.channel, context.now - JUST_FOUND)
     if last and (marker := marker_in(last)).waiting is Waiting.REST_OF_ITS_THREAD:
         return last.key if marker.kind is Kind.BATCH else last.parent_key
     return None

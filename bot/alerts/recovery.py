@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property
 
 from bot.alerts import layout, stamp
 from bot.alerts.layout import Parts
@@ -17,11 +16,12 @@ from bot.slack.blocks import Message
 from bot.slack.text import inline, mention
 from jobs.alerts import life
 from jobs.calendar import schedule
-from jobs.calendar.clock import WorkingTime, working_time
-from jobs.calendar.times import wall_clock
-from jobs.people.roster import Roster, load_roster_without_fail
-from jobs.runtime.context import JobContext
-from jobs.settings.jobs import AlertJob
+from jobs.calendar.clock import WorkingTime
+from jobs.kinds.job import AlertJob
+from jobs.people.roster import Roster
+from jobs.runtime.times import wall_clock
+from jobs.runtime.waiting import computed_once
+from jobs.settings.context import JobContext, load_roster_without_fail
 from storage import alerts, fingerprints, job_records, outbox
 from storage.alerts import Alert, Owed
 from storage.fingerprints import Fingerprint
@@ -37,7 +37,7 @@ def followed_from(context: JobContext[AlertJob]) -> datetime:
 
 def stand_ins(context: JobContext[AlertJob], key: str) -> list[Entry]:
     """The pings that went elsewhere than that alert's thread, newest first."""
-    replies = outbox.following_up(context.state, context.id, key)
+    replies = outbox.following_up(context.state, key)
     alone = (each for each in replies if each.ts and each.thread_ts is None)
     pings = (each for each in alone if marker_in(each).kind is not Kind.NOTE)
     return sorted(pings, key=lambda each: each.ts or "", reverse=True)
@@ -52,14 +52,14 @@ class AlertRecovery(Recovery):
         self.restorer = Restorer(context, headers, followed_from(context), lambda: self.roster)
         self._state, self._job = context.state, context.job
 
-    @cached_property
+    @computed_once
     def roster(self) -> Roster:
         context = self._context
         return load_roster_without_fail(context.settings, context.state, context.now)
 
-    @cached_property
+    @computed_once
     def _clock(self) -> WorkingTime:
-        return working_time(self._context.settings, self._job)
+        return self._job.working_time()
 
     def search_from(self) -> datetime:
         span = self._job.follows_for or self._context.settings.retention_of(self._job)
@@ -80,9 +80,7 @@ class AlertRecovery(Recovery):
         record = self._context.record()
         # A click may have brought in a message, with a shorter marker, before the first search.
         is_new = record.must_reconcile and record.read_at is None
-        fingerprints.add(
-            self._state, self._job.id, self._fingerprints(found if is_new else foreign)
-        )
+        fingerprints.add(self._state, self._fingerprints(found if is_new else foreign))
         self._resume(found if is_new else foreign, is_new=is_new)
         self.restorer.restore(found, foreign)
         if foreign:
@@ -102,26 +100,26 @@ class AlertRecovery(Recovery):
         openings = [at for each in found if (at := each.marker.opens) and at <= wall_clock()]
         if openings:
             move = job_records.ignore_before if is_new else job_records.ignore_at_least_before
-            move(self._state, self._job.id, openings[-1])
+            move(self._state, openings[-1])
 
     def drop_superseded(self) -> None:
         """An alert that has anything new to tell goes out whole."""
-        state, job = self._state, self._job.id
-        queued = [marker_in(entry) for entry in outbox.queued(state, job)]
+        state, _job = self._state, self._job.id
+        queued = [marker_in(entry) for entry in outbox.queued(state)]
         waiting = [marker for marker in queued if marker.kind is Kind.ALERT]
-        covered = fingerprints.find(state, job, (h for m in waiting for h in m.fingerprints)).keys()
+        covered = fingerprints.find(state, (h for m in waiting for h in m.fingerprints)).keys()
         needless = [m.key for m in waiting if m.fingerprints and covered >= set(m.fingerprints)]
         needless += self._raised_elsewhere([m.key for m in waiting if not m.fingerprints])
-        outbox.end_unposted(state, job, needless)
-        alerts.forget(state, job, needless)
+        outbox.end_unposted(state, needless)
+        alerts.forget(state, needless)
         headings = (marker.key for marker in queued if marker.kind is Kind.BATCH)
-        empty = [key for key in headings if not outbox.waits_in_thread(state, job, key)]
-        outbox.forget(state, job, empty, if_still=outbox.Delivery.QUEUED)
+        empty = [key for key in headings if not outbox.waits_in_thread(state, key)]
+        outbox.forget(state, empty, if_still=outbox.Delivery.QUEUED)
 
     def _raised_elsewhere(self, waiting: list[str]) -> list[str]:
         """A subject of a whole set has one unresolved alert, under whichever key."""
-        ours = alerts.with_keys(self._state, self._job.id, waiting)
-        alike = alerts.about(self._state, self._job.id, (e.about or "" for e in ours.values()))
+        ours = alerts.with_keys(self._state, waiting)
+        alike = alerts.about(self._state, (e.about or "" for e in ours.values()))
         posted = {e.about for e in alike if e.key not in ours and not life.is_over(e)}
         return [key for key, e in ours.items() if e.about in posted and not life.is_over(e)]
 
@@ -129,7 +127,7 @@ class AlertRecovery(Recovery):
         kind = marker_in(entry).kind
         if kind is Kind.BATCH:
             return self._heading(entry)
-        alert = alerts.get(self._state, self._job.id, entry.alert or entry.key)
+        alert = alerts.get(self._state, entry.alert or entry.key)
         if alert is None:
             return Message(**entry.body) if entry.body else None
         if kind is Kind.ALERT:
@@ -143,12 +141,12 @@ class AlertRecovery(Recovery):
         alert = stamp.offered(alert)
         if kind is Kind.ALERT:  # its round begins only once Slack is known to have it
             alert = replace(alert, round_at=None)
-        alerts.save(self._state, self._job.id, [alert])
+        alerts.save(self._state, [alert])
         return message
 
     def _heading(self, entry: Entry) -> Message | None:
-        replies = [e.key for e in outbox.pending_replies(self._state, self._job.id, entry.key)]
-        batch = alerts.with_keys(self._state, self._job.id, replies).values()
+        replies = [e.key for e in outbox.pending_replies(self._state, entry.key)]
+        batch = alerts.with_keys(self._state, replies).values()
         return layout.batch_heading(list(batch), self._noun) if batch else None
 
     def _first_post(self, alert: Alert, entry: Entry) -> tuple[Alert, Message]:
@@ -158,7 +156,7 @@ class AlertRecovery(Recovery):
         parts = replace(Parts.of(entry.body), who=to.text if pings else inline(alert.owner))
         parts = parts.with_news(alert)
         if alert.handed_over:  # it may have to be laid out again, and is then no longer handed over
-            outbox.change(self._state, self._job.id, entry.key, body=parts.content.payload())
+            outbox.change(self._state, entry.key, body=parts.content.payload())
         alert = life.post(alert, self._context.clock(), to.cover if pings else None)
         return alert, self.message_of(alert, parts)
 
@@ -174,7 +172,7 @@ class AlertRecovery(Recovery):
         )  # fmt: skip
 
     def count_replies(self, alert: Alert) -> int:
-        replies = outbox.following_up(self._state, self._job.id, alert.key)
+        replies = outbox.following_up(self._state, alert.key)
         return sum(each.thread_ts is not None and each.ts is not None for each in replies)
 
     def _reply(self, alert: Alert, kind: Kind, key: str) -> str | None:
@@ -192,7 +190,7 @@ class AlertRecovery(Recovery):
 
     def _reply_message(self, alert: Alert, text: str, *, stands_in: bool) -> Message:
         """A reader who cannot see the alert still needs its state and its buttons."""
-        post = outbox.get(self._state, self._job.id, alert.key)
+        post = outbox.get(self._state, alert.key)
         url = permalink(self._state, self._job, post)
         if not stands_in:
             return layout.reply(alert, text, url)
@@ -206,7 +204,7 @@ class AlertRecovery(Recovery):
         return inline(self.roster.member(member).name)
 
     def note_posted(self, entry: Entry) -> None:
-        alert = alerts.get(self._state, self._job.id, entry.alert or entry.key)
+        alert = alerts.get(self._state, entry.alert or entry.key)
         if alert is None:
             return
         alert = replace(alert, heard=max(alert.heard, alert.offered))
@@ -219,4 +217,4 @@ class AlertRecovery(Recovery):
             if alert.offered == alert.version:
                 alert = replace(alert, recorded=stamp.story_of(alert))
             alert = life.note_ping(self._job.id, alert, entry.key)
-        alerts.save(self._state, self._job.id, [alert])
+        alerts.save(self._state, [alert])

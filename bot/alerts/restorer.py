@@ -10,9 +10,9 @@ from bot.delivery.marker import Kind
 from bot.delivery.recovery import Found
 from bot.slack.api import SlackMessage
 from jobs.alerts import keys, life
+from jobs.kinds.job import AlertJob
 from jobs.people.roster import Roster
-from jobs.runtime.context import JobContext
-from jobs.settings.jobs import AlertJob
+from jobs.settings.context import JobContext
 from storage import alerts, outbox
 from storage.alerts import Alert, Status
 
@@ -36,13 +36,13 @@ class Restorer:
         """Take over whatever these messages record that this state does not know."""
         posts = [each for each in found if each.marker.kind is Kind.ALERT]
         self.copies |= {each.marker.key: each.message for each in posts}
-        known = alerts.with_keys(self._state, self._job.id, (each.marker.key for each in posts))
+        known = alerts.with_keys(self._state, (each.marker.key for each in posts))
         foreign_keys = {each.marker.key for each in foreign}
         restored = (
             self._from_post(known.get(each.marker.key), each, each.marker.key in foreign_keys)
             for each in posts
         )
-        alerts.save(self._state, self._job.id, [e for e in restored if e != known.get(e.key)])
+        alerts.save(self._state, [e for e in restored if e != known.get(e.key)])
         first_escalations = {keys.escalation_key(self._job.id, e.marker.key): e for e in posts}
         for each in found:
             if each.marker.kind in (Kind.PING, Kind.ESCALATION, Kind.NOTE):
@@ -91,7 +91,7 @@ class Restorer:
 
     def _from_reply(self, found: Found, escalated: str | None, is_foreign: bool) -> None:
         known = stamp.stamp_in(found.message)
-        before = alerts.get(self._state, self._job.id, known.key if known else escalated)
+        before = alerts.get(self._state, known.key if known else escalated)
         if before is None:
             return
         alert = before
@@ -104,9 +104,9 @@ class Restorer:
         if known and stands_in and known.version < alert.shown:
             alert = life.show_again(alert)  # it was edited by a state that knew of no stand-in
         alert = life.note_ping(self._job.id, alert, found.marker.key)
-        outbox.change(self._state, self._job.id, found.marker.key, alert=alert.key)
+        outbox.change(self._state, found.marker.key, alert=alert.key)
         if alert != before:
-            alerts.save(self._state, self._job.id, [alert])
+            alerts.save(self._state, [alert])
 
     def _adopt(self, ours: Alert, known: stamp.Stamp, found: Found) -> Alert:
         theirs = known.onto(ours)
@@ -125,14 +125,14 @@ class Restorer:
         """A subject of a whole set alerts again only once its last alert is over, but the state
         that knew so may have been lost before it could edit that one.
         """
-        state, job = self._state, self._job.id
-        found = alerts.with_keys(state, job, found_keys).values()
-        alike = alerts.about(state, job, {each.about for each in found if each.about})
-        posts = outbox.with_keys(state, job, (each.key for each in alike))
+        state, _job = self._state, self._job.id
+        found = alerts.with_keys(state, found_keys).values()
+        alike = alerts.about(state, {each.about for each in found if each.about})
+        posts = outbox.with_keys(state, (each.key for each in alike))
         newest: dict[str | None, str] = defaultdict(str)  # by subject, of those raised later
         for alert in reversed(alike):
             if ts := alert.key in posts and posts[alert.key].ts:
                 if ts < newest[alert.about] and not life.is_over(alert):
                     ended = life.resolve(alert, life.REPLACED, self._context.now)
-                    alerts.save(state, job, [ended])
+                    alerts.save(state, [ended])
                 newest[alert.about] = max(ts, newest[alert.about])

@@ -12,7 +12,7 @@ from typing import Any
 from bot.delivery.marker import block_ids_of
 from bot.slack.api import SlackMessage
 from jobs.alerts.keys import content_hash
-from jobs.calendar.times import CLOCK_MARGIN, LONGEST_WAIT, wall_clock
+from jobs.runtime.times import CLOCK_MARGIN, LONGEST_WAIT, wall_clock
 from storage.alerts import Alert, Status
 
 PREFIX = "life1:"

@@ -9,9 +9,9 @@ from bot.delivery.destinations import direct_name, recipient_of
 from bot.slack.blocks import Message
 from bot.slack.text import addressed, inline, mentions
 from jobs.alerts import keys, life
+from jobs.kinds.job import AlertJob
 from jobs.people.roster import Match, Roster
-from jobs.runtime.context import JobContext
-from jobs.settings.jobs import AlertJob
+from jobs.settings.context import JobContext
 from storage import alerts
 from storage.alerts import Alert, Owed
 
@@ -130,7 +130,7 @@ def follow(context: JobContext[AlertJob], shown: Iterable[tuple[Alert, Subject]]
             alert = _with_progress(context, alert, subject)
         if alert is not before:
             changed.append(alert)
-    alerts.save(context.state, context.id, changed)
+    alerts.save(context.state, changed)
 
 
 def _resolved(context: JobContext[AlertJob], alert: Alert, subject: Subject) -> Alert:

@@ -7,11 +7,11 @@ from datetime import date, timedelta
 import holidays
 
 from bot.kinds.finding import Finding, passed, warned
-from jobs.calendar.business_days import BusinessCalendar, days_between
-from jobs.runtime.context import JobContext
+from jobs.calendar.days import Calendar, days_between
+from jobs.calendar.settings import Hours
+from jobs.kinds.job import Job
 from jobs.runtime.wording import counted, some_of
-from jobs.settings.calendar import Hours
-from jobs.settings.jobs import Job
+from jobs.settings.context import JobContext
 
 SHOWN = 3
 AHEAD = timedelta(days=365)
@@ -21,7 +21,7 @@ MOST = 0.6
 
 def calendar_findings(context: JobContext[Job]) -> Iterator[Finding]:
     """Nothing for a job that works in real time, and so has no use for a calendar."""
-    job, settings = context.job, context.settings.calendar_of(context.job)
+    job, settings = context.job, context.job.calendar_settings
     if not (job.only_on_business_days or job.shifts):
         return
     where = context.where
@@ -29,7 +29,7 @@ def calendar_findings(context: JobContext[Job]) -> Iterator[Finding]:
         yield from _hours(f"{where}.working_hours", job.shifts)
     elif settings.hours:
         yield from _hours(f"{where}: the calendar's hours", settings.hours)
-    calendar = BusinessCalendar(settings).with_hours(job.shifts)
+    calendar = Calendar(settings).with_hours(job.shifts)
     today = context.settings.local_date(context.now)
     days = list(days_between(today - timedelta(days=1), today + AHEAD))
     coming = [f"{day} {name}" for day in days if (name := calendar.holiday_name(day))]

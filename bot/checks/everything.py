@@ -11,14 +11,14 @@ from bot.kinds.finding import Finding, Level, failed, until_failure, warned
 from bot.kinds.people_check import PeopleCheck
 from bot.kinds.table import kind_of
 from bot.runs.scratch import scratch_state
-from jobs.calendar.times import wall_clock
-from jobs.runtime.context import JobContext
+from jobs.kinds.job import Job
 from jobs.runtime.errors import describe
+from jobs.runtime.times import wall_clock
 from jobs.runtime.wording import some_of
-from jobs.settings.jobs import Job
+from jobs.settings.context import JobContext
 from jobs.settings.root import Settings
-from jobs.sources.denied_columns import denied_columns
-from jobs.sources.sql_errors import Denied
+from jobs.sources.sql.errors import Denied
+from jobs.sources.sql.query import denied_columns
 from storage.files import open_state
 from storage.state import State, StateError
 
@@ -49,9 +49,9 @@ def check_everything(
         for job in jobs:
             yield from until_failure(slack.channels(job))
             in_channel = None if job.direct else slack.channel_members.get(job.name)
-            context = JobContext(settings, state, job, now)
+            context = JobContext(settings, state.of(job.id), job, now)
             reading = kind_of(context).check(people, in_channel)
-            for finding in until_failure(_naming_denied_columns(settings, reading)):
+            for finding in until_failure(_naming_denied_columns(job, reading)):
                 yield _said_once(finding, job, failures)
             yield from until_failure(operations.timetable(context))
             yield from until_failure(calendar_findings(context))
@@ -70,11 +70,11 @@ def _said_once(finding: Finding, job: Job, failures: dict[str, str]) -> Finding:
     return warned(f"jobs.{job.name}: not checked further, for the same failure as in jobs.{first}")
 
 
-def _naming_denied_columns(settings: Settings, findings: Iterator[Finding]) -> Iterator[Finding]:
+def _naming_denied_columns(job: Job, findings: Iterator[Finding]) -> Iterator[Finding]:
     try:
         yield from findings
     except Denied as denied:
-        if not (columns := denied_columns(settings, denied)):
+        if not (columns := denied_columns(job.warehouse_named(denied.source), denied)):
             raise
         cause = f"{denied.cause} (the denied column: {some_of(columns)})"
         raise Denied(denied.where, denied.source, denied.query, cause) from None

@@ -8,11 +8,10 @@ from bot.kinds.finding import Finding, failed, passed, warned
 from bot.runs.alarms import silent_failure_warning
 from bot.runs.failure_email import connect_smtp
 from jobs.calendar import schedule
-from jobs.calendar.times import show_time
-from jobs.calendar.timetable import Timetable
-from jobs.runtime.context import JobContext
+from jobs.kinds.job import Job
 from jobs.runtime.errors import root_cause
-from jobs.settings.jobs import Job
+from jobs.runtime.times import show_time
+from jobs.settings.context import JobContext
 from jobs.settings.root import Settings
 
 SHOWN = 3
@@ -27,7 +26,7 @@ def state_folder(settings: Settings) -> Finding:
 def timetable(context: JobContext[Job]) -> Iterator[Finding]:
     settings, job, where = context.settings, context.job, context.where
     zone = settings.timezone
-    coming = list(islice(Timetable(settings, job).runs_after(context.now), SHOWN))
+    coming = list(islice(job.timetable().runs_after(context.now), SHOWN))
     if until := context.record().pause_end(context.now):
         resume = f"{settings.slack.commands.alerts} resume {job.name}"
         yield warned(f"{where}: paused until {show_time(until, zone)}. To end that: {resume}")

@@ -20,12 +20,12 @@ from bot.slack.directory import refresh_directory
 from bot.slack.manifest import DIRECT_SCOPES, EXPORT_SCOPES, OPTIONAL_SCOPES, SCOPES
 from jobs.alerts.keys import job_hash
 from jobs.calendar import schedule
-from jobs.calendar.times import CLOCK_MARGIN
-from jobs.runtime.context import JobContext
+from jobs.kinds.job import Job
 from jobs.runtime.errors import Failure, SettingsError
+from jobs.runtime.fields import SLACK_USER_ID
 from jobs.runtime.report import RunReport
-from jobs.settings.fields import SLACK_USER_ID
-from jobs.settings.jobs import Job
+from jobs.runtime.times import CLOCK_MARGIN
+from jobs.settings.context import JobContext
 from jobs.settings.root import Settings
 from storage import destinations
 from storage.job_records import JobRecord
@@ -98,8 +98,8 @@ class SlackCheck:
         """Each channel is tried whatever became of the others."""
         if (slack := self._slack) is None:
             return
-        context = JobContext(self._settings, self._state, job, self._now)
-        before, known = context.record(), destinations.channels(self._state, job.id)
+        context = JobContext(self._settings, self._state.of(job.id), job, self._now)
+        before, known = context.record(), destinations.channels(self._state.of(job.id))
         identity.register(context)
         for name in job.channels:
             yield from until_failure(self._present_channel(slack, job, name))
@@ -109,7 +109,7 @@ class SlackCheck:
             return
         # Before the search, which forgets the channels that the job has left.
         named = (*job.channels, *job.former_channels)
-        now_known = destinations.channels(self._state, job.id)
+        now_known = destinations.channels(self._state.of(job.id))
         listed = {*named, *(each.channel for each in now_known if each.name in named)}
         Reconciler(context, slack, kind_of(context).recovery).catch_up()
         left = {each.channel for each in known} - listed

@@ -2,11 +2,11 @@
 
 from datetime import datetime, timedelta
 
-from jobs.calendar.times import parse_duration, wall_clock
-from jobs.overdue.settings import OverdueJob
+from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import SettingsError
+from jobs.runtime.times import parse_duration, wall_clock
+from jobs.runtime.values import as_time
 from jobs.settings.root import Settings
-from jobs.sources.values import as_time
 
 
 def overdue_job(settings: Settings, name: str, command: str) -> OverdueJob:

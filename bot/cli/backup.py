@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from jobs.calendar.times import wall_clock
 from jobs.runtime.errors import Failure
+from jobs.runtime.times import wall_clock
 from jobs.settings.root import Settings
 from storage.files import back_up_anywhere, verify
 

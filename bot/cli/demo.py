@@ -21,11 +21,11 @@ from bot.runs.run import run_job, send_waiting
 from bot.slack import blocks
 from bot.slack.blocks import Block
 from bot.slack.in_memory import InMemorySlack, Post
-from jobs.calendar.business_days import BusinessCalendar
-from jobs.calendar.times import wall_clock
+from jobs.calendar.days import Calendar
+from jobs.calendar.settings import CalendarSettings
 from jobs.runtime.errors import Failure
+from jobs.runtime.times import wall_clock
 from jobs.runtime.wording import counted
-from jobs.settings.calendar import CalendarSettings
 from jobs.settings.load import load_settings
 from storage.files import open_state
 from storage.runs import Outcome
@@ -87,7 +87,7 @@ def _once_more(demo: "Demo") -> None:
 
 def last_business_morning(moment: datetime) -> datetime:
     """There is no digest on a day off, so the demo plays on the last day that had one."""
-    zone, calendar = ZoneInfo("Asia/Seoul"), BusinessCalendar(CalendarSettings(country="KR"))
+    zone, calendar = ZoneInfo("Asia/Seoul"), Calendar(CalendarSettings(country="KR"))
     morning = datetime.combine(moment.astimezone(zone).date(), time(10), zone)
     # The story takes a little over an hour, and no run may be ahead of the clock.
     while morning + 2 * sample.HOUR > moment or not calendar.is_business_day(morning.date()):

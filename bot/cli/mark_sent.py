@@ -5,8 +5,8 @@ from pathlib import Path
 
 from bot.cli.arguments import past_time_option
 from bot.runs.mark_sent import mark_all_sent, mark_sent
-from jobs.calendar.times import wall_clock
 from jobs.runtime.errors import Failure
+from jobs.runtime.times import wall_clock
 from jobs.settings.root import Settings
 from jobs.sources.csv_file import SEPARATORS, read_csv, read_text
 from jobs.sources.table import column_name

@@ -16,12 +16,12 @@ from bot.listeners.why import explain, never_seen
 from bot.runs.scratch import scratch_state, state_to_ask
 from bot.runs.status import statuses_of
 from bot.slack.blocks import texts_of
-from jobs.calendar.times import wall_clock
-from jobs.overdue.reading import read_backlog
-from jobs.overdue.settings import OverdueJob
-from jobs.runtime.context import JobContext
+from jobs.kinds.job import Job
+from jobs.kinds.overdue.reading import read_backlog
+from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import Failure, SettingsError, describe
-from jobs.settings.jobs import Job
+from jobs.runtime.times import wall_clock
+from jobs.settings.context import JobContext
 from jobs.settings.root import Settings
 from storage import backlog
 from storage.files import open_state
@@ -50,7 +50,7 @@ def show_why(settings: Settings, subject: str, at: str | None = None) -> None:
     terminal, now = Terminal(console()), time_option(settings, "--at", at) if at else wall_clock()
     with state_to_ask(settings) as state:
         kinds, jobs = _kinds(settings, state, now), settings.jobs_of(OverdueJob)
-        unread = [job for job in jobs if at or backlog.totals(state, job.id) is None]
+        unread = [job for job in jobs if at or backlog.totals(state.of(job.id)) is None]
         if at and not jobs:
             raise SettingsError("--at is for the tickets of an overdue job, and there is none")
         lines = [] if at else explain(kinds, subject)
@@ -58,7 +58,9 @@ def show_why(settings: Settings, subject: str, at: str | None = None) -> None:
             terminal.lines(lines or never_seen(kinds, subject))
             return
     with scratch_state(settings, copy=True) as scratch, open_state(scratch.state) as state:
-        notes = [_read_anew(JobContext(scratch, state, job, now), bool(at)) for job in unread]
+        notes = [
+            _read_anew(JobContext(scratch, state.of(job.id), job, now), bool(at)) for job in unread
+        ]
         kinds = _kinds(scratch, state, now)
         terminal.lines(explain(kinds, subject) or never_seen(kinds, subject))
     for note in notes:
@@ -66,7 +68,9 @@ def show_why(settings: Settings, subject: str, at: str | None = None) -> None:
 
 
 def _kinds(settings: Settings, state: State, now: datetime) -> list[JobKind[Job]]:
-    return [kind_of(JobContext(settings, state, job, now)) for job in settings.jobs.values()]
+    return [
+        kind_of(JobContext(settings, state.of(job.id), job, now)) for job in settings.jobs.values()
+    ]
 
 
 def _read_anew(context: JobContext[OverdueJob], is_asked_for: bool) -> str:
@@ -74,14 +78,14 @@ def _read_anew(context: JobContext[OverdueJob], is_asked_for: bool) -> str:
     job = context.job
     try:
         with progress_bars():
-            read = read_backlog(context.settings, job, context.now, context.report, exact=True)
+            read = read_backlog(job, context.now, context.report, exact=True)
     except Failure as failure:
         if is_asked_for:
             raise
         return f"{job.name} has no stored backlog, and cannot read one: {describe(failure)}"
-    backlog.replace(context.state, job.id, read, may_go_back=True)
+    backlog.replace(context.state, read, may_go_back=True)
     print_warnings(context.report)
-    print_doubts(context.settings, job, read.tickets)
+    print_doubts(job, read.tickets)
     why = "--at is given" if is_asked_for else "it has no stored backlog"
     return f"The source of {job.name} was read just now, as in a dry run, since {why}."
 

@@ -4,7 +4,7 @@ from bot.cli.arguments import duration_option, span_options
 from bot.cli.progress_bars import progress_bars
 from bot.cli.terminal import Terminal, console
 from bot.runs.replay import replay
-from jobs.calendar.times import show_duration
+from jobs.runtime.times import show_duration
 from jobs.runtime.wording import counted
 from jobs.settings.root import Settings
 

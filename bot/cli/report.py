@@ -11,10 +11,10 @@ from rich.text import Text
 from bot.cli.arguments import overdue_job, span_options
 from bot.cli.progress_bars import progress_bars
 from bot.cli.terminal import Terminal, console, harmless, print_bytes, print_json, print_warnings
-from jobs.calendar.times import show_span, show_time, wall_clock
-from jobs.overdue.export import spreadsheet
-from jobs.overdue.report import Report, Results, Score, read_report
+from jobs.kinds.overdue.export import spreadsheet
+from jobs.kinds.overdue.report import Report, Results, Score, read_report
 from jobs.runtime.report import RunReport
+from jobs.runtime.times import show_span, show_time, wall_clock
 from jobs.runtime.wording import counted
 from jobs.settings.root import Settings
 
@@ -27,7 +27,7 @@ def show_report(
     job, notes = overdue_job(settings, name, "report"), RunReport()
     first, last = span_options(settings, start, end)
     with progress_bars():
-        report = read_report(settings, job, first, last, wall_clock(), notes, trial=trial)
+        report = read_report(job, first, last, wall_clock(), notes, trial=trial)
     if form == "json":
         tried = _as_json(report.trial) if report.trial else None
         print_json({"current": _as_json(report.current), "trial": tried})

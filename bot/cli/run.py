@@ -11,13 +11,12 @@ from bot.runs.scratch import scratch_state
 from bot.service.signals import stopping_on_signals
 from bot.slack.client import Slack
 from bot.slack.in_memory import InMemorySlack
-from jobs.calendar.times import show_duration, wall_clock
-from jobs.calendar.timetable import Timetable
-from jobs.deadlines.settings import DeadlinesJob
-from jobs.overdue.settings import OverdueJob
+from jobs.kinds.deadlines.settings import DeadlinesJob
+from jobs.kinds.job import Job
+from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime import waiting
+from jobs.runtime.times import show_duration, wall_clock
 from jobs.runtime.wording import counted, some_of
-from jobs.settings.jobs import Job
 from jobs.settings.root import Settings
 from storage import job_records
 from storage.files import open_state
@@ -50,7 +49,7 @@ def _dry_run(settings: Settings, job: Job, at: str | None) -> RunResult:
     with scratch_state(settings, copy=True) as scratch, progress_bars():
         result = run_job(scratch, in_memory, job, now, may_go_back=True)
         with open_state(scratch.state) as state:
-            unpinged = job_records.get(state, job.id).unpinged
+            unpinged = job_records.get(state.of(job.id)).unpinged
     terminal = Terminal(console())
     terminal.posts(in_memory.posts)
     counts = {what: count for what, count in result.run.counts.items() if what != "sent"}
@@ -63,7 +62,7 @@ def _dry_run(settings: Settings, job: Job, at: str | None) -> RunResult:
             f"Left to the digest: {counted(left, 'ticket')} that reached a stage more than "
             f"{show_duration(job.lookback)} (its lookback) before the job's first run."
         )
-    timetable, moment = Timetable(settings, job), now or started
+    timetable, moment = job.timetable(), now or started
     if not timetable.is_on_duty(moment):
         on_duty = next(timetable.runs_after(moment), timetable.next_business_morning(moment))
         terminal.say(
@@ -71,8 +70,8 @@ def _dry_run(settings: Settings, job: Job, at: str | None) -> RunResult:
             f"--at {on_duty.astimezone(settings.timezone):%Y-%m-%dT%H:%M}"
         )
     terminal.say(f"Dry run: {counted(len(in_memory.posts), 'message')} would be sent.")
-    backlog_job = job.overdue_job(settings) if isinstance(job, DeadlinesJob) else job
+    backlog_job = job.overdue_job() if isinstance(job, DeadlinesJob) else job
     if isinstance(backlog_job, OverdueJob) and result.run.outcome == Outcome.OK:
-        print_doubts(settings, backlog_job, ())
+        print_doubts(backlog_job, ())
     log_run(job, replace(result.run, counts=counts), wall_clock() - started, "dry run")
     return result

@@ -7,8 +7,8 @@ from contextlib import closing
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from jobs.calendar.business_days import BusinessCalendar, days_between
-from jobs.settings.calendar import CalendarSettings
+from jobs.calendar.days import Calendar, days_between
+from jobs.calendar.settings import CalendarSettings
 
 SETTINGS = """
 timezone = "Asia/Seoul"
@@ -89,7 +89,7 @@ def change_sample(folder: Path, statement: str) -> None:
 
 
 def _tables(now: datetime) -> dict[str, Sequence[Sequence[object]]]:
-    calendar, today = BusinessCalendar(CalendarSettings(country="KR")), now.date()
+    calendar, today = Calendar(CalendarSettings(country="KR")), now.date()
     days = filter(calendar.is_business_day, days_between(today - timedelta(days=40), today))
     # 10:00 today and on each business day before it, so that an index is an age.
     mornings = [datetime.combine(day, now.timetz()) for day in days][::-1]

@@ -16,10 +16,9 @@ from rich.text import Text
 
 from bot.slack.blocks import Block, texts_of
 from bot.slack.in_memory import Post
-from jobs.overdue.doubts import doubts
-from jobs.overdue.settings import OverdueJob
+from jobs.kinds.overdue.doubts import doubts
+from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.report import RunReport
-from jobs.settings.root import Settings
 from storage.backlog import JudgedTicket
 
 BAR_WIDTH = 40
@@ -60,12 +59,12 @@ def print_warnings(report: RunReport) -> None:
         click.echo(f"Warning: {harmless(warning)}", err=True)
 
 
-def print_doubts(settings: Settings, job: OverdueJob, tickets: Iterable[JudgedTicket]) -> None:
+def print_doubts(job: OverdueJob, tickets: Iterable[JudgedTicket]) -> None:
     """What `check` would warn of in the due times, for those who try settings out before that."""
-    report, hours = RunReport(), settings.calendar_of(job).hours
+    report, hours = RunReport(), job.calendar_settings.hours
     for doubt in hours.doubts() if hours else ():
         report.warn(f"jobs.{job.name}: the calendar's hours: {doubt}")
-    for doubt in doubts(settings, job, tickets):
+    for doubt in doubts(job, tickets):
         report.warn(doubt)
     print_warnings(report)
 

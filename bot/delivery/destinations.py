@@ -7,9 +7,9 @@ import time
 from collections.abc import Container
 
 from bot.slack.api import SlackApi
-from jobs.runtime.context import JobContext
-from jobs.settings.fields import SLACK_USER_ID
-from jobs.settings.jobs import Job
+from jobs.kinds.job import Job
+from jobs.runtime.fields import SLACK_USER_ID
+from jobs.settings.context import JobContext
 from storage import destinations, job_records
 from storage.destinations import Destination, Pace
 from storage.outbox import Entry
@@ -51,19 +51,19 @@ def channel_id(slack: SlackApi, state: State, job: Job, name: str) -> str:
 
     Raises a Failure where Slack does not show the channel, or will not open the conversation.
     """
-    if known := destinations.get(state, job.id, name):
+    if known := destinations.get(state.of(job.id), name):
         return known.channel
     if is_direct(name):
         channel = destinations.direct_channel(state, name) or slack.open_direct(name[1:])
     else:
         channel = slack.channel_id(name)
-    destinations.save(state, job.id, [Destination(name, channel)])
+    destinations.save(state.of(job.id), [Destination(name, channel)])
     return channel
 
 
 def is_in_use(state: State, job: Job, channel: str) -> bool:
     """Whether that is the ID of the job's channel or of a routed one."""
-    known = destinations.channels(state, job.id)
+    known = destinations.channels(state.of(job.id))
     return channel in job.channels or any(
         each.channel == channel and each.name in job.channels for each in known
     )
@@ -72,7 +72,7 @@ def is_in_use(state: State, job: Job, channel: str) -> bool:
 def permalink(state: State, job: Job, entry: Entry | None) -> str | None:
     if entry is None or entry.ts is None:
         return None
-    site = job_records.get(state, job.id).workspace_url or "https://slack.com/"
+    site = job_records.get(state.of(job.id)).workspace_url or "https://slack.com/"
     thread = f"?thread_ts={entry.thread_ts}&cid={entry.channel}" if entry.thread_ts else ""
     return f"{site.rstrip('/')}/archives/{entry.channel}/p{entry.ts.replace('.', '')}{thread}"
 

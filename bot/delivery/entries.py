@@ -9,7 +9,7 @@ from bot.slack.blocks import Message
 from bot.slack.plain import as_plain_text
 from storage import outbox
 from storage.outbox import Entry
-from storage.state import State
+from storage.state import JobState
 
 
 def entry_for(
@@ -46,15 +46,15 @@ def marker_in(entry: Entry) -> Marker:
     return marker
 
 
-def marker_to_post(state: State, job: str, entry: Entry) -> Marker:
+def marker_to_post(state: JobState, entry: Entry) -> Marker:
     """With what the next run must know, should the state be lost after this post."""
     marker = marker_in(entry)
-    if not entry.alert and outbox.waits_in_thread(state, job, entry.parent_key or entry.key):
+    if not entry.alert and outbox.waits_in_thread(state, entry.parent_key or entry.key):
         marker = replace(marker, waiting=Waiting.REST_OF_ITS_THREAD)
-    elif outbox.more_waiting(state, job):
+    elif outbox.more_waiting(state):
         marker = replace(marker, waiting=Waiting.OTHER_MESSAGES)
     # The next window must take in what is still unsent.
-    if marker.opens and (unsent := outbox.oldest_waiting_activity(state, job)):
+    if marker.opens and (unsent := outbox.oldest_waiting_activity(state)):
         return replace(marker, opens=min(marker.opens, unsent))
     return marker
 

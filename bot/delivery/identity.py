@@ -7,9 +7,9 @@ from bot.delivery.destinations import is_conversation
 from bot.delivery.marker import Kind
 from bot.delivery.recovery import Found
 from jobs.alerts.keys import job_hash
-from jobs.runtime.context import JobContext
+from jobs.kinds.job import Job
 from jobs.runtime.errors import Failure
-from jobs.settings.jobs import Job
+from jobs.settings.context import JobContext
 from storage import job_records
 
 
@@ -27,7 +27,7 @@ def register(context: JobContext[Job]) -> None:
     for record in job_records.of_kind(context.state, job.kind):
         if record.id not in in_settings and record.reconciled_at and job.fixed_id is None:
             raise _maybe_renamed(job, f'the state holds a job "{record.id}"', record.id)
-    job_records.register(context.state, job.id, job.kind)
+    job_records.register(context.state, job.kind)
 
 
 def check_first_search(

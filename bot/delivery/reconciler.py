@@ -10,11 +10,11 @@ from bot.delivery.recovery import Found, Recovery, marked, record_found
 from bot.slack.api import SlackApi
 from bot.slack.errors import Refusal
 from jobs.alerts.keys import job_hash
-from jobs.calendar.times import CLOCK_MARGIN, wall_clock
+from jobs.kinds.job import Job
 from jobs.runtime import waiting
-from jobs.runtime.context import JobContext
 from jobs.runtime.errors import Failure
-from jobs.settings.jobs import Job
+from jobs.runtime.times import CLOCK_MARGIN, wall_clock
+from jobs.settings.context import JobContext
 from storage import destinations, job_records, outbox
 from storage.destinations import Destination
 from storage.outbox import Delivery, Entry
@@ -45,7 +45,7 @@ class Reconciler:
         if record.bots and record.bots[-1] != bot.id:
             destinations.forget_direct(self._state)  # each bot has conversations of its own
         if record.reconciled_at is None:
-            job_records.note_searched_from(self._state, self._job.id, self._horizon())
+            job_records.note_searched_from(self._state, self._horizon())
         self._tried.add(self._job.channel)
         if record.must_reconcile or self._read_one(self._job.channel, self._left()):
             self._read_everything()
@@ -79,7 +79,7 @@ class Reconciler:
             return False
         places = self._everywhere(with_direct=self._job.direct)
         found = self._own(self._gather(places, oldest, self._skip)[1])
-        job_records.note_searched_from(self._state, self._job.id, oldest)
+        job_records.note_searched_from(self._state, oldest)
         return record_found(self._context, self._recovery, found)
 
     def read_thread(self, channel: str, thread_ts: str) -> None:
@@ -98,16 +98,16 @@ class Reconciler:
         with self._state.transaction():
             record_found(self._context, self._recovery, found)
             for entry in entries:
-                outbox.requeue(self._state, self._job.id, entry.key)
+                outbox.requeue(self._state, entry.key)
             self._recovery.drop_superseded()
 
     def _destination(self, name: str) -> Destination:
-        known = destinations.get(self._state, self._job.id, name)
+        known = destinations.get(self._state, name)
         return known or Destination(name, channel_id(self._slack, self._state, self._job, name))
 
     def _left(self) -> list[Destination]:
         """The job may have gone on posting there after this state last read them."""
-        known = destinations.channels(self._state, self._job.id)
+        known = destinations.channels(self._state)
         return [each for each in known if each.name not in self._job.channels]
 
     def _everywhere(self, *, with_direct: bool) -> list[Destination]:
@@ -118,7 +118,7 @@ class Reconciler:
             except Refusal as refusal:
                 self._skip(name, refusal)
         for member, channel in self._slack.direct_channels().items() if with_direct else ():
-            known = destinations.get(self._state, self._job.id, direct_name(member))
+            known = destinations.get(self._state, direct_name(member))
             places.append(known or Destination(direct_name(member), channel))
         return list({each.name: each for each in places}.values())
 
@@ -143,9 +143,7 @@ class Reconciler:
     def _note_reconciled(self) -> None:
         bot = self._slack.bot()
         bots = [*(each for each in self._context.record().bots if each != bot.id), bot.id]
-        job_records.note_reconciled(
-            self._state, self._job.id, wall_clock(), bots, bot.workspace_url
-        )
+        job_records.note_reconciled(self._state, wall_clock(), bots, bot.workspace_url)
 
     def _skip(self, name: str, refusal: Refusal) -> None:
         """A lasting refusal of one destination must not stop the job for good."""
@@ -175,16 +173,16 @@ class Reconciler:
         with self._state.transaction():
             self._note_read(places, read, started)
             if has_news := record_found(self._context, self._recovery, found):
-                job_records.note_behind(self._state, self._job.id)
+                job_records.note_behind(self._state)
         return has_news
 
     def _note_read(self, tried: list[Destination], read: list[Destination], at: datetime) -> None:
         # One that was skipped counts as never read, so that nothing is posted there until it is.
         times = {each.name: at for each in read}
         noted = [replace(each, reconciled_at=times.get(each.name)) for each in tried]
-        destinations.save(self._state, self._job.id, noted)
+        destinations.save(self._state, noted)
         left = {each.name for each in self._left()}
-        destinations.forget(self._state, self._job.id, left & {each.name for each in tried})
+        destinations.forget(self._state, left & {each.name for each in tried})
 
     def _gather(
         self, places: Sequence[Destination], since: datetime | None, on_refusal: OnRefusal
@@ -221,7 +219,7 @@ class Reconciler:
             return self._horizon()
         last_read = min(place.reconciled_at, wall_clock()) - CLOCK_MARGIN
         # What a restored state still holds as queued may have been sent at any time since.
-        is_idle = not outbox.count_pending(self._state, self._job.id)
+        is_idle = not outbox.count_pending(self._state)
         return max(self._horizon(), last_read) if is_idle else last_read
 
     def _own(self, found: Iterable[Found], also_by: Sequence[str] = ()) -> list[Found]:
@@ -238,7 +236,7 @@ class Reconciler:
         newest = max(found, key=lambda each: each.posted_at, default=None)
         if newest is None or not newest.marker.waiting:
             return False
-        ours = outbox.get(self._state, self._job.id, newest.marker.key)
+        ours = outbox.get(self._state, newest.marker.key)
         config = self._context.settings.slack
         in_flight_for = config.send_interval + config.timeout + config.confirm_after
         # A search of many destinations is slow, and the first was read at its start.

@@ -10,8 +10,8 @@ from bot.delivery.entries import marker_in
 from bot.delivery.marker import Kind, Marker, in_metadata, marker_of
 from bot.slack.api import SlackMessage
 from bot.slack.blocks import Message
-from jobs.runtime.context import JobContext
-from jobs.settings.jobs import Job
+from jobs.kinds.job import Job
+from jobs.settings.context import JobContext
 from storage import outbox
 from storage.outbox import Delivery, Entry
 
@@ -96,10 +96,10 @@ def marked(channel: str, messages: Sequence[SlackMessage]) -> list[Found]:
 
 def record_found(context: JobContext[Job], recovery: Recovery, found: Iterable[Found]) -> bool:
     """Note each as sent. Returns whether any was posted from another state."""
-    state, job = context.state, context.id
+    state, _job = context.state, context.id
     by_key = {each.marker.key: each for each in sorted(found, key=lambda each: each.posted_at)}
     with state.transaction():
-        known = outbox.with_keys(state, job, by_key)
+        known = outbox.with_keys(state, by_key)
         news = [each for key, each in by_key.items() if key not in known or not known[key].ts]
         foreign = [each for each in news if _is_foreign(each, known.get(each.marker.key))]
         for each in news:
@@ -122,8 +122,8 @@ def _note_posted(context: JobContext[Job], found: Found) -> None:
         marker.key, text, None, context.now,
         parent_key=found.parent_key, priority=marker.kind.priority,
     )  # fmt: skip
-    outbox.add(state, context.id, [entry])
+    outbox.add(state, [entry])
     outbox.mark_posted(
-        state, context.id, marker.key, marker=text, channel=found.channel, bot=found.bot,
+        state, marker.key, marker=text, channel=found.channel, bot=found.bot,
         ts=found.ts, thread_ts=found.thread_ts, sent_at=min(found.posted_at, context.now),
     )  # fmt: skip

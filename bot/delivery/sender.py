@@ -16,12 +16,12 @@ from bot.delivery.recovery import Recovery
 from bot.delivery.setbacks import Setbacks, cannot_post
 from bot.slack.api import Attempt, Result, SlackApi
 from bot.slack.errors import Refusal
-from jobs.calendar.times import wall_clock
+from jobs.kinds.job import Job
 from jobs.runtime import waiting
-from jobs.runtime.context import JobContext
 from jobs.runtime.errors import Failure, Transient
 from jobs.runtime.report import report_progress
-from jobs.settings.jobs import Job
+from jobs.runtime.times import wall_clock
+from jobs.settings.context import JobContext
 from storage import destinations as known_destinations
 from storage import outbox
 from storage.outbox import Delivery, Entry, Priority
@@ -43,7 +43,7 @@ class Sender:
 
     def reconcile(self) -> None:
         """The first step of all work. Raises a Failure only where the state may be behind Slack."""
-        outbox.mark_sending_uncertain(self._state, self._job.id, wall_clock())
+        outbox.mark_sending_uncertain(self._state, wall_clock())
         try:
             self.reconciler.catch_up()
         except Failure as failure:
@@ -58,7 +58,7 @@ class Sender:
     ) -> None:
         """Post what is queued, each destination at its own pace."""
         counts = self._context.report.counts
-        total = counts["sent"] + len(outbox.pending_keys(self._state, self._job.id, priorities))
+        total = counts["sent"] + len(outbox.pending_keys(self._state, priorities))
         while not self.setbacks.is_slack_down:
             if give_way():
                 return
@@ -74,7 +74,7 @@ class Sender:
         if self.setbacks.refused:
             with self._state.transaction():
                 self._recovery.drop_superseded()
-        self.setbacks.note_unsent(outbox.pending_keys(self._state, self._job.id, priorities))
+        self.setbacks.note_unsent(outbox.pending_keys(self._state, priorities))
 
     def _destination(self, entry: Entry) -> str:
         return destination_of(self._job, entry, self.setbacks.unreachable)
@@ -82,7 +82,7 @@ class Sender:
     def _next(self, priorities: Sequence[Priority], held: set[str]) -> Entry | None:
         lanes = [lane for lane, e in self._lanes.items() if held and self._destination(e) in held]
         skip = outbox.Skip(self.setbacks.aside, lanes, self.setbacks.refused)
-        ready = (outbox.next_ready(self._state, self._job.id, each, skip) for each in priorities)
+        ready = (outbox.next_ready(self._state, each, skip) for each in priorities)
         entry = next(filter(None, ready), None)
         if entry and entry.lane not in self._lanes:
             self._lanes[entry.lane] = entry
@@ -93,7 +93,7 @@ class Sender:
     def _send(self, entry: Entry) -> None:
         """Each step that reads Slack may change the outbox, so the next message is picked anew."""
         if entry.expires_at and entry.expires_at <= self._context.now:
-            outbox.expire(self._state, self._job.id, self._context.now)
+            outbox.expire(self._state, self._context.now)
             return
         name = self._destination(entry)
         if not self.reconciler.has_tried(name):
@@ -101,7 +101,7 @@ class Sender:
             return
         if (channel := self._channel(name)) is None:
             return
-        parent = outbox.get(self._state, self._job.id, entry.parent_key)
+        parent = outbox.get(self._state, entry.parent_key)
         thread_ts = parent and (parent.thread_ts or parent.ts)
         if parent and thread_ts and thread_ts not in self._known_threads:
             self._read_thread(parent, thread_ts)
@@ -116,13 +116,13 @@ class Sender:
         elif attempt := self._post(entry, name, channel, thread_ts):
             if channel != present and attempt.result is Result.BLOCKED:
                 # It is the thread's channel that is barred, and not this destination.
-                outbox.change(self._state, self._job.id, entry.key, parent_key=None)
+                outbox.change(self._state, entry.key, parent_key=None)
             else:
                 self._recover_from(entry, name, channel, attempt)
 
     def _channel(self, name: str) -> str | None:
         """None where nothing may be posted there: it has never been searched."""
-        known = known_destinations.get(self._state, self._job.id, name)
+        known = known_destinations.get(self._state, name)
         failure = self.reconciler.failures.get(name)
         if known and known.reconciled_at:
             if failure:
@@ -144,7 +144,7 @@ class Sender:
             is_final = isinstance(failure, Refusal) and not failure.is_of_the_app
             if not is_final or destinations.is_in_use(self._state, self._job, parent.channel):
                 self.setbacks.note(str(failure))
-                replies = outbox.pending_replies(self._state, self._job.id, parent.key)
+                replies = outbox.pending_replies(self._state, parent.key)
                 self.setbacks.aside.update(each.key for each in replies)
                 return
         self._known_threads.add(thread_ts)
@@ -165,16 +165,16 @@ class Sender:
         return entry.recipient in self._members[thread_channel]
 
     def _post(self, entry: Entry, name: str, channel: str, thread_ts: str | None) -> Attempt | None:
-        state, job = self._state, self._job.id
+        state, _job = self._state, self._job.id
         claim = outbox.Claim(channel, self._slack.bot().id, thread_ts, wall_clock())
         with waiting.finishing():
             with state.transaction():
                 message = self._recovery.compose(entry, is_in_thread=thread_ts is not None)
                 if message is None:
-                    outbox.forget(state, job, [entry.key], if_still=Delivery.QUEUED)
-                if message is None or not outbox.claim(state, job, entry.key, claim):
+                    outbox.forget(state, [entry.key], if_still=Delivery.QUEUED)
+                if message is None or not outbox.claim(state, entry.key, claim):
                     return None
-                marker = marker_to_post(state, job, entry)
+                marker = marker_to_post(state, entry)
             payload = payload_of(message, marker, plain=entry.plain)
             attempt = self._slack.post(channel, thread_ts, payload)
             with state.transaction():
@@ -182,25 +182,25 @@ class Sender:
         return attempt
 
     def _record(self, entry: Entry, marker: Marker, name: str, attempt: Attempt) -> None:
-        state, job, key = self._state, self._job.id, entry.key
+        state, _job, key = self._state, self._job.id, entry.key
         error = cannot_post(name, attempt)
         match attempt.result:
             case Result.POSTED:
                 sent_at = self._context.clock()
                 outbox.mark_posted(
-                    state, job, key, marker=marker.encode(), ts=attempt.ts, sent_at=sent_at
+                    state, key, marker=marker.encode(), ts=attempt.ts, sent_at=sent_at
                 )
                 self._recovery.note_posted(entry)
                 self._context.report.counts["sent"] += 1
                 self._known_threads.add(attempt.ts)
             case Result.UNKNOWN:
-                outbox.mark_uncertain(state, job, key, error, wall_clock())
+                outbox.mark_uncertain(state, key, error, wall_clock())
             case Result.BAD_PAYLOAD:
-                outbox.requeue(state, job, key, error=error, plain=True)
+                outbox.requeue(state, key, error=error, plain=True)
             case Result.BAD_THREAD:
-                outbox.requeue(state, job, key, error=error, parent_key=None)
+                outbox.requeue(state, key, error=error, parent_key=None)
             case _:
-                outbox.requeue(state, job, key, error=error)
+                outbox.requeue(state, key, error=error)
 
     def _recover_from(self, entry: Entry, name: str, channel: str, attempt: Attempt) -> None:
         report, where = self._context.report, self._context.where
@@ -219,7 +219,7 @@ class Sender:
     def _settle_uncertain(self) -> bool:
         """Wait out `confirm_after` and search. Return whether there was anything to search for."""
         places = defaultdict(list)
-        for entry in outbox.uncertain(self._state, self._job.id):
+        for entry in outbox.uncertain(self._state):
             if entry.key not in self._unsettled:
                 places[entry.channel, entry.thread_ts].append(entry)
         for entries in places.values():

@@ -8,9 +8,9 @@ from collections import Counter
 
 from bot.delivery.destinations import is_direct
 from bot.slack.api import Attempt, Result
-from jobs.runtime.context import JobContext
+from jobs.kinds.job import Job
 from jobs.runtime.wording import counted, some_of
-from jobs.settings.jobs import Job
+from jobs.settings.context import JobContext
 from storage import outbox
 from storage.outbox import Entry
 
@@ -79,7 +79,7 @@ class Setbacks:
 
     def _put_aside(self, entry: Entry, name: str, result: Result, problem: str) -> None:
         self.aside.add(entry.key)
-        outbox.note_failed_run(self._context.state, self._context.id, entry.key)
+        outbox.note_failed_run(self._context.state, entry.key)
         # An unknown answer is most often an outage, after which a thread should stay whole.
         if result is not Result.UNKNOWN or entry.failed_runs:
             self.refused.add(entry.key)
@@ -97,9 +97,9 @@ class Setbacks:
             return self._problems
         state, job = self._context.state, self._context.job
         text = f"{counted(len(self._unsent), 'message')} not sent yet"
-        if error := outbox.pending_error(state, job.id):
+        if error := outbox.pending_error(state):
             text += f": {error}"
-        if uncertain := [entry.key for entry in outbox.uncertain(state, job.id)]:
+        if uncertain := [entry.key for entry in outbox.uncertain(state)]:
             text += (
                 f". Uncertain until Slack's history can be read: {some_of(uncertain, 5)}. If you "
                 f"see one in Slack, end it with `duebell mark-sent {job.name} {uncertain[0]}`"

@@ -11,10 +11,10 @@ from bot.alerts.recovery import stand_ins
 from bot.delivery.destinations import direct_name, is_conversation, permalink
 from bot.kinds.viewer import Viewer
 from bot.slack.text import inline, link, when
-from jobs.calendar.times import show_duration
-from jobs.runtime.context import JobContext
+from jobs.kinds.job import AlertJob
+from jobs.runtime.times import show_duration
 from jobs.runtime.wording import counted, first_people, tallied
-from jobs.settings.jobs import AlertJob
+from jobs.settings.context import JobContext
 from storage import alerts, destinations, outbox
 from storage.alerts import Alert, Status
 
@@ -37,29 +37,29 @@ class AlertHome:
     def own(self, viewer: Viewer) -> Iterator[str]:
         state, job = self.context.state, self.context.job
         handles = [*viewer.user.handles, *viewer.covered]
-        waiting, total = alerts.waiting_for(state, job.id, handles, self.since, SHOWN)
+        waiting, total = alerts.waiting_for(state, handles, self.since, SHOWN)
         if total or not viewer.leads(job):  # a lead reads the team's count just below
             yield f"Yours: *{counted(total, self.noun)}* that nobody took"
         yield from self._lines(viewer, waiting, total)
-        held, total = alerts.in_hand_of(state, job.id, handles, self.since, SHOWN)
+        held, total = alerts.in_hand_of(state, handles, self.since, SHOWN)
         if total:
             yield f"*{total:,} acknowledged or snoozed*"
             yield from self._lines(viewer, held, total)
 
     def team(self) -> Iterator[str]:
-        state, job = self.context.state, self.context.id
+        state, _job = self.context.state, self.context.id
         by_owner: dict[str, Counter[str]] = defaultdict(Counter)
-        for each in alerts.tallies(state, job, self.since):
+        for each in alerts.tallies(state, self.since):
             by_owner[each.owner][each.status] = each.alerts
         ranked = sorted(by_owner.items(), key=lambda each: (-each[1][Status.OPEN], each[0]))
         yield f"*Team*: {_tally(sum(by_owner.values(), Counter())) or 'no open alerts'}"
         yield from first_people(
             [f"{inline(name) or 'No owner'}: {_tally(n)}" for name, n in ranked]
         )
-        if oldest := alerts.oldest_waiting(state, job, self.since, OLDEST_SHOWN):
+        if oldest := alerts.oldest_waiting(state, self.since, OLDEST_SHOWN):
             yield "*Waiting longest*"
             yield from (self._line(None, each) for each in oldest)
-        if waits := alerts.waits(state, job, self.context.now - WAITS_OF_THE_LAST):
+        if waits := alerts.waits(state, self.context.now - WAITS_OF_THE_LAST):
             median = show_duration(timedelta(seconds=statistics.median(waits)))
             most = show_duration(timedelta(seconds=waits[(9 * len(waits) - 1) // 10]))
             yield (
@@ -88,7 +88,7 @@ class AlertHome:
     def _link_for(self, viewer: Viewer | None, alert: Alert) -> str | None:
         """To the alert or to what stands in for it, but never into others' direct messages."""
         state, job = self.context.state, self.context.job
-        post = outbox.get(state, job.id, alert.key)
+        post = outbox.get(state, alert.key)
         if post is None or not is_conversation(post.channel):
             return permalink(state, job, post)
         own = viewer and destinations.direct_channel(state, direct_name(viewer.user.id))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
 from typing import ClassVar, TypeVar
 
 from bot.alerts import layout, queue
@@ -23,12 +22,13 @@ from bot.slack.blocks import Block, Message
 from bot.slack.text import link, mention, when
 from jobs.alerts.keys import subject_hash
 from jobs.calendar import schedule
-from jobs.calendar.times import show_duration
-from jobs.calendar.timetable import Timetable
-from jobs.people.roster import Roster, load_roster
+from jobs.kinds.job import AlertJob, JobWithMaxAlerts
+from jobs.people.roster import Roster
 from jobs.runtime.errors import Failure
+from jobs.runtime.times import show_duration
+from jobs.runtime.waiting import computed_once
 from jobs.runtime.wording import counted
-from jobs.settings.jobs import AlertJob, JobWithMaxAlerts
+from jobs.settings.context import load_roster
 from storage import alerts, job_records, outbox
 from storage.alerts import Alert, Status
 
@@ -41,17 +41,17 @@ class AlertKind(JobKind[SomeJob]):
     headers: ClassVar[Collection[str]] = ()  # those that its messages may have as a header block
     pause_effect = "Its alerts catch up afterwards."
 
-    @cached_property
+    @computed_once
     def recovery(self) -> AlertRecovery:
         return AlertRecovery(self.context, self.noun, self.headers)
 
-    @cached_property
+    @computed_once
     def roster(self) -> Roster:
         return load_roster(self.settings, self.state, self.now, self.report)
 
     def followed(self) -> list[Alert]:
         """The unresolved alerts whose subjects a run still looks for, oldest first."""
-        return alerts.followed(self.state, self.job.id, followed_from(self.context))
+        return alerts.followed(self.state, followed_from(self.context))
 
     def too_many(self, drafts: Sequence[Draft]) -> Failure | None:
         over = self._over_the_limit(len(drafts), "this run", "none was sent and none is lost")
@@ -73,12 +73,12 @@ class AlertKind(JobKind[SomeJob]):
     def note_unpinged(self, owners: Iterable[Owner | None]) -> None:
         """For kinds that read every owner anew in each run."""
         reasons = {o.match.name: o.match.reason for o in owners if o and o.id and o.match.reason}
-        job_records.note_unpinged(self.state, self.job.id, dict(sorted(reasons.items())[:200]))
+        job_records.note_unpinged(self.state, dict(sorted(reasons.items())[:200]))
 
     def follow_up(self) -> None:
         if self._is_on_duty():
             queue.queue_pings(self.context)
-        if outbox.count_pending(self.state, self.job.id):
+        if outbox.count_pending(self.state):
             queue.address(self.context, self.recovery.roster)
 
     def edit(self, slack: SlackApi, give_way: Callable[[], bool]) -> list[str]:
@@ -86,23 +86,23 @@ class AlertKind(JobKind[SomeJob]):
 
     def has_follow_ups(self) -> bool:
         state, job = self.state, self.job
-        if alerts.to_edit(state, job.id):
+        if alerts.to_edit(state):
             return True
         # After a wipe, snoozes and escalations must not wait for the next run to be found again.
         is_behind = self.context.record().must_reconcile and job.schedule != schedule.OFF
-        is_due = is_behind or alerts.snoozed_until(state, job.id, self.now)
+        is_due = is_behind or alerts.snoozed_until(state, self.now)
         return bool(is_due or next(queue.due_pings(self.context), None)) and self._is_on_duty()
 
     def _is_on_duty(self) -> bool:
         if self.context.record().is_paused(self.now):
             return False
-        return self.job.shifts is None or Timetable(self.settings, self.job).is_on_duty(self.now)
+        return self.job.shifts is None or self.job.timetable().is_on_duty(self.now)
 
     def press(self, viewer: Viewer, clicked: Found, action: str, value: str) -> Message | None:
         return buttons.press(self.context, self.recovery, viewer, clicked, action, value)
 
     def reading(self) -> Reading:
-        waiting = alerts.count_waiting(self.state, self.job.id, self._shown_from())
+        waiting = alerts.count_waiting(self.state, self._shown_from())
         return Reading(read_at=self.context.record().read_at, open_alerts=waiting)
 
     def _shown_from(self) -> datetime:
@@ -110,7 +110,7 @@ class AlertKind(JobKind[SomeJob]):
         return followed_from(replace(self.context, now=self.context.record().read_at or self.now))
 
     def explain(self, subject: str) -> Sequence[Explanation]:
-        found = alerts.about(self.state, self.job.id, [subject_hash(subject)])[-MOST_EXPLAINED:]
+        found = alerts.about(self.state, [subject_hash(subject)])[-MOST_EXPLAINED:]
         if not found:
             return []
         newest = found[-1]
@@ -137,7 +137,7 @@ class AlertKind(JobKind[SomeJob]):
 
     def whereabouts(self, key: str) -> str:
         """An alert in direct messages is found where its newest ping went."""
-        post = outbox.get(self.state, self.job.id, key)
+        post = outbox.get(self.state, key)
         pings = stand_ins(self.context, key) if post and is_conversation(post.channel) else []
         return whereabouts(self.context, pings[0] if pings else post)
 

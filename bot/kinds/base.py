@@ -15,9 +15,9 @@ from bot.kinds.viewer import Declined, Viewer
 from bot.slack.api import SlackApi
 from bot.slack.blocks import Block, Message
 from bot.slack.text import escape
-from jobs.calendar.times import show_duration
-from jobs.runtime.context import JobContext
-from jobs.settings.jobs import Job
+from jobs.kinds.job import Job
+from jobs.runtime.times import show_duration
+from jobs.settings.context import JobContext
 from storage.backlog import Totals
 from storage.outbox import Delivery, Entry
 

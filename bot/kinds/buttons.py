@@ -15,10 +15,9 @@ from bot.slack.api import Result
 from bot.slack.blocks import Message
 from bot.slack.text import mention
 from jobs.alerts import life
-from jobs.calendar.times import parse_duration
-from jobs.calendar.timetable import Timetable
-from jobs.runtime.context import JobContext
-from jobs.settings.jobs import AlertJob
+from jobs.kinds.job import AlertJob
+from jobs.runtime.times import parse_duration
+from jobs.settings.context import JobContext
 from storage import alerts, outbox
 from storage.alerts import Alert, Status
 
@@ -34,7 +33,7 @@ def press(
     state, job, known = context.state, context.job, stamp_in(clicked.message)
     key = known.key if known else clicked.marker.key  # it may be a reply that stands in for it
     record_found(context, recovery, [clicked])
-    alert, post = alerts.get(state, job.id, key), outbox.get(state, job.id, key)
+    alert, post = alerts.get(state, key), outbox.get(state, key)
     if alert is None or post is None:
         raise Declined("I have lost track of this alert, until the job's next run finds it again.")
     if not _may_act(viewer, job, alert, clicked.channel):
@@ -42,9 +41,9 @@ def press(
     answer, editor = None, Editor(context, viewer.slack, recovery)
     editor.look_behind(post, clicked)
     with state.transaction():
-        alert = alerts.get(state, job.id, key) or alert
+        alert = alerts.get(state, key) or alert
         try:
-            alerts.save(state, job.id, [_after(context, viewer, alert, action, value)])
+            alerts.save(state, [_after(context, viewer, alert, action, value)])
         except Declined as declined:  # their copy of the message is behind, so it is edited too
             answer = blocks.note(str(declined))
     # Two hosts that raced may have left two copies. The one that they see is the one to edit.
@@ -93,5 +92,5 @@ def _snooze_end(context: JobContext[AlertJob], choice: str) -> datetime:
     if choice not in layout.SNOOZES:
         raise Declined("Pick a time from the Snooze menu.")
     if choice == layout.NEXT_BUSINESS_DAY:
-        return Timetable(context.settings, context.job).next_business_morning(context.now)
+        return context.job.timetable().next_business_morning(context.now)
     return context.now + parse_duration(choice)

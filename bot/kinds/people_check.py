@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from bot.kinds.finding import Finding, passed, warned
+from jobs.kinds.job import Job
 from jobs.people.people_file import COLUMNS
-from jobs.people.roster import Match, Roster, load_roster
-from jobs.runtime.context import JobContext
+from jobs.people.roster import Match, Roster
+from jobs.runtime.fields import SLACK_USER_ID
 from jobs.runtime.report import RunReport
+from jobs.runtime.values import fold
 from jobs.runtime.wording import counted, some_of
-from jobs.settings.fields import SLACK_USER_ID
-from jobs.settings.jobs import Job
+from jobs.settings.context import JobContext, load_roster
 from jobs.settings.root import Settings
 from jobs.sources.csv_file import read_csv
-from jobs.sources.values import fold
 from storage.backlog import Assignee
 from storage.state import State
 

@@ -8,8 +8,8 @@ from bot.kinds.conditions.kind import Conditions
 from bot.kinds.deadlines.kind import Deadlines
 from bot.kinds.events.kind import Events
 from bot.kinds.overdue.kind import Overdue
-from jobs.runtime.context import JobContext
-from jobs.settings.jobs import Job
+from jobs.kinds.job import Job
+from jobs.settings.context import JobContext
 
 KINDS: dict[str, type[JobKind[Any]]] = {
     "cases": Cases,

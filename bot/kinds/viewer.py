@@ -8,18 +8,18 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 from typing import TypeVar
 
 from bot.delivery.destinations import channel_id
 from bot.slack.api import SlackApi
 from bot.slack.text import inline
-from jobs.people.roster import Roster, load_roster
-from jobs.runtime.context import JobContext
+from jobs.kinds.job import Job
+from jobs.people.roster import Roster
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
+from jobs.runtime.waiting import computed_once
 from jobs.runtime.wording import some_of
-from jobs.settings.jobs import Job
+from jobs.settings.context import JobContext, load_roster
 from jobs.settings.root import Settings
 from storage import absences, alerts, backlog
 from storage.state import State
@@ -56,13 +56,13 @@ class Viewer:
     now: datetime
 
     def context(self, job: SomeJob) -> JobContext[SomeJob]:
-        return JobContext(self.settings, self.state, job, self.now)
+        return JobContext(self.settings, self.state.of(job.id), job, self.now)
 
-    @cached_property
+    @computed_once
     def roster(self) -> Roster:
         return load_roster(self.settings, self.state, self.now, RunReport())
 
-    @cached_property
+    @computed_once
     def covered(self) -> list[str]:
         """The handles of those for whom they cover."""
         is_anyone_away = bool(absences.current(self.state, self.now))
@@ -80,14 +80,14 @@ class Viewer:
 
     def may_own(self, job: Job) -> bool:
         """Whether they are on the team, cover for someone, or have work in the job."""
-        state, roster, handles = self.state, self.roster, list(self.user.handles)
+        state, roster, handles = self.state.of(job.id), self.roster, list(self.user.handles)
         since = self.now - self.settings.retention_of(job)
         return bool(
             self.covered
             or any(self.owns(roster.owner(each.name).handle) for each in roster.people)
-            or any(self.owns(roster.assignee(e).handle) for e in backlog.assignees(state, job.id))
-            or alerts.waiting_for(state, job.id, handles, since, 0)[1]
-            or alerts.in_hand_of(state, job.id, handles, since, 0)[1]
+            or any(self.owns(roster.assignee(e).handle) for e in backlog.assignees(state))
+            or alerts.waiting_for(state, handles, since, 0)[1]
+            or alerts.in_hand_of(state, handles, since, 0)[1]
         )
 
     def sees_all(self, job: Job) -> bool:
@@ -122,7 +122,7 @@ class Viewer:
                 raise _cannot_check() from None
         return self._memberships[channel]
 
-    @cached_property
+    @computed_once
     def _memberships(self) -> dict[str, bool]:
         return {}
 

@@ -15,9 +15,9 @@ from bot.kinds.alerting import AlertKind
 from bot.kinds.finding import Finding
 from bot.slack.text import when
 from jobs.alerts import keys, life
+from jobs.kinds.job import AlertJob
 from jobs.runtime.report import KEYLESS
 from jobs.runtime.wording import counted, some_of
-from jobs.settings.jobs import AlertJob
 from storage import alerts, job_records, outbox, runs
 from storage.alerts import Alert
 
@@ -57,7 +57,7 @@ class SetKind(AlertKind[SomeJob]):
         with self.state.transaction():
             raise_alerts(self.context, drafts, whole.opens)
             self.note_unpinged(whole.subjects[about].owner for about in whole.raising)
-            job_records.note_set_read(self.state, self.job.id, self.now)
+            job_records.note_set_read(self.state, self.now)
         self.report.counts.update(["alerted"] * len(drafts))
 
     def _follow(self, whole: WholeSet) -> list[Draft]:
@@ -66,7 +66,7 @@ class SetKind(AlertKind[SomeJob]):
             followed = self.followed()
             follow(self.context, self._shown(followed, whole))
             missing = [each for each in followed if each.about not in whole.subjects]
-            alerts.save(self.state, self.job.id, list(self._gone(missing, whole)))
+            alerts.save(self.state, list(self._gone(missing, whole)))
             over = {about for about, subject in whole.subjects.items() if subject.over}
             return self._drafts(whole, whole.raising, [e for e in followed if e.about not in over])
 
@@ -75,7 +75,7 @@ class SetKind(AlertKind[SomeJob]):
         found = ((each, whole.subjects.get(each.about or "")) for each in followed)
         pairs = [(alert, subject) for alert, subject in found if subject]
         changed = (a.key for a, subject in pairs if subject.content_hash != a.content_hash)
-        posts = outbox.with_keys(self.state, self.job.id, changed).values()
+        posts = outbox.with_keys(self.state, changed).values()
         marked = {each.key for each in posts if not each.has_message}
         return [(a, replace(s, content=None) if a.key in marked else s) for a, s in pairs]
 
@@ -101,7 +101,7 @@ class SetKind(AlertKind[SomeJob]):
         if not (missing and keyless):
             return set()
         oldest = min(each.activity_at for each in missing) - ROUNDING
-        reads = runs.counts_of(self.state, self.job.id, KEYLESS, oldest)
+        reads = runs.counts_of(self.state, KEYLESS, oldest)
 
         def keyless_when_seen(alert: Alert) -> int:
             gone_at = alert.missing_since - ROUNDING if alert.missing_since else self.now
@@ -120,13 +120,13 @@ class SetKind(AlertKind[SomeJob]):
         """Each key follows from that of the subject's last alert, so any state makes the same."""
         state, job, alerted = self.state, self.job.id, {each.about for each in followed}
         new = [about for about in abouts if about not in alerted]
-        earlier = alerts.about(state, job, new)
+        earlier = alerts.about(state, new)
         last, used = {each.about: each.key for each in earlier}, {each.key for each in earlier}
         key_of, unsure = {about: last.get(about, "") for about in new}, new
         while unsure:
             key_of |= {each: keys.later_alert_key(job, each, key_of[each]) for each in unsure}
             # The outbox may hold a key whose alert is forgotten, and would never send it again.
-            used.update(outbox.with_keys(state, job, (key_of[each] for each in unsure)))
+            used.update(outbox.with_keys(state, (key_of[each] for each in unsure)))
             unsure = [each for each in unsure if key_of[each] in used]
         return [
             Draft(key, whole.subjects[about], whole.created.get(about, self.now), self.now)
@@ -136,7 +136,7 @@ class SetKind(AlertKind[SomeJob]):
     def mark_sent(self, ids: set[str]) -> tuple[str, set[str], str]:
         whole, wanted = self.read(), {keys.subject_hash(each): each for each in ids}
         self._mark(whole, [about for about in whole.raising if about in wanted])
-        found = [e for e in alerts.about(self.state, self.job.id, wanted) if not life.is_over(e)]
+        found = [e for e in alerts.about(self.state, wanted) if not life.is_over(e)]
         absent = sorted(ids - {wanted[each.about or ""] for each in found})
         advice = (
             f"Nothing is due for {some_of(absent, 5)}, so nothing was marked." if absent else ""
@@ -152,7 +152,7 @@ class SetKind(AlertKind[SomeJob]):
         with self.state.transaction():
             drafts = self._drafts(whole, abouts, self.followed())
             raise_alerts(self.context, drafts, whole.opens)
-            return outbox.end_unposted(self.state, self.job.id, (draft.key for draft in drafts))
+            return outbox.end_unposted(self.state, (draft.key for draft in drafts))
 
     def check_raising(self, names: Iterable[str]) -> Iterator[Finding]:
         """What `check` says where these subjects deserve an alert."""

@@ -17,15 +17,20 @@ from bot.kinds.base import Reading
 from bot.kinds.viewer import Declined
 from bot.slack.text import when
 from jobs.alerts.keys import activity_hash
-from jobs.calendar.business_days import BusinessCalendar
-from jobs.calendar.clock import working_time
 from jobs.calendar.schedule import HOURLY
-from jobs.calendar.times import show_duration
-from jobs.calendar.timetable import Timetable
+from jobs.kinds.window import (
+    Window,
+    WindowJob,
+    first_ignore_before,
+    freshness_warnings,
+    gap,
+    read_through,
+    shows_true_lag,
+    stalls_at,
+    window_for,
+)
+from jobs.runtime.times import show_duration
 from jobs.runtime.wording import counted, some_of
-from jobs.settings.jobs import WindowJob
-from jobs.window import freshness
-from jobs.window.window import Window, first_ignore_before, gap, read_through, window_for
 from storage import fingerprints, job_records, lags, verdicts
 from storage.alerts import Alert
 from storage.fingerprints import Fingerprint
@@ -80,9 +85,9 @@ class WindowKind(AlertKind[SomeJob], Generic[SomeJob, Row]):
     def prepare(self) -> None:
         record = self.context.record()
         if record.ignore_before is None:
-            clock = working_time(self.settings, self.job)
+            clock = self.job.working_time()
             start = first_ignore_before(self.job, record, self.now, clock)
-            job_records.ignore_before(self.state, self.job.id, start)
+            job_records.ignore_before(self.state, start)
 
     def plan(self, reconciler: Reconciler) -> None:
         self._plan(reconciler)
@@ -139,11 +144,11 @@ class WindowKind(AlertKind[SomeJob], Generic[SomeJob, Row]):
 
     def _advance(self, window: Window, watermark: datetime | None, judged: Judged) -> None:
         state, job, now, record = self.state, self.job, self.now, self.context.record()
-        if freshness.shows_true_lag(job, record, now, self.settings.timezone):
-            lags.add(state, job.id, now, judged.lags)
+        if shows_true_lag(job, record, now, self.settings.timezone):
+            lags.add(state, now, judged.lags)
         if missed := gap(job, record, now):
-            job_records.note_gap(state, job.id, *missed)
-        job_records.note_window_read(state, job.id, now, watermark, was_sweep=window.is_sweep)
+            job_records.note_gap(state, *missed)
+        job_records.note_window_read(state, now, watermark, was_sweep=window.is_sweep)
 
     def _weigh_quiet(self) -> None:
         """Once in each long quiet spell, ask the source how long its spells usually are."""
@@ -153,29 +158,29 @@ class WindowKind(AlertKind[SomeJob], Generic[SomeJob, Row]):
         if self.can_stall and newest and is_quiet and record.quiet_after != newest:
             times = [row.created_at for row in self._read(newest - self.job.max_lookback)]
             stalls_at = self.stalls_at([newest, *(at for at in times if at < newest)])
-            job_records.note_quiet(self.state, self.job.id, newest, stalls_at)
+            job_records.note_quiet(self.state, newest, stalls_at)
 
     def stalls_at(self, times: Sequence[datetime]) -> datetime:
-        calendar = BusinessCalendar(self.settings.calendar_of(self.job))
-        return freshness.stalls_at(self.job, times, calendar, self.settings.timezone)
+        calendar = self.job.new_calendar()
+        return stalls_at(self.job, times, calendar, self.settings.timezone)
 
     def _warnings(self) -> list[str]:
         record = self.context.record()
         zone, lag = self.settings.timezone, self._lag()
-        return freshness.warnings(self.job, record, lag, zone, can_stall=self.can_stall)
+        return freshness_warnings(self.job, record, lag, zone, can_stall=self.can_stall)
 
     def _lag(self) -> lags.Lag | None:
         read_at = self.context.record().read_at or self.now
-        return lags.since(self.state, self.job.id, read_at - self.job.max_lookback)
+        return lags.since(self.state, read_at - self.job.max_lookback)
 
     def mark_sent(self, ids: set[str]) -> tuple[str, set[str], str]:
-        state, job = self.state, self.job.id
+        state, _job = self.state, self.job.id
         hashes = set(map(activity_hash, ids))
         # An earlier mark is made anew, so that it is kept for a whole `retention` from now.
-        posted = {e.hash for e in fingerprints.find(state, job, hashes).values() if e.message_key}
-        fingerprints.add(state, job, (Fingerprint(e, None, self.now) for e in hashes - posted))
+        posted = {e.hash for e in fingerprints.find(state, hashes).values() if e.message_key}
+        fingerprints.add(state, (Fingerprint(e, None, self.now) for e in hashes - posted))
         advice = ""
-        if unseen := ids - verdicts.of_activities(state, job, ids).keys():
+        if unseen := ids - verdicts.of_activities(state, ids).keys():
             advice = f"No run has read {some_of(sorted(unseen), 5)} yet. {self.mark_advice}"
         return self.rows_in_words(len(ids)), self.made_needless(ids), advice
 
@@ -188,7 +193,7 @@ class WindowKind(AlertKind[SomeJob], Generic[SomeJob, Row]):
 
     def check_pause(self, until: datetime) -> None:
         job, record, now = self.job, self.context.record(), self.now
-        timetable = Timetable(self.settings, job)
+        timetable = job.timetable()
         next_read = next(timetable.runs_after(until), None)
         if next_read is None or next_read - until >= job.max_lookback:  # something else runs it
             next_read = next(timetable.runs_after(until, HOURLY), until)

@@ -6,11 +6,10 @@ from itertools import pairwise, takewhile
 
 from bot.kinds.finding import Finding, passed, warned
 from jobs.calendar.schedule import HOURLY
-from jobs.calendar.times import show_duration, show_time
-from jobs.calendar.timetable import Timetable
-from jobs.runtime.context import JobContext
+from jobs.kinds.window import WindowJob
+from jobs.runtime.times import show_duration, show_time
 from jobs.runtime.wording import counted
-from jobs.settings.jobs import WindowJob
+from jobs.settings.context import JobContext
 
 CLOCK_SLACK = timedelta(minutes=5)
 YEAR = timedelta(days=366)
@@ -18,8 +17,8 @@ YEAR = timedelta(days=366)
 
 def window_findings(context: JobContext[WindowJob], times: Sequence[datetime]) -> Iterator[Finding]:
     """`times` are those of the rows of the last `max_lookback`."""
-    from jobs.sources.since_proof import prove_since  # slow to import
-    from jobs.sources.sql import takes_since
+    from jobs.sources.sql.query import takes_since
+    from jobs.sources.sql.since_proof import prove_since  # slow to import
 
     job, where, now = context.job, context.where, context.now
     yield passed(
@@ -30,7 +29,7 @@ def window_findings(context: JobContext[WindowJob], times: Sequence[datetime]) -
     if not takes_since(job.query):
         yield warned(f"{where}: the query reads the whole view. Add WHERE created_at >= :since")
     elif proof := prove_since(
-        context.settings, job.source, job.query, where, "created_at", now, job.max_lookback
+        job.log, job.query, where, "created_at", now, job.max_lookback, job.zone
     ):
         yield passed(proof)
     if times and (newest := max(times)) > now + CLOCK_SLACK:
@@ -59,7 +58,7 @@ def _left_out(context: JobContext[WindowJob], times: Sequence[datetime]) -> Iter
 
 def _long_breaks(context: JobContext[WindowJob]) -> Iterator[Finding]:
     job, now = context.job, context.now
-    runs = Timetable(context.settings, job).runs_after(now, HOURLY)
+    runs = job.timetable().runs_after(now, HOURLY)
     breaks = ((end - start, start) for start, end in pairwise(takewhile((now + YEAR).__gt__, runs)))
     length, start = max(breaks, default=(timedelta(), now))
     if (needed := length + job.lookback) > job.max_lookback:

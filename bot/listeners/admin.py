@@ -7,14 +7,14 @@ from bot.runs.logs import log
 from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.text import when
-from jobs.settings.fields import positive_duration
-from jobs.settings.jobs import Job
+from jobs.kinds.job import Job
+from jobs.runtime.fields import positive_duration
 from storage import job_records
 
 
 def run(request: Request, words: list[str]) -> Message:
     job, command = _job(request, words), request.settings.slack.commands.alerts
-    if job_records.get(request.state, job.id).is_paused(request.now):
+    if job_records.get(request.state.of(job.id)).is_paused(request.now):
         raise Declined(f"{job.name} is paused. First: `{command} resume {job.name}`.")
     log.info(f"{job.name}: run asked for by {request.user.id}")
     request.start_run(job)
@@ -31,7 +31,7 @@ def pause(request: Request, words: list[str]) -> Message:
         raise Declined(f"Say for how long: `{command} pause {job.name} 2h`.") from None
     kind = kind_of(request.context(job))
     kind.check_pause(until)
-    job_records.pause_until(request.state, job.id, until)
+    job_records.pause_until(request.state.of(job.id), until)
     log.info(f"{job.name}: paused by {request.user.id}")
     return blocks.note(
         f"{job.name} is paused until {when(until, request.settings.timezone)}. {kind.pause_effect}"
@@ -40,9 +40,9 @@ def pause(request: Request, words: list[str]) -> Message:
 
 def resume(request: Request, words: list[str]) -> Message:
     job = _job(request, words)
-    if not job_records.get(request.state, job.id).is_paused(request.now):
+    if not job_records.get(request.state.of(job.id)).is_paused(request.now):
         return blocks.note(f"{job.name} is not paused.")
-    job_records.pause_until(request.state, job.id, request.now)
+    job_records.pause_until(request.state.of(job.id), request.now)
     log.info(f"{job.name}: resumed by {request.user.id}")
     return blocks.note(f"{job.name} is resumed, from its next run.")
 

@@ -11,8 +11,8 @@ from bot.listeners.status import status_message
 from bot.runs.status import statuses_of
 from bot.slack import blocks
 from bot.slack.blocks import Message
+from jobs.kinds.job import Job
 from jobs.runtime.wording import some_of
-from jobs.settings.jobs import Job
 
 
 def answer(request: Request, text: str) -> Message:

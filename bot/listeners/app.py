@@ -28,9 +28,9 @@ from bot.slack.blocks import Message
 from bot.slack.client import Slack, silent
 from bot.slack.text import inline
 from jobs.alerts.keys import job_hash
-from jobs.calendar.times import wall_clock
+from jobs.kinds.job import Job
 from jobs.runtime.errors import describe
-from jobs.settings.jobs import Job
+from jobs.runtime.times import wall_clock
 from jobs.settings.root import Settings
 from storage import members
 from storage.files import open_state

@@ -10,7 +10,10 @@ from bot.listeners.request import Request, person_in, unknown_word
 from bot.slack import blocks
 from bot.slack.blocks import Block, Message
 from bot.slack.text import mention
-from jobs.calendar.times import (
+from jobs.people.roster import BOT, cover_chain, covers_by_handle
+from jobs.runtime.errors import Failure
+from jobs.runtime.report import RunReport
+from jobs.runtime.times import (
     DAYS_AHEAD,
     day_named,
     end_of,
@@ -19,10 +22,8 @@ from jobs.calendar.times import (
     show_end,
     start_of,
 )
-from jobs.people.roster import BOT, cover_chain, covers_by_handle, load_roster
-from jobs.runtime.errors import Failure
-from jobs.runtime.report import RunReport
 from jobs.runtime.wording import some_of
+from jobs.settings.context import load_roster
 from storage import absences, members
 from storage.absences import Absence
 

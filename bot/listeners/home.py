@@ -10,8 +10,8 @@ from bot.runs.logs import log
 from bot.slack import blocks
 from bot.slack.blocks import Block
 from bot.slack.text import when
+from jobs.kinds.job import Job
 from jobs.runtime.errors import describe
-from jobs.settings.jobs import Job
 from storage import job_records, runs
 from storage.runs import Outcome
 
@@ -67,8 +67,8 @@ def _packed(part: list[Block], share: int) -> list[Block]:
 
 
 def _why_stale(request: Request, job: Job) -> list[Block]:
-    if until := job_records.get(request.state, job.id).pause_end(request.now):
+    if until := job_records.get(request.state.of(job.id)).pause_end(request.now):
         return [blocks.section(f"*Paused* until {when(until, request.settings.timezone)}.")]
-    if (run := runs.last(request.state, job.id)) and run.outcome == Outcome.FAILED:
+    if (run := runs.last(request.state.of(job.id))) and run.outcome == Outcome.FAILED:
         return [blocks.section("*The last run failed*, so there may be more than is shown here.")]
     return []

@@ -19,11 +19,11 @@ from bot.runs.logs import log
 from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.text import inline, link
-from jobs.calendar.times import day_named, duration_parts, parse_duration
-from jobs.overdue.groups import DIMENSIONS
-from jobs.overdue.rules import Verdict
-from jobs.overdue.settings import OverdueJob
+from jobs.kinds.overdue.groups import DIMENSIONS
+from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import Failure, describe
+from jobs.runtime.times import day_named, duration_parts, parse_duration
+from jobs.sla.rules import Verdict
 from storage import backlog, ticket_lists
 from storage.outbox import Entry
 
@@ -95,16 +95,17 @@ def _is_meant(word: str, before: list[str], known: set[str]) -> bool:
 
 
 def show_page(request: Request, page: Page) -> Message:
-    job, state = request.choose(request.settings.jobs_of(OverdueJob), page.job), request.state
+    job = request.choose(request.settings.jobs_of(OverdueJob), page.job)
+    state = request.state.of(job.id)
     user = request.user if page.user == request.user.id else User(page.user, page.username)
     sight = sight_of_person(request, job, user)
     with state.snapshot():
         held = holdings_of(request, job, user, sight)
-        total = ticket_lists.count(state, job.id, page.verdict, held.selection)
+        total = ticket_lists.count(state, page.verdict, held.selection)
         # The backlog may have shrunk since the button was drawn.
         page = replace(page, number=max(min(page.number, (total - 1) // PAGE_SIZE), 0))
         start = page.number * PAGE_SIZE
-        tickets = ticket_lists.page(state, job.id, page.verdict, held.selection, start, PAGE_SIZE)
+        tickets = ticket_lists.page(state, page.verdict, held.selection, start, PAGE_SIZE)
     title = list_title(page.verdict, total, held.whose)
     return ticket_page(title, page_lines(tickets, held.lines), page, total, held.footer)
 
@@ -123,7 +124,7 @@ def _breakdown(request: Request, job: OverdueJob, typed: str, is_private: bool) 
         summary = breakdowns.queue_breakdown(context, breakdown, channel)
         return _posted(request, job, channel, summary)
 
-    totals = backlog.totals(request.state, job.id)
+    totals = backlog.totals(request.state.of(job.id))
     if totals and totals.overdue > AT_ONCE:
         return _later("I am counting. The backlog is large, so that takes a moment.", finish)
     return finish(request)

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from bot.kinds.viewer import Declined, User, Viewer
 from bot.slack.text import inline
+from jobs.kinds.job import Job
 from jobs.people.roster import MENTION
 from jobs.runtime.wording import did_you_mean
-from jobs.settings.jobs import Job
 
 SomeJob = TypeVar("SomeJob", bound=Job)
 _WORD = re.compile(r"<[^>]*>|\S+")

@@ -9,7 +9,7 @@ from bot.runs.status import JobStatus
 from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.text import inline, when
-from jobs.calendar.times import show_duration
+from jobs.runtime.times import show_duration
 from jobs.runtime.wording import counted, some_of, tallied
 from storage.runs import Outcome
 

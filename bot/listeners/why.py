@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from bot.kinds.base import Explanation, JobKind
 from bot.slack.text import inline
-from jobs.settings.jobs import Job
+from jobs.kinds.job import Job
 
 NOT_IN_SIGHT = (
     "Nothing that you may see has that key. You may see your own work, the work that you cover, "

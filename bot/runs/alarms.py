@@ -11,10 +11,10 @@ from bot.runs.logs import log
 from bot.runs.result import RunResult
 from bot.runs.run import run_job
 from bot.slack.api import SlackApi
-from jobs.calendar.times import wall_clock
+from jobs.kinds.job import Job
 from jobs.runtime import waiting
 from jobs.runtime.errors import describe
-from jobs.settings.jobs import Job
+from jobs.runtime.times import wall_clock
 from jobs.settings.root import Settings
 from storage.files import verify_if_due
 from storage.runs import Outcome, Run

@@ -9,10 +9,10 @@ from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 
 from bot.runs.logs import log
-from jobs.calendar.times import CLOCK_MARGIN, show_time
+from jobs.kinds.job import Job
 from jobs.runtime import environment
 from jobs.runtime.errors import Failure, root_cause
-from jobs.settings.jobs import Job
+from jobs.runtime.times import CLOCK_MARGIN, show_time
 from jobs.settings.root import Settings
 from jobs.settings.service import FailureEmail
 from storage import job_records
@@ -51,7 +51,7 @@ def _last_mailed(settings: Settings, job: Job) -> datetime | None:
     with suppress(StateError):
         verify_if_due(settings.state)  # a damaged file is left as it is
         with open_state(settings.state) as state:
-            return job_records.get(state, job.id).mailed_at
+            return job_records.get(state.of(job.id)).mailed_at
     return None
 
 
@@ -59,7 +59,7 @@ def _note_mailed(settings: Settings, job: Job, at: datetime | None) -> None:
     try:
         verify_if_due(settings.state)
         with open_state(settings.state) as state:
-            job_records.note_mailed(state, job.id, at)
+            job_records.note_mailed(state.of(job.id), at)
     except StateError:
         _stamp(settings, job).write(at or _RECOVERED)
     else:

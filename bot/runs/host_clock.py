@@ -3,10 +3,10 @@
 from datetime import datetime, timedelta
 
 from bot.slack.api import SlackApi
-from jobs.calendar.times import CLOCK_MARGIN, LONGEST_WAIT, show_duration, wall_clock
-from jobs.runtime.context import JobContext
+from jobs.kinds.job import Job
 from jobs.runtime.errors import Failure
-from jobs.settings.jobs import Job
+from jobs.runtime.times import CLOCK_MARGIN, LONGEST_WAIT, show_duration, wall_clock
+from jobs.settings.context import JobContext
 from storage import pruning
 
 # A clock that is ahead misses posts when it searches. One that is behind only makes alerts late.
@@ -38,15 +38,15 @@ def compare_with(slacks: datetime) -> str | None:
 def mend_state(context: JobContext[Job], slack: SlackApi) -> None:
     """Undo the times that a clock stored while it was ahead, once Slack confirms that it was."""
     state, job = context.state, context.job
-    if not pruning.holds_times_after(state, job.id, max(context.now, wall_clock()) + CLOCK_MARGIN):
+    if not pruning.holds_times_after(state, max(context.now, wall_clock()) + CLOCK_MARGIN):
         return
     if (theirs := _slacks_time(slack)) is None:
         return
     now = max(context.now, wall_clock(), theirs)
-    if pruning.holds_times_after(state, job.id, now + CLOCK_MARGIN):
+    if pruning.holds_times_after(state, now + CLOCK_MARGIN):
         local = now.astimezone(context.settings.timezone)
         longest = max(LONGEST_WAIT, job.reach)
-        pruning.forget_the_future(state, job.id, local, now + CLOCK_MARGIN, longest)
+        pruning.forget_the_future(state, local, now + CLOCK_MARGIN, longest)
         context.report.warn(
             f"{context.where}: the state held times that have not come yet, from a clock that was "
             "ahead. They are mended"

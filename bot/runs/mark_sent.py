@@ -8,9 +8,9 @@ from bot.delivery import identity
 from bot.kinds.base import JobKind
 from bot.kinds.table import kind_of
 from bot.runs.run import wait_for
-from jobs.runtime.context import JobContext
+from jobs.kinds.job import Job
 from jobs.runtime.wording import counted
-from jobs.settings.jobs import Job
+from jobs.settings.context import JobContext
 from jobs.settings.root import Settings
 from storage import outbox
 from storage.files import open_state
@@ -20,16 +20,16 @@ from storage.locks import run_lock, work_lock
 def mark_sent(settings: Settings, job: Job, ids: Sequence[str], now: datetime) -> str:
     """Each ID is a row's, or the key of a message in the outbox. Returns the report."""
     with _job_to_itself(settings, job, now) as kind:
-        keys = set(outbox.with_keys(kind.state, job.id, ids))
+        keys = set(outbox.with_keys(kind.state, ids))
         what, needless, advice = kind.mark_sent(set(ids) - keys)
-        ended = outbox.end_unposted(kind.state, job.id, keys | needless)
+        ended = outbox.end_unposted(kind.state, keys | needless)
     return f"{_report(what, ended)}\n{advice}".rstrip()
 
 
 def mark_all_sent(settings: Settings, job: Job, now: datetime) -> str:
     with _job_to_itself(settings, job, now) as kind:
-        what, waiting = kind.mark_all_sent(), outbox.pending_keys(kind.state, job.id)
-        return _report(what, outbox.end_unposted(kind.state, job.id, waiting))
+        what, waiting = kind.mark_all_sent(), outbox.pending_keys(kind.state)
+        return _report(what, outbox.end_unposted(kind.state, waiting))
 
 
 def _report(what: str, messages: int) -> str:
@@ -42,6 +42,6 @@ def _job_to_itself(settings: Settings, job: Job, now: datetime) -> Iterator[JobK
         with run_lock(settings.state, job.id) as running:  # makes other work give way
             wait_for(running)
             wait_for(working)
-        context = JobContext(settings, state, job, now)
+        context = JobContext(settings, state.of(job.id), job, now)
         identity.register(context)
         yield kind_of(context)

@@ -13,11 +13,11 @@ from bot.runs.run import run_job
 from bot.runs.scratch import scratch_state
 from bot.slack.in_memory import InMemorySlack
 from jobs.calendar import schedule
-from jobs.calendar.timetable import Timetable
-from jobs.runtime.context import JobContext
+from jobs.kinds.job import Job
+from jobs.kinds.window import WindowJob
 from jobs.runtime.errors import Failure, SettingsError
 from jobs.runtime.report import report_progress
-from jobs.settings.jobs import Job, WindowJob
+from jobs.settings.context import JobContext
 from jobs.settings.root import Settings
 from storage import alerts, job_records, verdicts
 from storage.files import open_state
@@ -55,16 +55,16 @@ def replay(
     job = job.model_copy(update={"escalate": None})
     settings = settings.model_copy(update={"retention": ticks[-1] - start + job.max_lookback})
     with scratch_state(settings, copy=False) as scratch, open_state(scratch.state) as state:
-        kind = _window_kind(JobContext(scratch, state, job, end))
+        kind = _window_kind(JobContext(scratch, state.of(job.id), job, end))
         rows = kind.read(start - job.lead_in)
         history = sorted((each for each in rows if each.created_at < end), key=_created_at)
-        job_records.ignore_before(state, job.id, start)
+        job_records.ignore_before(state.of(job.id), start)
         for number, now in enumerate(ticks):
             _run(scratch, job, now, history[: bisect_right(history, now - lag, key=_created_at)])
             report_progress("Replaying", number + 1, len(ticks))
-        raised = alerts.every(state, job.id)
+        raised = alerts.every(state.of(job.id))
         replayed = (each.id for each in history if each.created_at >= start)
-        judged = verdicts.of_activities(state, job.id, replayed).values()
+        judged = verdicts.of_activities(state.of(job.id), replayed).values()
 
     def is_in_a_plain_window(created_at: datetime) -> bool:
         return ticks[bisect_left(ticks, created_at + lag)] - created_at <= compared
@@ -97,7 +97,7 @@ def _created_at(row: LogRow) -> datetime:
 def _ticks(settings: Settings, job: Job, start: datetime, last_row: datetime) -> list[datetime]:
     """The run times, up to the first at which the view shows every row."""
     cron = schedule.HOURLY if job.schedule == schedule.OFF else job.schedule
-    runs = Timetable(settings, job).runs_after(start - timedelta(seconds=1), cron)
+    runs = job.timetable().runs_after(start - timedelta(seconds=1), cron)
     ticks = []
     for tick in islice(runs, MOST_RUNS):
         ticks.append(tick)

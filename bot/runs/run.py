@@ -12,12 +12,11 @@ from bot.runs import host_clock
 from bot.runs.result import RunRecorder, RunResult, Skip
 from bot.slack.api import SlackApi
 from bot.slack.directory import refresh_directory
-from jobs.calendar.times import show_time, wall_clock
-from jobs.calendar.timetable import Timetable
+from jobs.kinds.job import Job
 from jobs.runtime import waiting
-from jobs.runtime.context import JobContext
 from jobs.runtime.errors import Failure
-from jobs.settings.jobs import Job
+from jobs.runtime.times import show_time, wall_clock
+from jobs.settings.context import JobContext
 from jobs.settings.root import Settings
 from storage import outbox, runs
 from storage.files import open_state
@@ -56,15 +55,15 @@ def run_job(
             run = Run(now, Outcome.SKIPPED, "another run of this job is in progress")
             return RunResult(run, was_locked_out=True)
         wait_for(working)
-        context = JobContext(settings, state, job, now, started=started)
+        context = JobContext(settings, state.of(job.id), job, now, started=started)
         kind, recorder = make_kind(context), RunRecorder(now, context.report)
         sender = Sender(context, slack, kind.recovery)
-        runs.mark_interrupted(state, job.id)
-        runs.begin(state, job.id, now)
+        runs.mark_interrupted(context.state)
+        runs.begin(context.state, now)
 
         with recorder.catching():
             host_clock.mend_state(context, slack)
-            if at and not may_go_back and runs.any_after(state, job.id, at):
+            if at and not may_go_back and runs.any_after(context.state, at):
                 raise Skip("--at is before the job's last run")
             if reason := _why_skip(context):
                 identity.register(context)
@@ -84,20 +83,20 @@ def run_job(
             _deliver_the_rest(kind, sender, slack, list(Priority), is_served=is_served)
 
         result = recorder.result(sender.setbacks.problems())
-        runs.finish(state, job.id, result.run)
+        runs.finish(context.state, result.run)
         return result
 
 
 def send_waiting(settings: Settings, slack: SlackApi, job: Job, now: datetime) -> RunResult | None:
     """Between runs, send what waits or falls due. Returns None where there is nothing to do."""
     with open_state(settings.state) as state, work_lock(settings.state, job.id) as working:
-        context = JobContext(settings, state, job, now)
+        context = JobContext(settings, state.of(job.id), job, now)
         kind, recorder = kind_of(context), RunRecorder(now, context.report)
         priorities = [Priority.REQUESTED] if context.record().is_paused(now) else list(Priority)
-        has_work = outbox.pending_keys(state, job.id, priorities) or kind.has_follow_ups()
+        has_work = outbox.pending_keys(context.state, priorities) or kind.has_follow_ups()
         if not (has_work and working.take()):
             return None
-        runs.mark_interrupted(state, job.id)
+        runs.mark_interrupted(context.state)
         sender = Sender(context, slack, kind.recovery)
         with recorder.catching():
             host_clock.mend_state(context, slack)
@@ -110,7 +109,7 @@ def send_waiting(settings: Settings, slack: SlackApi, job: Job, now: datetime) -
 def keep_up(settings: Settings, slack: SlackApi, job: Job, now: datetime) -> bool:
     """Between runs, renew what commands answer from, or return True if a run is owed instead."""
     with open_state(settings.state) as state:
-        kind = kind_of(JobContext(settings, state, job, now))
+        kind = kind_of(JobContext(settings, state.of(job.id), job, now))
         host_clock.mend_state(kind.context, slack)
         if not (is_owed := kind.is_run_owed()):
             kind.refresh(slack)
@@ -158,12 +157,12 @@ def _deliver_the_rest(
 
 def _forget_the_old(context: JobContext[Job]) -> None:
     state, job = context.state, context.job
-    outbox.expire(state, job.id, context.now)
+    outbox.expire(state, context.now)
     cutoff = context.now - context.settings.retention_of(job)
-    prune(state, job.id, cutoff, follows_for_good=job.follows_for is None)
+    prune(state, cutoff, follows_for_good=job.follows_for is None)
 
 
 def _why_skip(context: JobContext[Job]) -> str | None:
     if until := context.record().pause_end(context.now):
         return f"paused until {show_time(until, context.settings.timezone)}"
-    return Timetable(context.settings, context.job).why_off_duty(context.now)
+    return context.job.timetable().why_off_duty(context.now)

@@ -6,15 +6,15 @@ from datetime import datetime, timedelta
 
 from bot.kinds.base import Reading
 from bot.kinds.table import kind_of
-from jobs.calendar.timetable import Timetable
-from jobs.runtime.context import JobContext
+from jobs.calendar.schedule import Timetable
+from jobs.kinds.job import Job
 from jobs.runtime.wording import counted
-from jobs.settings.jobs import Job
+from jobs.settings.context import JobContext
 from jobs.settings.root import Settings
 from storage import job_records, outbox, runs
 from storage.locks import work_lock
 from storage.runs import Outcome, Run
-from storage.state import State
+from storage.state import JobState, State
 
 EXPIRED_SHOWN_FOR = timedelta(days=3)
 # A scheduled run may wait this long behind other work before it counts as missed.
@@ -46,16 +46,16 @@ class JobStatus(Reading):
 def statuses_of(
     settings: Settings, state: State, jobs: Iterable[Job], now: datetime
 ) -> dict[str, JobStatus]:
-    return {job.name: _status_of(settings, state, job, now) for job in jobs}
+    return {job.name: _status_of(settings, state.of(job.id), job, now) for job in jobs}
 
 
-def _status_of(settings: Settings, state: State, job: Job, now: datetime) -> JobStatus:
-    record, run = job_records.get(state, job.id), _last_run(state, job)
-    success = runs.last_with(state, job.id, Outcome.OK)
-    failure = runs.last_with(state, job.id, Outcome.FAILED)
+def _status_of(settings: Settings, state: JobState, job: Job, now: datetime) -> JobStatus:
+    record, run = job_records.get(state), _last_run(state, job)
+    success = runs.last_with(state, Outcome.OK)
+    failure = runs.last_with(state, Outcome.FAILED)
     was_skipped = run is not None and run.outcome == Outcome.SKIPPED
     paused_until = record.pause_end(now)
-    waiting = outbox.count_pending(state, job.id)
+    waiting = outbox.count_pending(state)
     warnings = list(run.warnings) if run else []
     is_failing = run is not None and run.outcome == Outcome.FAILED
     if was_skipped and failure and (success is None or success.at < failure.at):
@@ -63,13 +63,13 @@ def _status_of(settings: Settings, state: State, job: Job, now: datetime) -> Job
         warnings.append(f"The last run that was not skipped failed: {failure.detail}")
     if record.refresh_error:
         warnings.append(f"The last refresh failed: {record.refresh_error}")
-    if (error := outbox.pending_error(state, job.id)) and error not in str(run and run.detail):
+    if (error := outbox.pending_error(state)) and error not in str(run and run.detail):
         warnings.append(f"Messages are waiting: {error}")
-    if expired := outbox.count_expired(state, job.id, now - EXPIRED_SHOWN_FOR):
+    if expired := outbox.count_expired(state, now - EXPIRED_SHOWN_FOR):
         warnings.append(f"{counted(expired, 'message')} expired unsent at the end of their day")
     reading = kind_of(JobContext(settings, state, job, now)).reading()
     reading = replace(reading, warnings=list(dict.fromkeys(warnings + reading.warnings)))
-    timetable = Timetable(settings, job)
+    timetable = job.timetable()
     return JobStatus(
         kind=job.kind,
         outcome=run.outcome if run else None,
@@ -83,7 +83,7 @@ def _status_of(settings: Settings, state: State, job: Job, now: datetime) -> Job
         paused_until=paused_until,
         unpinged=record.unpinged,
         queued=waiting.get("queued", 0) + waiting.get("sending", 0),
-        uncertain=[entry.key for entry in outbox.uncertain(state, job.id)],
+        uncertain=[entry.key for entry in outbox.uncertain(state)],
         is_failing=is_failing,
         missed_run=None if paused_until else _missed_run(timetable, run, now),
         read_age=max(now - reading.read_at, timedelta()) if reading.read_at else None,
@@ -98,11 +98,11 @@ def _missed_run(timetable: Timetable, last: Run | None, now: datetime) -> dateti
     return due if due and now - due > LATE_AT_MOST else None
 
 
-def _last_run(state: State, job: Job) -> Run | None:
-    run = runs.last(state, job.id)
+def _last_run(state: JobState, job: Job) -> Run | None:
+    run = runs.last(state)
     if run and run.outcome == Outcome.RUNNING and not work_lock(state.path, job.id).is_taken():
         # It may have ended between the two questions, so ask again before calling it dead.
-        run = runs.last(state, job.id)
+        run = runs.last(state)
         if run and run.outcome == Outcome.RUNNING:
             return replace(run, outcome=Outcome.INTERRUPTED)
     return run

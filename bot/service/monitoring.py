@@ -11,8 +11,8 @@ from prometheus_client.registry import Collector
 
 from bot.runs.status import JobStatus, statuses_of
 from bot.service.socket_mode import Socket
-from jobs.calendar.times import wall_clock
 from jobs.runtime.errors import SettingsError
+from jobs.runtime.times import wall_clock
 from jobs.settings.root import Settings
 from jobs.settings.service import Monitoring
 from storage.files import open_state

@@ -11,10 +11,10 @@ from bot.runs.run import keep_up, send_waiting
 from bot.service.ticker import Ticker
 from bot.slack.api import SlackApi
 from jobs.calendar import schedule
-from jobs.calendar.times import wall_clock
+from jobs.kinds.job import Job
 from jobs.runtime import waiting
 from jobs.runtime.errors import describe
-from jobs.settings.jobs import Job
+from jobs.runtime.times import wall_clock
 from jobs.settings.root import Settings
 from storage.runs import Outcome
 

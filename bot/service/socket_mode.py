@@ -11,9 +11,9 @@ from slack_bolt import App, BoltRequest
 
 from bot.runs.logs import log
 from bot.slack.connection import Connection, Envelope, SocketFailure
-from jobs.calendar.times import show_time, wall_clock
 from jobs.runtime import waiting
 from jobs.runtime.errors import describe
+from jobs.runtime.times import show_time, wall_clock
 from jobs.settings.root import Settings
 from storage.locks import socket_notice
 

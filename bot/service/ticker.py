@@ -12,8 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from jobs.calendar.times import wall_clock
 from jobs.runtime import waiting
+from jobs.runtime.times import wall_clock
 
 Work = Callable[[], None]
 TICK_SECONDS = 0.25

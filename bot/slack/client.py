@@ -18,9 +18,9 @@ from bot.slack.headers import LatestHeaders, WaitOut429
 from bot.slack.plain import within_text_limit
 from jobs.runtime import environment, waiting
 from jobs.runtime.errors import Failure
+from jobs.runtime.values import as_text
 from jobs.runtime.waiting import with_retries
 from jobs.settings.root import Settings
-from jobs.sources.values import as_text
 from storage.members import Member
 
 PAGE_SIZE = 200

@@ -3,9 +3,9 @@
 from datetime import timedelta
 
 from bot.slack.api import SlackApi
-from jobs.calendar.times import wall_clock
 from jobs.runtime.errors import Failure, Transient
 from jobs.runtime.report import RunReport
+from jobs.runtime.times import wall_clock
 from jobs.settings.root import Settings
 from storage import members
 from storage.state import State

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from datetime import datetime, tzinfo
 from urllib.parse import quote
 
-from jobs.calendar.times import show_time
 from jobs.people.roster import Match
+from jobs.runtime.times import show_time
 
 LONGEST_URL = 400
 INVISIBLE = "\u200b"

@@ -3,21 +3,15 @@
 Messages in Slack carry them, so changing how one is made would repeat what was already sent.
 """
 
-import unicodedata
 from base64 import urlsafe_b64encode
 from collections.abc import Iterable
 from datetime import date
-from functools import lru_cache
 from hashlib import blake2b
+
+from jobs.runtime.values import key_form
 
 HASH_LENGTH = 10
 Content = tuple[str, object]  # a message's text and its blocks
-
-
-@lru_cache(maxsize=16384)
-def key_form(text: str) -> str:
-    """The form in which a name enters a key. Unlike `fold`, it must never learn new spellings."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _digest(parts: tuple[object, ...]) -> bytes:

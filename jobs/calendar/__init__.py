@@ -1,1 +1,1 @@
-"""Business days, working hours, schedules and the SLA clock."""
+"""Business days, working time and schedules."""

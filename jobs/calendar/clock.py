@@ -7,16 +7,14 @@ on that total, and every question is a binary search, however far apart its ends
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from jobs.calendar.business_days import BusinessCalendar, days_between
-from jobs.calendar.times import DAY
-from jobs.settings.calendar import ALL_DAY, Hours
-from jobs.settings.jobs import Job
-from jobs.settings.root import Settings
+from jobs.calendar.days import Calendar, days_between
+from jobs.calendar.settings import ALL_DAY, Hours
+from jobs.runtime.times import DAY
 
 NO_TIME = timedelta()
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -26,10 +24,10 @@ _STEP = timedelta(days=31)  # how many more days are laid out at a time
 class WorkingTime:
     """The hours in which a team works, on its business days. For one thread only."""
 
-    def __init__(self, hours: Hours | None, calendar: BusinessCalendar, zone: tzinfo) -> None:
+    def __init__(self, hours: Hours | None, calendar: Calendar) -> None:
         self.hours = hours  # None for real time, which has no days off either
         self.calendar = calendar.with_hours(hours)
-        self.zone = zone
+        self.zone = calendar.zone
         self._by_day: dict[date, list[tuple[datetime, datetime]]] = {}
         self._starts: list[datetime] = []
         self._ends: list[datetime] = []
@@ -200,15 +198,3 @@ class Stopwatch:
                 return
             first = pause.end
         yield first, None
-
-
-def working_time(settings: Settings, job: Job) -> WorkingTime:
-    """The job's `working_hours`, or real time if it has none."""
-    calendar = BusinessCalendar(settings.calendar_of(job))
-    return WorkingTime(job.shifts, calendar, settings.timezone)
-
-
-def business_time(settings: Settings, job: Job) -> WorkingTime:
-    """The `hours` of the job's calendar. Without them, a business day is 24 hours."""
-    calendar = settings.calendar_of(job)
-    return WorkingTime(calendar.hours or ALL_DAY, BusinessCalendar(calendar), settings.timezone)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from jobs.sources.values import fold
+from jobs.runtime.values import fold
 from storage import members
 from storage.members import Member
 from storage.state import State

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
+from jobs.runtime.fields import SLACK_USER_ID
 from jobs.runtime.report import RunReport
+from jobs.runtime.values import fold
 from jobs.runtime.wording import some_of
-from jobs.settings.fields import SLACK_USER_ID
-from jobs.settings.root import Settings
 from jobs.sources.csv_file import read_csv
 from jobs.sources.table import Columns, Row, parse_rows, required
-from jobs.sources.values import fold
 
 COLUMNS = ("name", "slack_id", "display_name", "email", "jira_id", "team")
 
@@ -24,10 +24,10 @@ class Person:
     team: str = ""
 
 
-def read_people(settings: Settings, report: RunReport) -> list[Person]:
-    if settings.people is None:
+def read_people(path: Path | None, encoding: str, report: RunReport) -> list[Person]:
+    if path is None:
         return []
-    table = read_csv(settings.people, settings.encoding, ["name"])
+    table = read_csv(path, encoding, ["name"])
     Columns(COLUMNS[:1], COLUMNS[1:]).warn_of_misspellings(table, report)
 
     wrong_ids: list[str] = []

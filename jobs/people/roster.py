@@ -3,22 +3,16 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import datetime
-from functools import cached_property
 
-from jobs.alerts.keys import key_form
-from jobs.people.directory import Directory, index_by, load_directory, local_part
+from jobs.people.directory import Directory, index_by, local_part
 from jobs.people.near_names import nearest_name
-from jobs.people.people_file import Person, read_people
+from jobs.people.people_file import Person
 from jobs.runtime.errors import Failure
-from jobs.runtime.report import RunReport
-from jobs.settings.root import Settings
-from jobs.sources.values import fold, fold_all
-from storage import absences
+from jobs.runtime.values import fold, fold_all, key_form
+from jobs.runtime.waiting import computed_once
 from storage.absences import Absence
 from storage.backlog import Assignee
 from storage.members import Member
-from storage.state import State
 
 BOT = "a bot"
 _USERNAME = re.compile(r"(?!(here|channel|everyone)$)[a-z0-9][a-z0-9._-]*")
@@ -145,7 +139,7 @@ class Roster:
             or (text.isupper() and text in self._names_by_handle)
         )
 
-    @cached_property
+    @computed_once
     def _names_by_handle(self) -> dict[str, str]:
         matches = (self._match(person.name, [person], "") for person in reversed(self.people))
         return {match.handle: match.name for match in matches if match.handle}
@@ -205,20 +199,6 @@ class Roster:
             return Match(name, handle, cover=chain[-1], away=chain[-1] in self._covers)
         reason = self.why_unreachable(handle)
         return Match(name, handle, reason, away=not reason and handle in self._covers)
-
-
-def load_roster(settings: Settings, state: State, now: datetime, report: RunReport) -> Roster:
-    mode = settings.slack.mentions
-    directory = load_directory(state) if mode == "directory" else Directory()
-    return Roster(read_people(settings, report), directory, absences.current(state, now), mode)
-
-
-def load_roster_without_fail(settings: Settings, state: State, now: datetime) -> Roster:
-    """For whoever is matched already, so that a broken people file holds up no message."""
-    try:
-        return load_roster(settings, state, now, RunReport())
-    except Failure:
-        return load_roster(settings.model_copy(update={"people": None}), state, now, RunReport())
 
 
 def unpinged(matches: Iterable[tuple[str, Match]]) -> dict[str, str]:

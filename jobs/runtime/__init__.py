@@ -1,1 +1,1 @@
-"""What every part of a run uses: its context, errors, secrets and waits."""
+"""Errors, waiting, wording, times, values and the types of settings."""

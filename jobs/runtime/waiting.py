@@ -3,9 +3,10 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
-from typing import TypeVar
+from functools import cached_property  # noqa: TID251
+from typing import Any, TypeVar
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
 
@@ -64,3 +65,14 @@ def with_retries(read: Callable[[], Result], first_wait: timedelta) -> Result:
 def _has_tried_enough(call: RetryCallState) -> bool:
     throttled = call.outcome is not None and isinstance(call.outcome.exception(), Throttled)
     return call.attempt_number >= (ATTEMPTS_WHEN_THROTTLED if throttled else ATTEMPTS)
+
+
+class computed_once(cached_property[Result]):
+    """A cached property that makes no thread wait for another.
+
+    On Python 3.11 all instances share the usual one's lock, so one job's slow read held up all.
+    """
+
+    def __init__(self, compute: Callable[[Any], Result]) -> None:
+        super().__init__(compute)
+        self.lock = nullcontext()

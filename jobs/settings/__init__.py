@@ -1,1 +1,1 @@
-"""The settings file."""
+"""Loads the settings, checks that their parts fit, and makes a job's context."""

@@ -9,9 +9,9 @@ from typing import Any, cast, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from jobs.calendar.settings import CalendarSettings
 from jobs.runtime.errors import SettingsError
-from jobs.settings.calendar import CalendarSettings
-from jobs.settings.fields import UnknownSetting
+from jobs.runtime.fields import UnknownSetting
 from jobs.settings.root import AnyJob, Settings
 
 MOST_MISTAKES_SHOWN = 5

@@ -6,18 +6,19 @@ from typing import Annotated, Self, TypeVar
 
 from pydantic import Field, model_validator
 
-from jobs.cases.settings import CasesJob
-from jobs.conditions.settings import ConditionsJob
-from jobs.deadlines.settings import DeadlinesJob
-from jobs.events.settings import EventsJob
-from jobs.overdue.settings import OverdueJob
+from jobs.calendar.settings import CalendarSettings
+from jobs.kinds.cases.settings import CasesJob
+from jobs.kinds.conditions import ConditionsJob
+from jobs.kinds.deadlines.settings import DeadlinesJob
+from jobs.kinds.events import EventsJob
+from jobs.kinds.job import Job, JobName, Surroundings
+from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import SettingsError
+from jobs.runtime.fields import Duration, Encoding, LocalPath, Section, Zone
 from jobs.runtime.wording import did_you_mean
-from jobs.settings.calendar import CalendarSettings
-from jobs.settings.fields import Duration, Encoding, LocalPath, Section, Zone
-from jobs.settings.jobs import Job, JobName
 from jobs.settings.service import FailureEmail, Monitoring, SlackSettings
-from jobs.settings.sources import JiraSource, SqlSource
+from jobs.sources.jira.settings import JiraSource
+from jobs.sources.sql.settings import SqlSource
 
 Kind = TypeVar("Kind", bound=Job)
 AnyJob = CasesJob | EventsJob | ConditionsJob | DeadlinesJob | OverdueJob
@@ -40,23 +41,19 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _jobs_fit_their_sources(self) -> Self:
+        for name, source in self.sources.items():
+            source.fit(name, self.retry_wait)
+        around = Surroundings(
+            self.timezone, self.calendar, self.encoding, bool(self.people), self.sources, self.jobs
+        )
         for name, job in self.jobs.items():
-            job.set_name(name)
+            job.place(name, around)
         for job in self.jobs.values():
-            job.fit(self)
+            job.fit()
         ids = [job.id.lower() for job in self.jobs.values()]
         if twice := [each for each in ids if ids.count(each) > 1]:
             raise ValueError(f'jobs: two have the name or id "{twice[0]}". Each needs its own')
         return self
-
-    def source(self, where: str, name: str, *, sql_only: bool) -> SqlSource | JiraSource:
-        """Raises a ValueError that names `where` if there is no such source."""
-        if name not in self.sources:
-            hint = did_you_mean(name, self.sources) or f" Add [sources.{name}]"
-            raise ValueError(f'{where}: there is no source "{name}".{hint}')
-        if sql_only and not isinstance(self.sources[name], SqlSource):
-            raise ValueError(f'{where}: "{name}" is not a source of kind "sql"')
-        return self.sources[name]
 
     def job(self, name: str) -> Job:
         if name not in self.jobs:
@@ -66,11 +63,6 @@ class Settings(Section):
 
     def jobs_of(self, kind: type[Kind]) -> list[Kind]:
         return [job for job in self.jobs.values() if isinstance(job, kind)]
-
-    def calendar_of(self, job: Job) -> CalendarSettings:
-        if isinstance(job, DeadlinesJob):
-            return job.calendar or self.calendar_of(job.overdue_job(self))
-        return job.calendar or self.calendar
 
     def retention_of(self, job: Job) -> timedelta:
         """Never so short that something could be forgotten and then judged again."""

@@ -9,11 +9,11 @@ from dateutil.relativedelta import relativedelta
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from jobs.calendar.times import UNITS
-from jobs.overdue.target import Target
-from jobs.settings.calendar import WEEKDAYS, Hours
-from jobs.settings.fields import Matching
+from jobs.calendar.settings import WEEKDAYS, Hours
+from jobs.runtime.fields import Matching
+from jobs.runtime.times import UNITS
 from jobs.settings.root import Settings
+from jobs.sla.targets import Target
 
 _TIME = r"(([01]?\d|2[0-3]):[0-5]\d|24:00)"
 

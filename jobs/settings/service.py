@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from jobs.settings.fields import (
+from jobs.runtime.fields import (
     Duration,
     ExistingFile,
     OneOrMore,

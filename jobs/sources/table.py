@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
+from jobs.runtime.time_reader import TimeReader
+from jobs.runtime.values import as_text, fold
 from jobs.runtime.wording import counted, did_you_mean
-from jobs.sources.time_reader import TimeReader
-from jobs.sources.values import as_text, fold
 
 Row = dict[str, Any]
 Parsed = TypeVar("Parsed")

@@ -7,9 +7,9 @@ from pathlib import Path
 from random import Random
 from statistics import median
 
-from jobs.calendar.business_days import BusinessCalendar
 from jobs.calendar.clock import Stopwatch, WorkingTime
-from jobs.settings.calendar import CalendarSettings
+from jobs.calendar.days import Calendar
+from jobs.calendar.settings import CalendarSettings
 from tests.bench.figure import Figure, at_most, new_team, shown, under
 from tests.bench.in_process import LARGE, SMALL, add_tickets, fresh_run
 from tests.team import DAY, HOUR, MINUTE, NOW
@@ -76,7 +76,7 @@ def _due_times(starts, span):
     """The time includes laying out the calendar."""
     started = time.perf_counter()
     settings = CalendarSettings(hours="09:00-18:00", extra_holidays=HOLIDAYS)
-    clock = WorkingTime(settings.hours, BusinessCalendar(settings), UTC)
+    clock = WorkingTime(settings.hours, Calendar(settings, UTC))
     due = [Stopwatch(clock, start).reaches(span) for start in starts]
     return time.perf_counter() - started, due
 

@@ -12,8 +12,8 @@ from jsonschema import Draft7Validator
 
 from bot.cli.init import STARTERS, settings_schema, write_starters
 from bot.cli.main import duebell
-from jobs.calendar.times import duration_parts
 from jobs.runtime.errors import SettingsError
+from jobs.runtime.times import duration_parts
 from jobs.settings.load import load_settings
 from jobs.settings.root import AnyJob, Settings
 from tests.project.test_manifest import ROOT

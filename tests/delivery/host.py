@@ -15,8 +15,8 @@ from bot.kinds.table import kind_of
 from bot.slack.blocks import Message, section
 from bot.slack.client import Slack
 from jobs.alerts.keys import job_hash
-from jobs.calendar.times import wall_clock
-from jobs.runtime.context import JobContext
+from jobs.runtime.times import wall_clock
+from jobs.settings.context import JobContext
 from storage import outbox
 from storage.files import open_state
 from storage.outbox import Priority
@@ -77,7 +77,7 @@ class Host:
     def queue(self, *keys, kind=Kind.ALERT, fingerprints=(), **details):
         markers = [Marker(kind, job_hash(JOB), key, fingerprints=fingerprints) for key in keys]
         entries = [entry_for(each, message(each.key), wall_clock(), **details) for each in markers]
-        outbox.add(self.state, JOB, entries)
+        outbox.add(self.state.of(JOB), entries)
 
     def posted_elsewhere(
         self, key, channel=OVERDUE, *, ago=HOUR / 2, kind=Kind.ALERT, job=JOB, bot=None,
@@ -93,7 +93,11 @@ class Host:
         """Begin a run, whose calls are listed from here on."""
         settings = self.team.settings()
         self.context = JobContext(
-            settings, self.state, settings.job(job), wall_clock(), started=self.clock.monotonic()
+            settings,
+            self.state.of(job),
+            settings.job(job),
+            wall_clock(),
+            started=self.clock.monotonic(),
         )
         self.client = Slack(settings)
         self.sender = Sender(self.context, self.client, kind_of(self.context).recovery)
@@ -119,7 +123,7 @@ class Host:
         return self.context.report.warnings
 
     def entry(self, key):
-        return outbox.get(self.state, JOB, key)
+        return outbox.get(self.state.of(JOB), key)
 
     def states(self, *keys):
         return [(entry := self.entry(key)) and entry.state for key in keys]

@@ -7,8 +7,8 @@ for a wrong clock, a whole search is "from -11h".
 import pytest
 
 from bot.delivery.marker import Kind, Waiting
-from jobs.calendar.times import wall_clock
 from jobs.runtime.errors import Failure
+from jobs.runtime.times import wall_clock
 from storage import outbox
 from storage.outbox import Claim
 from tests.delivery.host import HISTORY, JOB, POST, SECOND
@@ -371,7 +371,7 @@ class TestAnotherHost:
 class TestAfterAKill:
     @staticmethod
     def claim(host, key, at, thread_ts=None, bot=None):
-        outbox.claim(host.state, JOB, key, Claim("C2", bot or host.slack.bot_id, thread_ts, at))
+        outbox.claim(host.state.of(JOB), key, Claim("C2", bot or host.slack.bot_id, thread_ts, at))
 
     def test_posts_are_sought_once_from_the_first_claim_when_they_have_had_time_to_land(self, host):
         host.team.set("slack", confirm_after="30s")
@@ -389,7 +389,7 @@ class TestAfterAKill:
         host.team.set("slack", confirm_after="30s")
         host.queue("a")
         self.claim(host, "a", NOW + DAY)
-        outbox.mark_sending_uncertain(host.state, JOB, NOW + DAY)
+        outbox.mark_sending_uncertain(host.state.of(JOB), NOW + DAY)
         host.run()
         assert host.calls()[1:] == ["wait 30s", "read C2 from -0.99h", "post a in C2"]
 

@@ -305,9 +305,9 @@ class TestAlerts:
         clock.advance(HOUR)
         slack.fail(POST, "is_archived")
         team.run(at=NOW + HOUR)
-        (waiting,) = outbox.queued(new_host.state, "cases")
-        alert = alerts.get(new_host.state, "cases", waiting.alert)
-        alerts.save(new_host.state, "cases", [life.acknowledge(alert, ANN, NOW + HOUR)])
+        (waiting,) = outbox.queued(new_host.state.of("cases"))
+        alert = alerts.get(new_host.state.of("cases"), waiting.alert)
+        alerts.save(new_host.state.of("cases"), [life.acknowledge(alert, ANN, NOW + HOUR)])
 
         assert (new_host.run("cases"), new_host.calls("post")) == ([], [])
-        assert outbox.get(new_host.state, "cases", waiting.key) is None
+        assert outbox.get(new_host.state.of("cases"), waiting.key) is None

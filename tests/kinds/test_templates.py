@@ -3,8 +3,8 @@ from decimal import Decimal
 
 import pytest
 
-from jobs.rows.reading import plain
-from jobs.rows.templates import Template
+from jobs.kinds.rows.reading import plain
+from jobs.kinds.rows.templates import Template
 from jobs.runtime.errors import SettingsError
 from tests.doubles.slack import pinged
 from tests.kinds.rows import POST, Rows

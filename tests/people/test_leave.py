@@ -9,9 +9,9 @@ from bot.listeners.away import away_state
 from bot.listeners.request import Declined, Request, User
 from bot.slack.blocks import texts_of
 from bot.slack.client import Slack
-from jobs.calendar.times import day_named
-from jobs.people.roster import load_roster
 from jobs.runtime.report import RunReport
+from jobs.runtime.times import day_named
+from jobs.settings.context import load_roster
 from storage import absences, members
 from storage.files import open_state
 from tests.doubles.slack import pinged

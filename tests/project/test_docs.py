@@ -13,14 +13,15 @@ from bot.cli.main import duebell
 from bot.listeners import alerts, help, overdue
 from bot.runs.status import JobStatus
 from bot.service.monitoring import GAUGES
-from jobs.cases.rules import Verdict as CaseVerdict
-from jobs.overdue.settings import TableSettings
-from jobs.overdue.timing import Verdict as TicketVerdict
-from jobs.settings.calendar import CalendarSettings
+from jobs.calendar.settings import CalendarSettings
+from jobs.kinds.cases.rules import Verdict as CaseVerdict
+from jobs.kinds.overdue.settings import TableSettings
 from jobs.settings.load import load_settings
 from jobs.settings.root import AnyJob, Settings
 from jobs.settings.service import FailureEmail, Monitoring, SlackSettings
-from jobs.settings.sources import JiraSource, SqlSource
+from jobs.sla.timing import Verdict as TicketVerdict
+from jobs.sources.jira.settings import JiraSource
+from jobs.sources.sql.settings import SqlSource
 from tests.project.test_manifest import ROOT
 
 README = ROOT / "README.md"

@@ -14,7 +14,7 @@ from bot.kinds.table import kind_of
 from bot.kinds.viewer import Declined, User, Viewer
 from bot.runs.run import run_job, send_waiting
 from bot.slack.client import Slack
-from jobs.calendar.times import wall_clock
+from jobs.runtime.times import wall_clock
 from jobs.settings.load import load_settings
 from storage.files import open_state
 from tests.team import run_in

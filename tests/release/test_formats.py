@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from bot.delivery.marker import Kind, Marker, Waiting, decode
 from jobs.alerts import keys
-from jobs.sources.values import as_text
+from jobs.runtime.values import as_text
 
 DAY = date(2025, 3, 12)
 BLOCKS = [

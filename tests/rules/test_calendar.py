@@ -9,13 +9,13 @@ from dateutil import tz
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobs.calendar.business_days import BusinessCalendar, days_between
-from jobs.calendar.clock import WorkingTime, business_time, working_time
+from jobs.calendar.clock import WorkingTime
+from jobs.calendar.days import Calendar, days_between
 from jobs.calendar.schedule import times_after
-from jobs.overdue.rules import Rules, judge
-from jobs.overdue.target import Target
-from jobs.overdue.ticket import UNASSIGNED, Ticket
-from jobs.settings.calendar import ALL_DAY, CalendarSettings, parse_hours
+from jobs.calendar.settings import ALL_DAY, CalendarSettings, parse_hours
+from jobs.sla.rules import Rules, judge
+from jobs.sla.targets import Target
+from jobs.sources.tickets import UNASSIGNED, Ticket
 from tests.team import DAY, HOUR, MINUTE, NOW
 
 # Country, subdivision, zone, and the working week from Monday.
@@ -40,8 +40,8 @@ moments = st.one_of(
 ).map(lambda moment: moment.replace(tzinfo=UTC))
 
 
-def calendar(country=None, **extras):
-    return BusinessCalendar(CalendarSettings(country=country, **extras))
+def calendar(country=None, zone=UTC, **extras):
+    return Calendar(CalendarSettings(country=country, **extras), zone)
 
 
 @settings(derandomize=True, database=None, max_examples=150, deadline=None)
@@ -49,7 +49,7 @@ def calendar(country=None, **extras):
 def test_business_days_agree_with_numpy(place, one, other, lead):
     country, subdivision, zone, week = place
     created_at, now = sorted([one, other])
-    clock = WorkingTime(ALL_DAY, calendar(country, subdivision=subdivision), ZoneInfo(zone))
+    clock = WorkingTime(ALL_DAY, calendar(country, ZoneInfo(zone), subdivision=subdivision))
     rules = Rules(clock, {}, Target(lead))
 
     (judged,) = judge([Ticket("T", "", created_at, UNASSIGNED)], rules, now).tickets
@@ -95,7 +95,7 @@ class TestWorkingTime:
 
     @staticmethod
     def clock(hours):
-        return WorkingTime(hours and parse_hours(hours), calendar("KR"), ZoneInfo("Asia/Seoul"))
+        return WorkingTime(hours and parse_hours(hours), calendar("KR", ZoneInfo("Asia/Seoul")))
 
     @pytest.mark.parametrize(
         ("hours", "later", "inside"),
@@ -143,13 +143,14 @@ class TestWorkingTime:
 
     def test_a_night_shift_is_found_from_a_zone_far_behind_this_machines(self):
         samoa = ZoneInfo("Pacific/Pago_Pago")
-        clock = WorkingTime(parse_hours("20:00-19:00"), calendar(), samoa)
+        clock = WorkingTime(parse_hours("20:00-19:00"), calendar(zone=samoa))
         assert clock.includes(datetime(2025, 3, 12, 18, tzinfo=samoa))
 
     def test_a_shift_is_as_long_as_it_really_is_when_clocks_change(self):
-        saturday = date(2024, 10, 26)
+        saturday, rome = date(2024, 10, 26), ZoneInfo("Europe/Rome")
         clock = WorkingTime(
-            parse_hours("22:00-06:00"), calendar(extra_workdays=[saturday]), ZoneInfo("Europe/Rome")
+            parse_hours("22:00-06:00"),
+            calendar(None, rome, extra_workdays=[saturday]),
         )
         start = datetime(2024, 10, 26, 12, tzinfo=ZoneInfo("Europe/Rome"))
         assert clock.between(start, start + DAY) == 9 * HOUR
@@ -158,7 +159,7 @@ class TestWorkingTime:
 def test_alerts_count_working_hours_and_targets_count_the_calendars(team):
     def hours_from_wednesday_to_monday():
         loaded = team.settings()
-        clocks = (make(loaded, loaded.job("cases")) for make in (working_time, business_time))
+        clocks = loaded.job("cases").working_time(), loaded.job("cases").business_time()
         return [each.between(NOW, NOW + 5 * DAY - HOUR) / HOUR for each in clocks]
 
     assert hours_from_wednesday_to_monday() == [119, 71]

@@ -3,9 +3,9 @@ from datetime import timedelta
 
 import pytest
 
-from jobs.cases.activities import Activity
-from jobs.cases.rules import Case, judge_case, rules_for
-from jobs.cases.settings import CasesJob
+from jobs.kinds.cases.activities import Activity
+from jobs.kinds.cases.rules import Case, judge_case, rules_for
+from jobs.kinds.cases.settings import CasesJob
 from storage.verdicts import Handover
 from tests.team import INBOUND, MINUTE, NOW, OPEN, OUTBOUND, PENDING, QUEUE
 

@@ -3,14 +3,14 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from jobs.calendar.business_days import BusinessCalendar
 from jobs.calendar.clock import WorkingTime
-from jobs.overdue.groups import by_dimension
-from jobs.overdue.rules import Changes, Rules, changes, judge, overdue_in
-from jobs.overdue.tables import Store
-from jobs.overdue.target import Target
-from jobs.overdue.ticket import UNASSIGNED, Ticket
-from jobs.settings.calendar import ALL_DAY, CalendarSettings
+from jobs.calendar.days import Calendar
+from jobs.calendar.settings import ALL_DAY, CalendarSettings
+from jobs.kinds.overdue.groups import by_dimension
+from jobs.kinds.overdue.tables import Store
+from jobs.sla.rules import Changes, Rules, changes, judge, overdue_in
+from jobs.sla.targets import Target
+from jobs.sources.tickets import UNASSIGNED, Ticket
 from storage.backlog import Assignee, JudgedTicket, Totals
 from tests.team import DAY, HOUR, NOW
 
@@ -30,9 +30,9 @@ def ticket(key="T-1", days_old=0, category="Refund", **details):
 
 
 def backlog_of(*tickets, now=NOW, since=None, default=None):
-    calendar = BusinessCalendar(CalendarSettings(country="KR"))
+    calendar = Calendar(CalendarSettings(country="KR"), ZoneInfo("Asia/Seoul"))
     stores = {"2": Store("Harbour", "South")}
-    clock = WorkingTime(ALL_DAY, calendar, ZoneInfo("Asia/Seoul"))
+    clock = WorkingTime(ALL_DAY, calendar)
     rules = Rules(clock, {"refund": Target(2), "a/b": Target(0)}, default, stores)
     return judge(tickets, rules, now, since=since, unreadable=4)
 

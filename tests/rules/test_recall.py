@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from jobs.alerts import keys
-from jobs.cases.recall import recall
+from jobs.kinds.cases.recall import recall
 from storage import fingerprints, verdicts
 from storage.fingerprints import Fingerprint
 from storage.verdicts import Handover, Sighting
@@ -20,17 +20,17 @@ LOOKALIKE = replace(row("b"), case_number="500Abc")
 
 def test_a_rows_verdict_and_fingerprint_are_recalled(state):
     judgement, found = judged(OURS, "alerted"), Fingerprint(keys.activity_hash("a"), "key", NOW)
-    verdicts.save(state, JOB, [judgement], [], [])
-    fingerprints.add(state, JOB, [found])
-    memory = recall(state, JOB, [OURS, LOOKALIKE])
+    verdicts.save(state.of(JOB), [judgement], [], [])
+    fingerprints.add(state.of(JOB), [found])
+    memory = recall(state.of(JOB), [OURS, LOOKALIKE])
     assert memory.judgements == {"a": judgement}
     assert [memory.fingerprint_of(each) for each in (OURS, LOOKALIKE)] == [found, None]
 
 
 def test_what_is_stored_under_the_exact_number_comes_before_the_folded(state):
     for key, owner in ((FOLDED, "bob"), (OURS.case_key, "ann")):
-        verdicts.save(state, JOB, [], [Sighting(key, owner, NOW)], [Handover(key, owner, NOW)])
-    memory = recall(state, JOB, [OURS, LOOKALIKE])
+        verdicts.save(state.of(JOB), [], [Sighting(key, owner, NOW)], [Handover(key, owner, NOW)])
+    memory = recall(state.of(JOB), [OURS, LOOKALIKE])
     for activity, owner in ((OURS, "ann"), (LOOKALIKE, "bob")):
         assert memory.sighting(activity).owner == owner
         assert memory.announced([activity]) == {owner: Handover(activity.case_key, owner, NOW)}
@@ -43,9 +43,9 @@ def test_a_message_covers_only_its_exact_case_unless_the_first_release_posted_it
     about = "" if is_released else keys.subject_hash(OURS.case_number)
     hashes = keys.handover_hash(FOLDED, "ann"), keys.whole_case_hash(FOLDED, "ann")
     found = [Fingerprint(hash + end, "key", NOW, about) for hash in hashes for end in {"", about}]
-    fingerprints.add(state, JOB, found)
+    fingerprints.add(state.of(JOB), found)
 
-    memory = recall(state, JOB, [OURS, LOOKALIKE])
+    memory = recall(state.of(JOB), [OURS, LOOKALIKE])
 
     for activity, is_covered in ((OURS, True), (LOOKALIKE, is_released)):
         assert bool(memory.fingerprint_of(activity)) is is_covered

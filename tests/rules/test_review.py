@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from jobs.alerts import keys
-from jobs.cases.recall import Memory
-from jobs.cases.review import Reviewer, by_case
-from jobs.window.window import Window
+from jobs.kinds.cases.recall import Memory
+from jobs.kinds.cases.review import Reviewer, by_case
+from jobs.kinds.window import Window
 from storage.fingerprints import Fingerprint
 from storage.verdicts import Handover, Judgement, Sighting
 from tests.rules.test_case_rules import REASSIGNING, note, row

@@ -2,10 +2,10 @@ from datetime import UTC
 
 import pytest
 
-from jobs.calendar.business_days import BusinessCalendar
 from jobs.calendar.clock import WorkingTime
-from jobs.settings.calendar import CalendarSettings, parse_hours
-from jobs.window.window import Window, first_ignore_before, gap, window_for
+from jobs.calendar.days import Calendar
+from jobs.calendar.settings import CalendarSettings, parse_hours
+from jobs.kinds.window import Window, first_ignore_before, gap, window_for
 from storage.job_records import JobRecord
 from tests.rules.test_case_rules import JOB
 from tests.team import DAY, HOUR, MINUTE, NOW
@@ -69,5 +69,5 @@ def test_a_quiet_view_is_no_gap():
     ],
 )
 def test_a_first_lookback_that_ends_in_a_break_reaches_to_before_it(hours, watermark, begins):
-    clock = WorkingTime(parse_hours(hours), BusinessCalendar(CalendarSettings()), UTC)
+    clock = WorkingTime(parse_hours(hours), Calendar(CalendarSettings(), UTC))
     assert first_ignore_before(JOB, JobRecord("cases", watermark=watermark), NOW, clock) == begins

@@ -4,8 +4,8 @@ import pytest
 
 from bot.kinds.overdue.upkeep import has_missed_digest, refresh_if_due
 from bot.slack.in_memory import InMemorySlack
-from jobs.runtime.context import JobContext
 from jobs.runtime.errors import Failure
+from jobs.settings.context import JobContext
 from storage import job_records
 from storage.files import open_state
 from tests.team import DAY, HOUR, MINUTE, NOW
@@ -14,13 +14,20 @@ from tests.team import DAY, HOUR, MINUTE, NOW
 def owed(team, now):
     settings = team.settings()
     with open_state(settings.state) as state:
-        return has_missed_digest(JobContext(settings, state, settings.job("overdue"), now))
+        return has_missed_digest(
+            JobContext(settings, state.of(settings.job("overdue").id), settings.job("overdue"), now)
+        )
 
 
 def refresh(team, now):
     settings = team.settings()
     with open_state(settings.state) as state:
-        refresh_if_due(JobContext(settings, state, settings.job("overdue"), now), InMemorySlack())
+        refresh_if_due(
+            JobContext(
+                settings, state.of(settings.job("overdue").id), settings.job("overdue"), now
+            ),
+            InMemorySlack(),
+        )
     return (team.status("overdue")["backlog"] or {}).get("open")
 
 
@@ -42,7 +49,7 @@ def test_a_digest_that_failed_is_tried_again_at_most_hourly(team):
 def test_a_paused_day_has_no_digest(team):
     team.run("overdue", NOW - DAY)
     with open_state(team.state) as state:
-        job_records.pause_until(state, "overdue", NOW + HOUR)
+        job_records.pause_until(state.of("overdue"), NOW + HOUR)
     assert not owed(team, NOW + 2 * HOUR)
     assert owed(team, NOW + DAY + HOUR)
 

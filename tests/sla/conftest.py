@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from jobs.overdue.reading import read_backlog
+from jobs.kinds.overdue.reading import read_backlog
 from jobs.runtime.report import RunReport
 
 WAITING = "Waiting for customer"
@@ -63,7 +63,7 @@ class Desk:
 
     def backlog(self, now, **options):
         settings, self.report = self.team.settings(), RunReport()
-        return read_backlog(settings, settings.job("overdue"), at(now), self.report, **options)
+        return read_backlog(settings.job("overdue"), at(now), self.report, **options)
 
     def read(self, now, **options):
         return {ticket.key: ticket for ticket in self.backlog(now, **options).tickets}

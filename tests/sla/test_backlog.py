@@ -4,10 +4,10 @@ from datetime import date
 
 import pytest
 
-from jobs.calendar.times import wall_clock
-from jobs.overdue.snapshot import store_backlog
-from jobs.overdue.stages import TicketClocks
+from jobs.kinds.overdue.snapshot import store_backlog
 from jobs.runtime.errors import Failure, SettingsError
+from jobs.runtime.times import wall_clock
+from jobs.sla.stages import TicketClocks
 from storage import backlog as backlogs
 from storage import ticket_lists
 from storage.files import open_state
@@ -204,9 +204,9 @@ def test_details_and_the_route_are_read_and_stored(desk):
     assert (ticket.details, ticket.route) == ({"Priority": "High", "category": "P1"}, "Busan")
     assert desk.read("12 10:00", route_by="category")["A"].route == "P1"
     with open_state(desk.team.state) as state:
-        backlogs.replace(state, "overdue", backlog)
-        assert backlogs.ticket(state, "overdue", "A") == ticket
-        assert backlogs.totals(state, "overdue") == backlog.totals
+        backlogs.replace(state.of("overdue"), backlog)
+        assert backlogs.ticket(state.of("overdue"), "A") == ticket
+        assert backlogs.totals(state.of("overdue")) == backlog.totals
 
 
 def test_tickets_that_are_left_out_are_named(desk):
@@ -222,7 +222,7 @@ def test_tickets_that_are_left_out_are_named(desk):
 
 def clocks(desk, now):
     settings = desk.team.settings()
-    return TicketClocks(settings, settings.job("overdue"), at(now))
+    return TicketClocks(settings.job("overdue").business_time(), at(now))
 
 
 def test_stages_fall_where_the_time_less_pauses_says(desk):
@@ -288,9 +288,9 @@ def test_a_read_from_the_future_gives_way_and_a_newer_one_does_not(desk):
     )
     with open_state(desk.team.state) as state:
         for each in (ahead, read, desk.backlog("10 09:30")):
-            store_backlog(state, job, each)
-        assert backlogs.totals(state, "overdue") == read.totals
-        assert ticket_lists.count_by_assignee(state, "overdue", "overdue") == {"ann": 1}
+            store_backlog(state.of(job.id), job, each)
+        assert backlogs.totals(state.of("overdue")) == read.totals
+        assert ticket_lists.count_by_assignee(state.of("overdue"), "overdue") == {"ann": 1}
 
 
 def test_a_read_warns_of_tickets_that_may_not_be_open(desk):

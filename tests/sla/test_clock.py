@@ -4,12 +4,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from jobs.calendar.business_days import BusinessCalendar
-from jobs.calendar.clock import Pause, Stopwatch, WorkingTime, business_time, working_time
-from jobs.calendar.times import parse_duration, parse_period, show_span
-from jobs.calendar.timetable import Timetable
+from jobs.calendar.clock import Pause, Stopwatch, WorkingTime
+from jobs.calendar.days import Calendar
+from jobs.calendar.settings import WEEKDAYS, CalendarSettings, parse_hours
 from jobs.runtime.errors import SettingsError
-from jobs.settings.calendar import WEEKDAYS, CalendarSettings, parse_hours
+from jobs.runtime.times import parse_duration, parse_period, show_span
 from tests.sla.conftest import at
 from tests.team import DAY, HOUR, MINUTE
 
@@ -63,7 +62,7 @@ def test_the_clock_agrees_with_a_count_minute_by_minute(seed):
     days_off = {change + chance.randint(-6, 6) * DAY for _ in range(2)}
     hours = {WEEKDAYS[day]: list(map(written, shifts)) for day, shifts in week.items()}
     settings = CalendarSettings(hours=hours, extra_holidays=days_off)
-    clock = WorkingTime(settings.hours, BusinessCalendar(settings), zone)
+    clock = WorkingTime(settings.hours, Calendar(settings, zone))
     clock.includes(origin + chance.randint(-90, 90) * DAY)  # so that it grows either way
     days = list(shift_days(origin, zone, week, days_off))
     moment = lambda n: origin + n * MINUTE  # noqa: E731
@@ -93,7 +92,7 @@ def test_the_clock_agrees_with_a_count_minute_by_minute(seed):
 
 def clock_of(hours, **calendar):
     settings = CalendarSettings(hours=hours, **{"country": "KR"} | calendar)
-    return WorkingTime(settings.hours, BusinessCalendar(settings), ZoneInfo("Asia/Seoul"))
+    return WorkingTime(settings.hours, Calendar(settings, ZoneInfo("Asia/Seoul")))
 
 
 @pytest.mark.parametrize(
@@ -182,7 +181,7 @@ def test_an_error_in_hours_names_its_place(team):
 def test_the_next_morning_follows_working_hours_then_the_calendar_then_nine(team):
     def morning():
         settings = team.settings()
-        return Timetable(settings, settings.job("cases")).next_business_morning(at("14 15:00"))
+        return settings.job("cases").timetable().next_business_morning(at("14 15:00"))
 
     assert morning() == at("17 09:00")
     team.set("calendar", hours="08:00-17:00")
@@ -194,7 +193,7 @@ def test_the_next_morning_follows_working_hours_then_the_calendar_then_nine(team
 def test_a_jobs_clocks_have_its_own_hours_and_its_calendars(team):
     def an_hour_later():
         settings = team.settings()
-        clocks = (each(settings, settings.job("cases")) for each in (working_time, business_time))
+        clocks = settings.job("cases").working_time(), settings.job("cases").business_time()
         return [clock.after(at("1 10:00"), HOUR) for clock in clocks]
 
     assert an_hour_later() == [at("1 11:00"), at("4 01:00")]

@@ -5,7 +5,7 @@ import pytest
 from rich.console import Console
 
 from bot.cli.terminal import Terminal
-from jobs.overdue.report import read_report
+from jobs.kinds.overdue.report import read_report
 from jobs.runtime.report import RunReport
 from tests.doubles.jira import sla
 from tests.sla.conftest import WAITING, at
@@ -133,7 +133,7 @@ def test_a_report_holds_only_what_its_viewer_may_see(desk):
     def keep(route, assignee):
         return route == "Busan" or assignee.name == "Bob"
 
-    total = read_report(settings, settings.job("overdue"), *span, notes, keep=keep).current.total
+    total = read_report(settings.job("overdue"), *span, notes, keep=keep).current.total
     assert (total.met, total.missed, total.not_judged) == (1, 1, 0)
     assert "NO-SLA" not in str(notes.warnings)
 

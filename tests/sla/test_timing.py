@@ -7,14 +7,14 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from jobs.calendar.business_days import BusinessCalendar
 from jobs.calendar.clock import Pause, WorkingTime
-from jobs.overdue.rules import Listing, Rules, judge
-from jobs.overdue.tables import Store
-from jobs.overdue.target import Target
-from jobs.overdue.ticket import UNASSIGNED, OwnDue, Ticket
-from jobs.overdue.timing import Timing
-from jobs.settings.calendar import CalendarSettings
+from jobs.calendar.days import Calendar
+from jobs.calendar.settings import CalendarSettings
+from jobs.kinds.overdue.tables import Store
+from jobs.sla.rules import Listing, Rules, judge
+from jobs.sla.targets import Target
+from jobs.sla.timing import Timing
+from jobs.sources.tickets import UNASSIGNED, OwnDue, Ticket
 from tests.sla.conftest import at
 from tests.team import DAY, HOUR
 
@@ -28,7 +28,7 @@ TARGETS = {
 
 def rules(hours="09:00-17:00", default=None):
     settings = CalendarSettings(hours=hours)
-    clock = WorkingTime(settings.hours, BusinessCalendar(settings), ZoneInfo("Asia/Seoul"))
+    clock = WorkingTime(settings.hours, Calendar(settings, ZoneInfo("Asia/Seoul")))
     return Rules(clock, TARGETS, default, {"2": Store("Harbour", "South")})
 
 

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from bot.checks.calendar import calendar_findings
-from jobs.runtime.context import JobContext
+from jobs.settings.context import JobContext
 from tests.doubles.jira import sla
 from tests.sla.conftest import WAITING, at
 from tests.team import DAY, HOUR

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from datetime import timedelta
 from unittest.mock import patch
 
-from jobs.overdue import from_jira
-from jobs.overdue.settings import OverdueJob
-from jobs.overdue.ticket import Wanted
+from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.report import RunReport
-from jobs.settings.sources import JiraSource
-from jobs.sources.jira_client import connect
-from jobs.sources.jira_rows import read_rows
+from jobs.sources.jira import tickets as from_jira
+from jobs.sources.jira.client import connect
+from jobs.sources.jira.rows import read_rows
+from jobs.sources.jira.settings import JiraSource
+from jobs.sources.tickets import Wanted
 from tests.doubles.jira import Jira
 
 JQL = "project = BTS"
@@ -52,5 +52,6 @@ class Reading:
 def reading(**options):
     with Jira(**options) as jira, patch.dict(os.environ, JIRA_TOKEN=jira.token):
         source = JiraSource(kind="jira", url=jira.url, email=jira.email if jira.cloud else None)
-        with connect("jira", source, timedelta()) as client:
+        source.fit("jira", timedelta())
+        with connect(source) as client:
             yield Reading(jira, client)

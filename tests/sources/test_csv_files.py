@@ -1,6 +1,6 @@
 import pytest
 
-from jobs.overdue.tables import Store, read_stores, read_targets
+from jobs.kinds.overdue.tables import Store, read_stores, read_targets
 from jobs.people.people_file import Person, read_people
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
@@ -12,7 +12,7 @@ def lead_days(team, content, report=None, **table):
     team.write("sla.csv", content)
     team.set("jobs.overdue", sla={"file": "sla.csv", **table})
     settings = team.settings()
-    targets = read_targets(settings, settings.job("overdue"), report or RunReport())
+    targets = read_targets(settings.job("overdue"), report or RunReport())
     return {code: target and target.lead_days for code, target in targets.items()}
 
 
@@ -78,9 +78,7 @@ def test_store_numbers_match_however_they_are_spelt(team):
     team.write("stores.csv", "Store;Name\n2.0;Harbour\n2;HARBOUR\n")
     team.set("jobs.overdue", stores={"file": "stores.csv"})
     settings = team.settings()
-    assert read_stores(settings, settings.job("overdue"), RunReport()) == {
-        "2": Store("Harbour", "")
-    }
+    assert read_stores(settings.job("overdue"), RunReport()) == {"2": Store("Harbour", "")}
 
 
 def test_someone_with_a_wrong_slack_id_stays_on_the_team_and_is_reported(team):
@@ -88,7 +86,7 @@ def test_someone_with_a_wrong_slack_id_stays_on_the_team_and_is_reported(team):
         "people.csv", "Our team\nName;Slack ID;E-mail\nAnn;<@U12>;a@x.test\nBob;@bob;\nCy;cy\n"
     )
     report = RunReport()
-    assert read_people(team.settings(), report) == [
+    assert read_people(team.settings().people, team.settings().encoding, report) == [
         Person("Ann", "U12", email="a@x.test"),
         Person("Bob"),
         Person("Cy"),
@@ -99,7 +97,7 @@ def test_someone_with_a_wrong_slack_id_stays_on_the_team_and_is_reported(team):
 def test_a_misspelt_people_column_is_reported(team):
     team.write("people.csv", "name,slackid,phone\nAnn,U12,5\n")
     report = RunReport()
-    read_people(team.settings(), report)
+    read_people(team.settings().people, team.settings().encoding, report)
     assert report.warnings == [
         'people.csv: the column "slackid" is not used. Did you mean "slack_id"?'
     ]

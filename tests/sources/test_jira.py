@@ -6,8 +6,8 @@ from itertools import product
 import pytest
 import trustme
 
-from jobs.sources.jira_fields import field_text
-from jobs.sources.jira_search import condition_of
+from jobs.sources.jira.fields import field_text
+from jobs.sources.jira.search import condition_of
 from tests.doubles.jira import Jira, issue
 from tests.doubles.jira_issues import REQUEST_TYPE
 from tests.doubles.slack import pinged

@@ -2,8 +2,8 @@ from datetime import date, timedelta, timezone
 
 import pytest
 
-from jobs.overdue.ticket import OwnDue
 from jobs.runtime.errors import Failure, SettingsError
+from jobs.sources.tickets import OwnDue
 from tests.doubles.jira import sla
 from tests.doubles.jira_issues import AMOUNT, CATEGORY, DEADLINE, REQUEST_TYPE, SLA, STORE
 from tests.sources.jira_reading import reading

@@ -1,6 +1,6 @@
 import pytest
 
-from jobs.overdue.from_jira import status_names
+from jobs.sources.jira.tickets import status_names
 from tests.doubles.jira import issue, move
 from tests.sources.jira_reading import reading
 from tests.team import DAY, HOUR, MINUTE, NOW

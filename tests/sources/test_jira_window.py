@@ -7,7 +7,7 @@ import pytest
 
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
-from jobs.sources.jira_search import search
+from jobs.sources.jira.search import search
 from tests.doubles.jira_issues import stamp
 from tests.sources.jira_reading import reading
 from tests.team import MINUTE, NOW

@@ -9,9 +9,9 @@ from sqlalchemy.dialects import registry
 from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
 
 from jobs.runtime.errors import Failure, SettingsError, redact
-from jobs.settings.sources import SqlSource
-from jobs.sources.statement import Statement
-from jobs.sources.warehouses import WAREHOUSES
+from jobs.sources.sql.settings import SqlSource
+from jobs.sources.sql.statement import Statement
+from jobs.sources.sql.warehouses import WAREHOUSES
 from tests.team import DAY, HOUR, NOW
 from tests.warehouses.steps import QUERY, prove, read
 
@@ -221,7 +221,7 @@ def test_another_dialect_gets_since_in_the_sources_zone(team, unlisted):
 
 
 def test_another_dialect_has_a_time_limit_too(team, unlisted, monkeypatch):
-    monkeypatch.setattr("jobs.sources.warehouses.GRACE_SECONDS", 0)
+    monkeypatch.setattr("jobs.sources.sql.warehouses.GRACE_SECONDS", 0)
     team.set("sources.warehouse", timeout="0.05s")
     with pytest.raises(Failure, match=r"did not answer in time.*sources\.warehouse\.timeout"):
         read(team, "SELECT hang()")

@@ -4,8 +4,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from jobs.sources.time_reader import TimeReader, check_format
-from jobs.sources.values import fold, readable_text
+from jobs.runtime.time_reader import TimeReader, check_format
+from jobs.runtime.values import fold, readable_text
 
 SETTING = "sources.warehouse.time_format"
 

@@ -3,8 +3,8 @@
 import os
 from unittest.mock import patch
 
-from jobs.sources.since_proof import prove_since
-from jobs.sources.sql import read_query
+from jobs.sources.sql.query import read_query
+from jobs.sources.sql.since_proof import prove_since
 from tests.team import DAY, NOW
 
 QUERY = "SELECT * FROM activity WHERE created_at >= :since"
@@ -30,11 +30,19 @@ def fill(warehouse, kind, *times):
 
 def read(team, query, since=None):
     with patch.dict(os.environ, team.env):
-        return read_query(team.settings(), "warehouse", query, where="jobs.cases", since=since)
+        return read_query(
+            team.settings().sources["warehouse"], query, where="jobs.cases", since=since
+        )
 
 
 def prove(team, query=QUERY):
     with patch.dict(os.environ, team.env):
         return prove_since(
-            team.settings(), "warehouse", query, "jobs.cases", "created_at", NOW, DAY
+            team.settings().sources["warehouse"],
+            query,
+            "jobs.cases",
+            "created_at",
+            NOW,
+            DAY,
+            team.settings().timezone,
         )

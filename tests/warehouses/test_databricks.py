@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import pytest
 
 from jobs.runtime.errors import Failure, Transient
-from jobs.sources.sql_errors import Denied, failure_of
+from jobs.sources.sql.errors import Denied, failure_of
 
 
 class RequestError(Exception):

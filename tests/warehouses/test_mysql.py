@@ -1,7 +1,7 @@
 import pytest
 
 from jobs.runtime.errors import Failure, Transient
-from jobs.sources.sql_errors import Denied
+from jobs.sources.sql.errors import Denied
 from tests.doubles.loopback import Loopback
 from tests.doubles.servers import PASSWORD
 from tests.team import HOUR, NOW

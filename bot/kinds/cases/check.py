@@ -8,12 +8,12 @@ from bot.kinds.finding import Finding, failed, passed, until_failure, warned
 from bot.kinds.people_check import PeopleCheck
 from bot.kinds.window import WindowKind
 from bot.kinds.window_check import CLOCK_SLACK, window_findings
-from jobs.calendar.times import show_duration
-from jobs.cases.activities import Activity, read_activities
-from jobs.cases.settings import CasesJob
+from jobs.kinds.cases.activities import Activity, read_activities
+from jobs.kinds.cases.settings import CasesJob
+from jobs.kinds.window import LAG_IS_NEAR
+from jobs.runtime.times import show_duration
+from jobs.runtime.values import fold, fold_all
 from jobs.runtime.wording import some_of
-from jobs.sources.values import fold, fold_all
-from jobs.window.freshness import LAG_IS_NEAR
 
 ENOUGH_TO_SHOW_EVERY_WORD = 20  # rows
 
@@ -23,7 +23,7 @@ def findings(
 ) -> Iterator[Finding]:
     job, now = kind.job, kind.now
     yield from until_failure(_team(job, people, in_channel))
-    activities = read_activities(kind.settings, job, now - job.max_lookback, kind.report)
+    activities = read_activities(job, now - job.max_lookback, kind.report)
     times = [each.created_at for each in activities]
     yield from window_findings(kind.context, times)
     if not activities:

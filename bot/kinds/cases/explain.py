@@ -7,12 +7,12 @@ from bot.kinds.alerting import AlertKind
 from bot.kinds.base import Explanation
 from bot.kinds.cases.layout import case_url
 from bot.slack.text import inline, link, when
-from jobs.alerts.keys import key_form, subject_hash
-from jobs.calendar.times import show_duration
-from jobs.cases.activities import case_key_of, case_number_in
-from jobs.cases.rules import Verdict
-from jobs.cases.settings import CasesJob
-from jobs.sources.values import fold, fold_all
+from jobs.alerts.keys import subject_hash
+from jobs.kinds.cases.activities import case_key_of, case_number_in
+from jobs.kinds.cases.rules import Verdict
+from jobs.kinds.cases.settings import CasesJob
+from jobs.runtime.times import show_duration
+from jobs.runtime.values import fold, fold_all, key_form
 from storage import alerts, verdicts
 from storage.verdicts import Judgement
 
@@ -42,7 +42,7 @@ _IN_THE_QUEUE = (
 def cases_named(kind: AlertKind[CasesJob], typed: str) -> list[Explanation]:
     """The case of exactly that number or, failing that, each that differs only in letter case."""
     by_key = defaultdict(list)
-    for each in verdicts.of_cases_spelt(kind.state, kind.job.id, key_form(typed)):
+    for each in verdicts.of_cases_spelt(kind.state, key_form(typed)):
         by_key[each.case_key].append(each)
     # The first release did not tell spellings apart, so its verdicts belong to any of them.
     inherited = by_key.pop(key_form(typed), [])
@@ -68,7 +68,7 @@ def _explain(kind: AlertKind[CasesJob], case: str, judgements: list[Judgement]) 
         )
         lines.append("    " + " ".join(filter(None, _outcome(kind, each))))
     # A case can change hands without a new activity, which only its alerts then know.
-    raised = alerts.about(kind.state, job.id, [subject_hash(case)])
+    raised = alerts.about(kind.state, [subject_hash(case)])
     if raised and raised[-1].handed_over and raised[-1].activity_at >= judgements[-1].created_at:
         handle = raised[-1].handle
     else:
@@ -83,7 +83,7 @@ def _outcome(kind: AlertKind[CasesJob], judgement: Judgement) -> Sequence[str]:
         words = _IN_THE_QUEUE
     elif verdict is Verdict.NOT_ON_TEAM and (listed := kind.roster.near_miss(judgement.owner)):
         words += f", which spells a name {inline(listed)}"
-    alert = alerts.get(kind.state, job.id, key) if verdict is Verdict.ALERTED else None
+    alert = alerts.get(kind.state, key) if verdict is Verdict.ALERTED else None
     return [
         f"{words}.",
         *(kind.story(alert) if alert else ()),

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
 from urllib.parse import unquote
 
 from bot.alerts.subjects import Subject
@@ -16,15 +15,16 @@ from bot.kinds.finding import Finding
 from bot.kinds.people_check import PeopleCheck, warn_of_near_misses
 from bot.kinds.window import Judged, WindowKind
 from jobs.alerts import keys, life
-from jobs.cases.activities import Activity, read_activities
-from jobs.cases.recall import recall
-from jobs.cases.review import Review, Reviewer, by_case
-from jobs.cases.rules import HANDOVERS, Header, Rules, rules_for
-from jobs.cases.settings import CasesJob
+from jobs.kinds.cases.activities import Activity, read_activities
+from jobs.kinds.cases.recall import recall
+from jobs.kinds.cases.review import Review, Reviewer, by_case
+from jobs.kinds.cases.rules import HANDOVERS, Header, Rules, rules_for
+from jobs.kinds.cases.settings import CasesJob
+from jobs.kinds.window import Window
 from jobs.people.roster import unpinged
+from jobs.runtime.values import fold
+from jobs.runtime.waiting import computed_once
 from jobs.runtime.wording import counted
-from jobs.sources.values import fold
-from jobs.window.window import Window
 from storage import alerts, job_records, outbox, verdicts
 from storage.alerts import Alert
 from storage.outbox import Delivery
@@ -35,31 +35,31 @@ class Cases(WindowKind[CasesJob, Activity]):
     headers = frozenset(Header)
     mark_advice = "The mark works on the query's activity_id, not on a case number."
 
-    @cached_property
+    @computed_once
     def rules(self) -> Rules:
         return rules_for(self.job, self.roster.team(self.context.where, self.job.team))
 
-    @cached_property
+    @computed_once
     def _subjects(self) -> CaseSubjects:
         return CaseSubjects(self.context, self.roster, self.rules)
 
     def prepare(self) -> None:
         super().prepare()
         with self.state.transaction():
-            inherited = alerts.of_first_release(self.state, self.job.id)
-            alerts.save(self.state, self.job.id, list(map(self._taken_up, inherited)))
+            inherited = alerts.of_first_release(self.state)
+            alerts.save(self.state, list(map(self._taken_up, inherited)))
 
     def _taken_up(self, alert: Alert) -> Alert:
         """The first release kept an alert's post and its escalation only in the outbox."""
         state, job = self.state, self.job
-        post = outbox.get(state, job.id, alert.key)
+        post = outbox.get(state, alert.key)
         alert = replace(
             alert, about=keys.subject_hash(alert.subject), url=case_url(job, alert.subject),
             round_at=alert.round_at or (post.sent_at if post else None),
         )  # fmt: skip
-        escalation = outbox.get(state, job.id, keys.escalation_key(job.id, alert.key))
+        escalation = outbox.get(state, keys.escalation_key(job.id, alert.key))
         if escalation and alert.round == 0:
-            outbox.change(state, job.id, escalation.key, alert=alert.key, parent_key=alert.key)
+            outbox.change(state, escalation.key, alert=alert.key, parent_key=alert.key)
             is_out = escalation.state == Delivery.SENT
             alert = replace(alert, escalated=is_out, may_escalate=escalation.is_pending)
         if life.is_over(alert) and self.now - alert.activity_at <= job.max_lookback:
@@ -68,13 +68,13 @@ class Cases(WindowKind[CasesJob, Activity]):
 
     def read(self, since: datetime) -> list[Activity]:
         self.rules  # noqa: B018  (a fault in the people file is told before a slow query)
-        return read_activities(self.settings, self.job, since, self.report)
+        return read_activities(self.job, since, self.report)
 
     def judge(self, rows: list[Activity], window: Window, *, marks_sent: bool) -> Judged:
         cases = by_case(rows)
         recent = [each for each in rows if each.created_at >= window.since]
         told = self._subjects.told_in_a_thread(cases) if self.job.reassignments else {}
-        memory = recall(self.state, self.job.id, recent)
+        memory = recall(self.state, recent)
         reviewer = Reviewer(self.job.id, self.rules, window, memory, self.now, told)
         review = reviewer.review(cases.values())
         if marks_sent:
@@ -90,12 +90,12 @@ class Cases(WindowKind[CasesJob, Activity]):
         )
 
     def _save(self, review: Review) -> None:
-        state, job, roster = self.state, self.job.id, self.roster
-        verdicts.save(state, job, review.judgements, review.sightings, review.handovers)
+        state, _job, roster = self.state, self.job.id, self.roster
+        verdicts.save(state, review.judgements, review.sightings, review.handovers)
         # An owner stays on the list until they can be pinged or have left the people file.
         names = {*self.context.record().unpinged, *(alert.lead.owner for alert in review.alerts)}
         matches = ((name, roster.owner(name)) for name in sorted(names) if roster.lists(name))
-        job_records.note_unpinged(state, job, unpinged(matches))
+        job_records.note_unpinged(state, unpinged(matches))
 
     def subjects(
         self, alerts: list[Alert], rows: list[Activity]
@@ -104,11 +104,11 @@ class Cases(WindowKind[CasesJob, Activity]):
 
     def made_needless(self, ids: set[str]) -> set[str]:
         """An unsent alert is needless if it covers nothing but these activities."""
-        state, job = self.state, self.job.id
-        pending = set(outbox.pending_keys(state, job))
-        judged = verdicts.of_activities(state, job, ids)
+        state, _job = self.state, self.job.id
+        pending = set(outbox.pending_keys(state))
+        judged = verdicts.of_activities(state, ids)
         cases = {each.case_key for each in judged.values() if each.message_key in pending}
-        covered = [each for case in cases for each in verdicts.of_case(state, job, case)]
+        covered = [each for case in cases for each in verdicts.of_case(state, case)]
         wanted = {each.message_key for each in covered if each.activity_id in ids}
         others = {each.message_key for each in covered if each.activity_id not in ids}
         return pending & (wanted - others)

@@ -7,11 +7,11 @@ from bot.alerts.layout import OWNER_FIELD
 from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.text import cut, escape, inline, link, when
-from jobs.calendar.times import show_duration
-from jobs.cases.rules import CaseAlert
-from jobs.cases.settings import CasesJob
+from jobs.kinds.cases.rules import CaseAlert
+from jobs.kinds.cases.settings import CasesJob
+from jobs.runtime.times import show_duration
+from jobs.runtime.values import readable_text
 from jobs.runtime.wording import counted
-from jobs.sources.values import readable_text
 
 STATUS_FIELD = "Case Status"
 LONGEST_DESCRIPTION = 1500

@@ -11,8 +11,8 @@ from bot.delivery.marker import MOST_FINGERPRINTS
 from bot.kinds.cases import layout
 from bot.slack.text import inline
 from jobs.alerts import keys, life
-from jobs.cases.activities import Activity, case_key_of
-from jobs.cases.rules import (
+from jobs.kinds.cases.activities import Activity, case_key_of
+from jobs.kinds.cases.rules import (
     HANDOVERS,
     CaseAlert,
     Rules,
@@ -21,11 +21,11 @@ from jobs.cases.rules import (
     outbound_times,
     waiting_since,
 )
-from jobs.cases.settings import CasesJob
+from jobs.kinds.cases.settings import CasesJob
+from jobs.kinds.window import Window
 from jobs.people.roster import Match, Roster
-from jobs.runtime.context import JobContext
-from jobs.sources.values import fold
-from jobs.window.window import Window
+from jobs.runtime.values import fold
+from jobs.settings.context import JobContext
 from storage import alerts, outbox, verdicts
 from storage.alerts import Alert
 
@@ -71,7 +71,7 @@ class CaseSubjects:
     ) -> list[tuple[Alert, Sequence[Activity]]]:
         """A read that lacks a case's newest rows shows a stale status and owner."""
         case_keys = {activities[0].case_key for _, activities in matched}
-        seen = verdicts.sightings(self.context.state, self.context.id, case_keys)
+        seen = verdicts.sightings(self.context.state, case_keys)
 
         def is_whole(alert: Alert, newest: Activity) -> bool:
             last_seen = seen[newest.case_key].last_at if newest.case_key in seen else alert.led_at
@@ -83,7 +83,7 @@ class CaseSubjects:
         """By case, the owners whom an alert's thread has told that it is theirs, or is about to."""
         by_about = {keys.subject_hash(each[-1].case_number): each for each in cases.values()}
         told = defaultdict(set)
-        for alert in alerts.about(self.context.state, self.context.id, by_about):
+        for alert in alerts.about(self.context.state, by_about):
             activities = by_about[alert.about or ""]
             newest = activities[-1]
             is_theirs = alert.owner_hash == keys.owner_hash(newest.owner)
@@ -102,7 +102,7 @@ class CaseSubjects:
                     and bool(alert.owner_hash)
                     and not self._subject(alert, activities).over
                 )
-            post = outbox.get(self.context.state, self.context.id, alert.key) if tells else None
+            post = outbox.get(self.context.state, alert.key) if tells else None
             if post and post.has_message:  # one that was marked as sent has no thread
                 told[newest.case_key].add(newest.owner_key)
         return told
@@ -147,7 +147,7 @@ class CaseSubjects:
                 yield alert, activities
 
     def _covered(self, alert: Alert, by_hash: Mapping[str, Activity]) -> list[Activity]:
-        post = outbox.get(self.context.state, self.context.id, alert.key)
+        post = outbox.get(self.context.state, alert.key)
         hashes = marker_in(post).fingerprints if post else ()
         return [by_hash[each] for each in hashes if each in by_hash]
 

@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
-from functools import cached_property
 
 from bot.kinds.finding import Finding, passed, warned
 from bot.kinds.people_check import PeopleCheck
 from bot.kinds.rows.subjects import RowSubjects
 from bot.kinds.whole_set import SetKind, WholeSet
 from jobs.alerts.keys import subject_hash
-from jobs.calendar.times import show_duration
-from jobs.conditions.reading import read_set
-from jobs.conditions.settings import ConditionsJob
+from jobs.kinds.conditions import ConditionsJob, read_set
+from jobs.runtime.times import show_duration
+from jobs.runtime.waiting import computed_once
 from jobs.runtime.wording import counted
 from storage.backlog import UNKNOWN_ASSIGNEE
 
@@ -22,12 +21,12 @@ GONE = "the condition no longer holds"
 class Conditions(SetKind[ConditionsJob]):
     pause_effect = "What still holds afterwards alerts then."
 
-    @cached_property
+    @computed_once
     def _subjects(self) -> RowSubjects:
         return RowSubjects(self.context, self.roster, f"Found by {self.job.name}")
 
     def read(self) -> WholeSet:
-        subjects, rows = self._subjects, read_set(self.context)
+        subjects, rows = self._subjects, read_set(self.job, self.state, self.now, self.report)
         subjects.owners(rows.values())
         shown = (subjects.of(row, follows_values=True) for row in rows.values())
         by_about = {each.about: each for each in shown}
@@ -46,7 +45,11 @@ class Conditions(SetKind[ConditionsJob]):
         return self.job.templates.url.key_in(url)
 
     def check(self, people: PeopleCheck, in_channel: set[str] | None) -> Iterator[Finding]:
-        job, where, rows = self.job, self.context.where, read_set(self.context)
+        job, where, rows = (
+            self.job,
+            self.context.where,
+            read_set(self.job, self.state, self.now, self.report),
+        )
         pings = self._subjects.check(rows.values(), people, in_channel)
         yield passed(
             f"{where}: sources.{job.source} answers with all that the settings name, and the "

@@ -6,18 +6,16 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise, takewhile
 
+from bot.kinds.deadlines.reading import Context, read_tickets, stages_at
 from bot.kinds.finding import Finding, passed, warned
 from bot.kinds.people_check import PeopleCheck
 from bot.kinds.whole_set import SetKind
 from jobs.calendar import schedule
-from jobs.calendar.clock import business_time
-from jobs.calendar.times import show_span
-from jobs.calendar.timetable import Timetable
-from jobs.deadlines.reading import Context, read_tickets, stages_at
-from jobs.deadlines.rules import Standing
-from jobs.deadlines.settings import DeadlinesJob
-from jobs.overdue.tables import read_targets
+from jobs.kinds.deadlines.rules import Standing
+from jobs.kinds.deadlines.settings import DeadlinesJob
+from jobs.kinds.overdue.tables import read_targets
 from jobs.runtime.report import RunReport
+from jobs.runtime.times import show_span
 from jobs.runtime.wording import counted
 from storage.backlog import Backlog
 
@@ -54,8 +52,8 @@ def _next_run(kind: SetKind[DeadlinesJob], backlog: Backlog) -> Iterator[Finding
 
 def _targets(context: Context, backlog: Backlog) -> list[timedelta]:
     """Those of the settings, and those that only the tickets show, such as Jira's own."""
-    overdue = context.job.overdue_job(context.settings)
-    targets = [overdue.default, *read_targets(context.settings, overdue, RunReport()).values()]
+    overdue = context.job.overdue_job()
+    targets = [overdue.default, *read_targets(overdue, RunReport()).values()]
     spans = {each.span for each in targets if each}
     spans |= {timedelta(seconds=each.allowed_seconds or 0) for each in backlog.tickets}
     return sorted(filter(None, spans))
@@ -85,7 +83,7 @@ def _longest_gap(context: Context) -> timedelta | None:
     settings, job, now = context.settings, context.job, context.now
     if job.schedule == schedule.OFF:
         return None
-    clock = business_time(settings, job.overdue_job(settings))
-    runs = takewhile(lambda at: at < now + WEEK, Timetable(settings, job).runs_after(now))
+    clock = job.overdue_job().business_time()
+    runs = takewhile(lambda at: at < now + WEEK, job.timetable().runs_after(now))
     usual = schedule.usual_gap(job.schedule, now, settings.timezone)
     return max([usual, *(clock.between(*pair) for pair in pairwise(runs))])

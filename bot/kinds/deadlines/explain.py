@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from bot.kinds.base import Explanation
+from bot.kinds.deadlines.reading import Context, stages_at
 from bot.kinds.overdue.sum_layout import the_sum
 from bot.slack.text import inline, link, when
-from jobs.deadlines.reading import Context, stages_at
-from jobs.deadlines.rules import Deadline, Stages, Standing
-from jobs.people.roster import load_roster_without_fail
+from jobs.kinds.deadlines.rules import Deadline, Stages, Standing
+from jobs.settings.context import load_roster_without_fail
 from storage import backlog
 from storage.backlog import JudgedTicket
 
@@ -26,7 +26,7 @@ _NO_ALERT = {
 def ticket_named(context: Context, key: str, of_alerts: Sequence[Explanation]) -> list[Explanation]:
     """Empty unless it was in the backlog. `of_alerts` is the story of its alerts, if it has any."""
     settings, state, job = context.settings, context.state, context.job
-    if (found := backlog.look_up(state, job.id, key)) is None:
+    if (found := backlog.look_up(state, key)) is None:
         return []
     ticket, assignee, totals = found
     stages = stages_at(context, totals.read_at)
@@ -39,7 +39,7 @@ def ticket_named(context: Context, key: str, of_alerts: Sequence[Explanation]) -
         lines.append(f"Its due time is the one that the job {job.backlog} explains.")
     else:
         watch = stages.clocks.stopwatch(ticket)
-        lines += the_sum(job.overdue_job(settings), ticket, watch, totals.read_at)
+        lines += the_sum(job.overdue_job(), ticket, watch, totals.read_at)
     lines += _stages(context, stages, deadline)
     lines += of_alerts[0].lines[1:] if of_alerts else [_NO_ALERT[deadline.standing]]
     roster = load_roster_without_fail(settings, state, context.now)
@@ -49,7 +49,7 @@ def ticket_named(context: Context, key: str, of_alerts: Sequence[Explanation]) -
 
 def _is_told_by_the_overdue_job(context: Context, ticket: JudgedTicket) -> bool:
     """That job answers the same question, but from a backlog that it reads less often."""
-    theirs = backlog.ticket(context.state, context.job.overdue_job(context.settings).id, ticket.key)
+    theirs = backlog.ticket(context.state.of(context.job.overdue_job().id), ticket.key)
     if theirs is None or theirs.history_skipped:
         return False
     facts = ("due_at", "verdict", "pauses")
@@ -66,7 +66,7 @@ def _stages(context: Context, stages: Stages, deadline: Deadline) -> Iterator[st
 
 
 def never_seen(context: Context) -> str:
-    job, totals = context.job, backlog.totals(context.state, context.id)
+    job, totals = context.job, backlog.totals(context.state)
     if totals is None:
         return f"{job.name} has not read its backlog yet."
     return (

@@ -3,21 +3,21 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from functools import cached_property
 
 from bot.alerts.subjects import Owner, Subject
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.base import Explanation
 from bot.kinds.deadlines import check, explain, layout
+from bot.kinds.deadlines.reading import note_first_run, read_tickets, stages_at
 from bot.kinds.finding import Finding
 from bot.kinds.people_check import PeopleCheck
 from bot.kinds.whole_set import SetKind, WholeSet
 from jobs.alerts import life
 from jobs.alerts.keys import subject_hash
-from jobs.deadlines.reading import note_first_run, read_tickets, stages_at
-from jobs.deadlines.rules import Deadline, Stages, Standing
-from jobs.deadlines.settings import DeadlinesJob
-from jobs.overdue.snapshot import BELIEVED_AFTER, doubt_sudden_emptiness
+from jobs.kinds.deadlines.rules import Deadline, Stages, Standing
+from jobs.kinds.deadlines.settings import DeadlinesJob
+from jobs.kinds.overdue.snapshot import BELIEVED_AFTER, doubt_sudden_emptiness
+from jobs.runtime.waiting import computed_once
 from storage import backlog as backlogs
 from storage import outbox
 from storage.alerts import Alert
@@ -55,25 +55,25 @@ class Deadlines(SetKind[DeadlinesJob]):
                 "yet. Check the source; if it is still empty in an hour, that is believed"
             )
             return replace(whole, resolve_after=BELIEVED_AFTER)
-        backlogs.replace(self.state, self.job.id, self._backlog)  # for `why`, and for that doubt
+        backlogs.replace(self.state, self._backlog)  # for `why`, and for that doubt
         return whole
 
-    @cached_property
+    @computed_once
     def _backlog(self) -> Backlog:
         backlog = read_tickets(self.context)
         doubt_sudden_emptiness(self.state, self.job, backlog)
         return backlog
 
-    @cached_property
+    @computed_once
     def _stages(self) -> Stages:
         return stages_at(self.context, self.now)
 
-    @cached_property
+    @computed_once
     def _deadlines(self) -> dict[str, Deadline]:
         """By `Subject.about`, which is all that an alert found in Slack knows its ticket by."""
         return {subject_hash(e.key): self._stages.deadline(e) for e in self._backlog.tickets}
 
-    @cached_property
+    @computed_once
     def _owners(self) -> dict[str, Owner]:
         assignees = (each for each in self._backlog.assignees if each.id)
         return {"": Owner()} | {e.id: Owner(e.id, self.roster.assignee(e)) for e in assignees}
@@ -103,10 +103,10 @@ class Deadlines(SetKind[DeadlinesJob]):
         """An alert that was marked as sent has no thread in which a later stage could ping."""
         if alert is None or deadline.stage <= alert.stage or deadline.ticket.paused:
             return False
-        post = outbox.get(self.state, self.job.id, alert.key)
+        post = outbox.get(self.state, alert.key)
         return post is None or not post.has_message
 
-    @cached_property
+    @computed_once
     def _unjudged(self) -> set[str]:
         return set(map(subject_hash, self._backlog.unreadable | self._backlog.aged_out))
 
@@ -121,16 +121,16 @@ class Deadlines(SetKind[DeadlinesJob]):
         """A new state does not know how large the backlog was, and may be gone by the next run,
         so the alerts' own messages record since when their tickets have been missing.
         """
-        is_new = backlogs.totals(self.state, self.job.id) is None
+        is_new = backlogs.totals(self.state) is None
         return is_new and open_alerts > 1 and not self._backlog.tickets
 
     def why_still_open(self, gone_for: timedelta) -> str:
-        if backlogs.totals(self.state, self.job.id) is None:
+        if backlogs.totals(self.state) is None:
             return "The source shows no ticket at all, which is believed only after an hour."
         return super().why_still_open(gone_for)
 
     def explain(self, subject: str) -> Sequence[Explanation]:
-        if ticket := backlogs.ticket(self.state, self.job.id, subject):
+        if ticket := backlogs.ticket(self.state, subject):
             subject = ticket.key  # alerts are found only by the exact spelling
         of_alerts = super().explain(subject)
         return explain.ticket_named(self.context, subject, of_alerts) or of_alerts

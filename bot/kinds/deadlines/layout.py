@@ -11,10 +11,10 @@ from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.text import inline, link, when
 from jobs.alerts import keys
-from jobs.calendar.times import show_rough_span, show_time
-from jobs.deadlines.rules import Deadline, Standing
-from jobs.overdue.timing import Basis
+from jobs.kinds.deadlines.rules import Deadline, Standing
+from jobs.runtime.times import show_rough_span, show_time
 from jobs.runtime.wording import counted
+from jobs.sla.timing import Basis
 from storage.backlog import JudgedTicket
 
 DUE_SOON, PAST_DUE = "Due soon", "Past due"

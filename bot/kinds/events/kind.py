@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import cached_property, partial
+from functools import partial
 from types import MappingProxyType
 
 from bot.alerts.subjects import Draft, Subject
@@ -14,11 +14,11 @@ from bot.kinds.window import Judged, WindowKind
 from bot.kinds.window_check import window_findings
 from bot.slack.text import inline, when
 from jobs.alerts import keys
-from jobs.calendar.times import show_duration
-from jobs.events import log
-from jobs.events.log import Event, Verdict
-from jobs.events.settings import EventsJob
-from jobs.window.window import Window, window_for
+from jobs.kinds import events as log
+from jobs.kinds.events import Event, EventsJob, Verdict
+from jobs.kinds.window import Window, window_for
+from jobs.runtime.times import show_duration
+from jobs.runtime.waiting import computed_once
 from storage import fingerprints, verdicts
 from storage.alerts import Alert
 
@@ -35,22 +35,22 @@ class Events(WindowKind[EventsJob, Event]):
     can_stall = False
     _waiting: Mapping[str, Verdict] = MappingProxyType({})
 
-    @cached_property
+    @computed_once
     def _subjects(self) -> RowSubjects:
         return RowSubjects(self.context, self.roster, f"New in {self.job.name}")
 
     def read(self, since: datetime) -> list[Event]:
         self.roster  # noqa: B018  (a fault in the people file is told before a slow query)
-        read = log.read_log(self.context, since)
+        read = log.read_log(self.job, since, self.now, self.report)
         self._waiting = read.waiting
         return read.events
 
     def judge(self, rows: list[Event], window: Window, *, marks_sent: bool) -> Judged:
-        review = log.review(self.context, rows, window, marks_sent=marks_sent)
+        review = log.review(self.state, rows, window, self.now, marks_sent=marks_sent)
         owners = self._subjects.owners(rows)
 
         def save() -> None:
-            log.save(self.context, review.judgements, self._waiting)
+            log.save(self.state, review.judgements, self._waiting, self.now)
             self.note_unpinged(owners)
 
         return Judged(list(self._drafts(review.due, window)), review.counts, review.lags, save)
@@ -86,8 +86,8 @@ class Events(WindowKind[EventsJob, Event]):
         if alerted := super().explain(subject):
             return alerted
         title = f"*{inline(subject)}* in {self.job.name}"
-        mark = fingerprints.find(self.state, self.job.id, [keys.activity_hash(subject)])
-        judged = verdicts.of_activities(self.state, self.job.id, [subject]).get(subject)
+        mark = fingerprints.find(self.state, [keys.activity_hash(subject)])
+        judged = verdicts.of_activities(self.state, [subject]).get(subject)
         if judged is None:
             return [Explanation([title, _VERDICTS[Verdict.MARKED_SENT]])] if mark else []
         seen = when(judged.first_seen, self.settings.timezone)
@@ -108,6 +108,6 @@ class Events(WindowKind[EventsJob, Event]):
         yield from window_findings(self.context, [each.created_at for each in events])
         window = window_for(job, self.context.record(), now, sweep=True)
         past = [each for each in events if each.created_at <= now]
-        due = len(log.review(self.context, past, window, marks_sent=False).due)
+        due = len(log.review(self.state, past, window, self.now, marks_sent=False).due)
         yield from self.limit_findings(due)
         yield from pings

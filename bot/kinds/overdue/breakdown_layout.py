@@ -12,7 +12,7 @@ from bot.slack import blocks
 from bot.slack.blocks import CHART_POINTS, Message
 from bot.slack.splitting import into_messages
 from bot.slack.text import inline, when
-from jobs.overdue.groups import Group
+from jobs.kinds.overdue.groups import Group
 from jobs.runtime.wording import counted
 from storage.backlog import Totals
 from storage.ticket_lists import DayCount

@@ -15,13 +15,12 @@ from bot.kinds.viewer import Declined
 from bot.slack.blocks import Message
 from bot.slack.text import inline
 from jobs.alerts.keys import breakdown_key, job_hash, part_key, trend_key
-from jobs.calendar.business_days import BusinessCalendar, days_between
-from jobs.overdue.groups import DIMENSIONS, Group, by_dimension, by_person, value_of
-from jobs.overdue.rules import Verdict
-from jobs.overdue.settings import OverdueJob
-from jobs.people.roster import load_roster
-from jobs.runtime.context import JobContext
-from jobs.sources.values import fold
+from jobs.calendar.days import days_between
+from jobs.kinds.overdue.groups import DIMENSIONS, Group, by_dimension, by_person, value_of
+from jobs.kinds.overdue.settings import OverdueJob
+from jobs.runtime.values import fold
+from jobs.settings.context import JobContext, load_roster
+from jobs.sla.rules import Verdict
 from storage import backlog, outbox, ticket_lists
 from storage.backlog import JudgedTicket
 from storage.outbox import Delivery, Entry
@@ -42,11 +41,11 @@ def breakdown_of(context: JobContext[OverdueJob], dimension: str, sight: Sight) 
     """Raises Declined where there is no backlog, or nothing in it to group by."""
     state, job = context.state, context.job
     with state.snapshot():
-        if (totals := backlog.totals(state, job.id)) is None:
+        if (totals := backlog.totals(state)) is None:
             raise no_backlog_yet()
-        tickets = ticket_lists.with_verdict(state, job.id, Verdict.OVERDUE)
-        assignees = backlog.assignees(state, job.id)
-        today = ticket_lists.daily_counts(state, job.id, totals.day, sight.channels)
+        tickets = ticket_lists.with_verdict(state, Verdict.OVERDUE)
+        assignees = backlog.assignees(state)
+        today = ticket_lists.daily_counts(state, totals.day, sight.channels)
     is_in_sight = cache(lambda route: sight.takes_in(job, route))
     tickets = [each for each in tickets if is_in_sight(each.route)]
     if dimension == ASSIGNEE:
@@ -75,14 +74,14 @@ def recent_counts(
     context: JobContext[OverdueJob], channels: Sequence[str] | None
 ) -> list[DayCount]:
     """For the trend: of the whole backlog, or of some routed channels."""
-    if (latest := backlog.totals(context.state, context.id)) is None:
+    if (latest := backlog.totals(context.state)) is None:
         return []
-    calendar = BusinessCalendar(context.settings.calendar_of(context.job))
+    calendar = context.job.new_calendar()
     recent = days_between(latest.day - timedelta(days=3 * TREND_DAYS), latest.day)
     first_day = min(
         list(filter(calendar.is_business_day, recent))[-TREND_DAYS:], default=latest.day
     )
-    return ticket_lists.daily_counts(context.state, context.id, first_day, channels)[-TREND_DAYS:]
+    return ticket_lists.daily_counts(context.state, first_day, channels)[-TREND_DAYS:]
 
 
 def trend_of(context: JobContext[OverdueJob], sight: Sight, *, private: bool) -> Message:
@@ -126,6 +125,6 @@ def _queue(
         for key, message in zip(keys, messages, strict=True)
     ]
     with state.transaction():
-        outbox.forget(state, job.id, keys, if_still=Delivery.EXPIRED)
-        outbox.add(state, job.id, entries)
-        return outbox.get(state, job.id, first)
+        outbox.forget(state, keys, if_still=Delivery.EXPIRED)
+        outbox.add(state, entries)
+        return outbox.get(state, first)

@@ -5,19 +5,19 @@ from datetime import timedelta
 
 from bot.kinds.finding import Finding, passed, warned
 from bot.kinds.people_check import PeopleCheck
-from jobs.overdue.doubts import doubts
-from jobs.overdue.from_jira import field_ids
-from jobs.overdue.reading import read_backlog
-from jobs.overdue.report import read_report
-from jobs.overdue.settings import OverdueJob
-from jobs.overdue.source import open_source
-from jobs.overdue.timing import Basis
-from jobs.runtime.context import JobContext
+from jobs.kinds.overdue.doubts import doubts
+from jobs.kinds.overdue.reading import read_backlog
+from jobs.kinds.overdue.report import read_report
+from jobs.kinds.overdue.settings import OverdueJob
+from jobs.kinds.overdue.source import open_source
 from jobs.runtime.report import RunReport
+from jobs.runtime.values import fold, fold_all
 from jobs.runtime.wording import counted, did_you_mean, some_of
-from jobs.settings.sources import JiraSource
-from jobs.sources import jira_client
-from jobs.sources.values import fold, fold_all
+from jobs.settings.context import JobContext
+from jobs.sla.timing import Basis
+from jobs.sources.jira import client
+from jobs.sources.jira.settings import JiraSource
+from jobs.sources.jira.tickets import field_ids
 from storage.backlog import Backlog
 
 STATUSES_WITHIN = timedelta(days=365)
@@ -29,19 +29,19 @@ def findings(
     settings, job, now = context.settings, context.job, context.now
     where, source, report = f"jobs.{job.name}", settings.sources[job.source], RunReport()
     if isinstance(source, JiraSource):
-        with jira_client.connect(job.source, source, settings.retry_wait) as jira:
+        with client.connect(source) as jira:
             yield passed(
                 f"{jira.where}: signed in to {'Cloud' if jira.is_cloud else 'Data Center'}"
             )
             wanted = (*job.fields.category, *filter(None, [job.fields.store]))
             yield passed(f"{where}.fields: {', '.join(field_ids(jira, job, wanted, verify=True))}")
-    read = read_backlog(settings, job, now, report)
+    read = read_backlog(job, now, report)
     yield passed(
         f"{where}: the {'jql' if job.jql else 'query'} finds "
         f"{counted(read.totals.open, 'open ticket')}, of which {read.totals.overdue:,} overdue"
     )
     yield from map(warned, report.warnings)
-    yield from map(warned, doubts(settings, job, read.tickets))
+    yield from map(warned, doubts(job, read.tickets))
     yield from _own_due(context, read)
     yield from _pauses(context, read)
     yield from people.assignees(job, read.assignees, in_channel)
@@ -63,7 +63,7 @@ def _pauses(context: JobContext[OverdueJob], read: Backlog) -> Iterator[Finding]
         if job.history:
             yield warned(f"{context.where}.history: it is not used. Name statuses in pause_on")
         return
-    with open_source(context.settings, job, RunReport()) as source:
+    with open_source(job, RunReport()) as source:
         used = source.statuses(context.now - STATUSES_WITHIN)
     used = (used | {each.status for each in read.tickets}) - {""}
     unused = [status for status in job.pause_on if fold(status) not in fold_all(used)]
@@ -79,7 +79,7 @@ def _pauses(context: JobContext[OverdueJob], read: Backlog) -> Iterator[Finding]
 
 def _past(context: JobContext[OverdueJob]) -> Iterator[Finding]:
     now, report = context.now, RunReport()
-    week = read_report(context.settings, context.job, now - timedelta(days=7), now, now, report)
+    week = read_report(context.job, now - timedelta(days=7), now, now, report)
     resolved = counted(week.current.total.resolved, "ticket")
     yield passed(f"{context.where}.past: finds {resolved} resolved in the last 7 days")
     yield from (warned(each) for each in report.warnings if f"{context.where}.past" in each)

@@ -9,11 +9,11 @@ from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.splitting import into_messages
 from bot.slack.text import addressed, inline, mentions
-from jobs.calendar.times import show_day
-from jobs.overdue.groups import Workload
-from jobs.overdue.rules import Changes
-from jobs.overdue.settings import OverdueJob
+from jobs.kinds.overdue.groups import Workload
+from jobs.kinds.overdue.settings import OverdueJob
+from jobs.runtime.times import show_day
 from jobs.runtime.wording import counted, tallied
+from jobs.sla.rules import Changes
 from storage.backlog import JudgedTicket, Totals
 
 FIRST_TICKETS = 10

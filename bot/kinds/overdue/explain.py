@@ -5,18 +5,18 @@ from bot.kinds.overdue.snoozing import snooze_sentence
 from bot.kinds.overdue.sum_layout import the_sum
 from bot.slack.text import inline, link, mention, when
 from jobs.alerts.keys import ticket_hash
-from jobs.overdue.rules import Verdict
-from jobs.overdue.settings import OverdueJob
-from jobs.overdue.stages import TicketClocks
-from jobs.people.roster import Match, load_roster
-from jobs.runtime.context import JobContext
+from jobs.kinds.overdue.settings import OverdueJob
+from jobs.people.roster import Match
+from jobs.settings.context import JobContext, load_roster
+from jobs.sla.rules import Verdict
+from jobs.sla.stages import TicketClocks
 from storage import backlog, digests, outbox
 from storage.backlog import JudgedTicket, Totals
 
 
 def ticket_named(context: JobContext[OverdueJob], key: str) -> list[Explanation]:
     settings, state, job = context.settings, context.state, context.job
-    if (found := backlog.look_up(state, job.id, key)) is None:
+    if (found := backlog.look_up(state, key)) is None:
         return []
     ticket, assignee, totals = found
     roster = load_roster(settings, state, context.now, context.report)
@@ -29,9 +29,9 @@ def _lines(
     context: JobContext[OverdueJob], judged: JudgedTicket, totals: Totals, assignee: Match
 ) -> list[str]:
     job, zone = context.job, context.settings.timezone
-    watch = TicketClocks(context.settings, job, totals.read_at).stopwatch(judged)
-    digest_day = digests.last_day(context.state, job.id) or totals.day
-    post = outbox.covering(context.state, job.id, ticket_hash(digest_day, judged.key))
+    watch = TicketClocks(job.business_time(), totals.read_at).stopwatch(judged)
+    digest_day = digests.last_day(context.state) or totals.day
+    post = outbox.covering(context.state, ticket_hash(digest_day, judged.key))
     lines = [
         f"*Ticket {link(judged.url, judged.key)}* in {job.name}, as of "
         f"{when(totals.read_at, zone)}: {inline(judged.summary, 120)}",
@@ -51,7 +51,7 @@ def _lines(
 
 def never_seen(context: JobContext[OverdueJob]) -> str:
     job, zone = context.job, context.settings.timezone
-    totals = backlog.totals(context.state, job.id)
+    totals = backlog.totals(context.state)
     if totals is None:
         return f"{job.name} has not read its backlog yet."
     too_old = f", created before {totals.since}" if totals.since else ""

@@ -11,13 +11,13 @@ from bot.slack.blocks import Message
 from bot.slack.errors import Refusal
 from bot.slack.manifest import EXPORT_SCOPES
 from bot.slack.text import inline, when
-from jobs.calendar.times import show_span
-from jobs.overdue.export import csv_bytes
-from jobs.overdue.reading import read_backlog
-from jobs.overdue.report import Results, Score, read_report
-from jobs.overdue.settings import OverdueJob
+from jobs.kinds.overdue.export import csv_bytes
+from jobs.kinds.overdue.reading import read_backlog
+from jobs.kinds.overdue.report import Results, Score, read_report
+from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import Transient
 from jobs.runtime.report import RunReport
+from jobs.runtime.times import show_span
 from jobs.runtime.wording import counted
 
 ROWS = 20
@@ -32,7 +32,7 @@ def send_export(viewer: Viewer, job: OverdueJob) -> Message:
             f"I cannot send files, since the Slack app lacks {' and '.join(missing)}. Ask an admin "
             f"to update the app's manifest and reinstall it, or to run `duebell export {job.name}`."
         )
-    backlog = read_backlog(settings, job, viewer.now, RunReport(), exact=True)
+    backlog = read_backlog(job, viewer.now, RunReport(), exact=True)
     assignees = {each.id: each for each in backlog.assignees}
     tickets = [each for each in backlog.tickets if keep(each.route, assignees[each.assignee])]
     about = f"{counted(len(tickets), 'open ticket')}{label}"
@@ -56,7 +56,7 @@ def report_on(viewer: Viewer, job: OverdueJob, span: timedelta) -> Message:
     """Raises a Failure where the source cannot be read."""
     keep, label = with_own_work(viewer, job)
     settings, now, notes = viewer.settings, viewer.now, RunReport()
-    results = read_report(settings, job, now - span, now, now, notes, keep=keep).current
+    results = read_report(job, now - span, now, now, notes, keep=keep).current
     resolved = counted(results.total.resolved, "ticket")
     title = f"*{job.name}*: {resolved}{label}, resolved since {when(now - span, settings.timezone)}"
     lines = [title, *(_tables(results) if results.by_week else ())]

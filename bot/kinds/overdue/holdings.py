@@ -7,10 +7,10 @@ from bot.kinds.overdue.sight import Sight, sight_of
 from bot.kinds.overdue.ticket_layout import Lines, age_of, lines_for
 from bot.kinds.viewer import Declined, User, Viewer
 from bot.slack.text import inline, mention
-from jobs.overdue.rules import Verdict
-from jobs.overdue.settings import OverdueJob
+from jobs.kinds.overdue.settings import OverdueJob
+from jobs.runtime.values import fold
 from jobs.runtime.wording import counted, some_of
-from jobs.sources.values import fold
+from jobs.sla.rules import Verdict
 from storage import backlog, ticket_lists
 from storage.backlog import Assignee
 from storage.ticket_lists import Selection
@@ -47,11 +47,11 @@ def sight_of_person(viewer: Viewer, job: OverdueJob, user: User) -> Sight:
 
 def holdings_of(viewer: Viewer, job: OverdueJob, user: User, sight: Sight) -> Holdings:
     """The viewer's own take in what they cover. Raises Declined where there is no telling."""
-    state, is_own = viewer.state, user.id == viewer.user.id
-    totals = backlog.totals(state, job.id)
+    state, is_own = viewer.state.of(job.id), user.id == viewer.user.id
+    totals = backlog.totals(state)
     if totals is None:
         raise no_backlog_yet()
-    assignees = backlog.assignees(state, job.id)
+    assignees = backlog.assignees(state)
     matches = {each.id: viewer.roster.assignee(each) for each in assignees}
     accounts = [account for account, match in matches.items() if user.is_known_as(match.handle)]
     covered = {a: match.name for a, match in matches.items() if match.handle in viewer.covered}
@@ -71,7 +71,7 @@ def holdings_of(viewer: Viewer, job: OverdueJob, user: User, sight: Sight) -> Ho
         )
     selection = Selection([*accounts, *covered])
     if sight.channels is not None:
-        routes = ticket_lists.routes_of(state, job.id, accounts)
+        routes = ticket_lists.routes_of(state, accounts)
         selection = Selection(accounts, [each for each in routes if sight.takes_in(job, each)])
     footer = " ".join([*notes, *_not_listed(viewer, job, selection)])
     lines = replace(lines_for(viewer.context(job)), covered=covered)
@@ -79,11 +79,11 @@ def holdings_of(viewer: Viewer, job: OverdueJob, user: User, sight: Sight) -> Ho
 
 
 def _not_listed(viewer: Viewer, job: OverdueJob, selection: Selection) -> Iterator[str]:
-    if run_out := ticket_lists.count_run_out(viewer.state, job.id, selection, viewer.now):
+    if run_out := ticket_lists.count_run_out(viewer.state.of(job.id), selection, viewer.now):
         command = viewer.settings.slack.commands.overdue
         yield f"Since then, time has run out for {counted(run_out, 'ticket')} in `{command} soon`."
     for verdict, sentence in _NOT_LISTED.items():
-        if number := ticket_lists.count(viewer.state, job.id, verdict, selection):
+        if number := ticket_lists.count(viewer.state.of(job.id), verdict, selection):
             yield sentence.format(counted(number, "ticket"))
 
 

@@ -12,10 +12,10 @@ from bot.kinds.viewer import Declined, Viewer
 from bot.slack import blocks
 from bot.slack.blocks import Block
 from bot.slack.text import inline
-from jobs.overdue.rules import Verdict
-from jobs.overdue.settings import OverdueJob
-from jobs.runtime.context import JobContext
+from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.wording import counted, first_people, tallied
+from jobs.settings.context import JobContext
+from jobs.sla.rules import Verdict
 from storage import backlog, snoozes, ticket_lists
 
 SHOWN = 10
@@ -40,8 +40,8 @@ def own_tickets(viewer: Viewer, job: OverdueJob) -> list[Block]:
 
 
 def _list(viewer: Viewer, job: OverdueJob, held: Holdings, verdict: Verdict) -> Iterator[Block]:
-    total = ticket_lists.count(viewer.state, job.id, verdict, held.selection)
-    tickets = ticket_lists.page(viewer.state, job.id, verdict, held.selection, 0, SHOWN)
+    total = ticket_lists.count(viewer.state.of(job.id), verdict, held.selection)
+    tickets = ticket_lists.page(viewer.state.of(job.id), verdict, held.selection, 0, SHOWN)
     yield blocks.section(list_title(verdict, total, held.whose))
     for each in tickets:
         yield with_menu(held.lines.of(each), job, each.key, is_snoozed=held.lines.is_snoozed(each))
@@ -52,15 +52,15 @@ def _list(viewer: Viewer, job: OverdueJob, held: Holdings, verdict: Verdict) -> 
 
 
 def team_tickets(context: JobContext[OverdueJob]) -> list[Block]:
-    state, job, today = context.state, context.id, context.settings.local_date(context.now)
+    state, _job, today = context.state, context.id, context.settings.local_date(context.now)
     with state.snapshot():
-        if (totals := backlog.totals(state, job)) is None:
+        if (totals := backlog.totals(state)) is None:
             return []
-        names = {each.id: each.name for each in backlog.assignees(state, job)}
+        names = {each.id: each.name for each in backlog.assignees(state)}
         columns = (
-            ticket_lists.count_by_assignee(state, job, Verdict.OVERDUE),
-            ticket_lists.count_by_assignee(state, job, Verdict.DUE_SOON),
-            snoozes.count_by_assignee(state, job, Verdict.OVERDUE, today),
+            ticket_lists.count_by_assignee(state, Verdict.OVERDUE),
+            ticket_lists.count_by_assignee(state, Verdict.DUE_SOON),
+            snoozes.count_by_assignee(state, Verdict.OVERDUE, today),
         )
     rows = [(names[a], [each.get(a, 0) for each in columns]) for a in {*columns[0], *columns[1]}]
     rows.sort(key=lambda row: (-row[1][0], -row[1][1], row[0]))

@@ -1,7 +1,6 @@
 """An overdue job: a daily digest of a backlog."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.base import Explanation, JobKind, Reading
@@ -13,8 +12,9 @@ from bot.kinds.people_check import PeopleCheck
 from bot.kinds.viewer import Viewer
 from bot.slack.api import SlackApi
 from bot.slack.blocks import Block
-from jobs.overdue.settings import OverdueJob
+from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import SettingsError
+from jobs.runtime.waiting import computed_once
 from jobs.runtime.wording import counted, some_of
 from storage import backlog, digests
 from storage.digests import Digest
@@ -23,7 +23,7 @@ from storage.digests import Digest
 class Overdue(JobKind[OverdueJob]):
     pause_effect = "A paused day has no digest."
 
-    @cached_property
+    @computed_once
     def recovery(self) -> DigestRecovery:
         return DigestRecovery(self.context)
 
@@ -49,12 +49,12 @@ class Overdue(JobKind[OverdueJob]):
 
     def mark_all_sent(self) -> str:
         today = self.settings.local_date(self.now)
-        if (digests.last_day(self.state, self.job.id) or today.min) < today:
-            digests.save(self.state, self.job.id, Digest(today, None))
+        if (digests.last_day(self.state) or today.min) < today:
+            digests.save(self.state, Digest(today, None))
         return f"the digest of {today}"
 
     def reading(self) -> Reading:
-        totals = backlog.totals(self.state, self.job.id)
+        totals = backlog.totals(self.state)
         return Reading(read_at=totals.read_at if totals else None, backlog=totals)
 
     def explain(self, subject: str) -> Sequence[Explanation]:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from bot.delivery.destinations import destination_of
 from jobs.alerts.keys import placed_key
-from jobs.overdue.settings import OverdueJob
+from jobs.kinds.overdue.settings import OverdueJob
 from storage import destinations, outbox
 from storage.outbox import Delivery, Entry
-from storage.state import State
+from storage.state import JobState
 
 _DIRECT = "direct"
 
@@ -21,9 +21,9 @@ class Place:
 class Places:
     """Each `key` that is passed in is the one that the message has in the job's own channel."""
 
-    def __init__(self, state: State, job: OverdueJob) -> None:
+    def __init__(self, state: JobState, job: OverdueJob) -> None:
         self._state, self._job = state, job
-        self._ids = {each.name: each.channel for each in destinations.channels(state, job.id)}
+        self._ids = {each.name: each.channel for each in destinations.channels(state)}
         # A channel that the settings give both by name and by ID gets one digest.
         self._names = {self._id(name): name for name in reversed(job.channels)}
         self.channels = [name for name in job.channels if self._names[self._id(name)] == name]
@@ -42,7 +42,7 @@ class Places:
     def anywhere(self, key: str) -> list[Entry]:
         """That message in each place that has it or is about to."""
         keys = [key, *(placed_key(self._job.id, key, each) for each in self._ever)]
-        return list(outbox.with_keys(self._state, self._job.id, keys).values())
+        return list(outbox.with_keys(self._state, keys).values())
 
     def standing(self, key: str, place: Place) -> Entry | None:
         """That message if the place has it, even from settings that gave it another key."""

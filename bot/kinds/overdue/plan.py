@@ -14,15 +14,15 @@ from bot.kinds.overdue.places import Place, Places
 from bot.kinds.overdue.recovery import DigestRecovery
 from bot.kinds.overdue.ticket_layout import Lines, lines_for
 from jobs.alerts.keys import digest_escalation_key, digest_key, job_hash, ticket_hash
-from jobs.calendar.times import end_of
-from jobs.overdue.groups import Workload, by_channel, by_person, totals_of
-from jobs.overdue.reading import read_backlog
-from jobs.overdue.rules import Changes, Verdict, changes, overdue_in
-from jobs.overdue.settings import OverdueJob
-from jobs.overdue.snapshot import doubt_sudden_emptiness, store_backlog
-from jobs.people.roster import load_roster, unpinged
-from jobs.runtime.context import JobContext
+from jobs.kinds.overdue.groups import Workload, by_channel, by_person, totals_of
+from jobs.kinds.overdue.reading import read_backlog
+from jobs.kinds.overdue.settings import OverdueJob
+from jobs.kinds.overdue.snapshot import doubt_sudden_emptiness, store_backlog
+from jobs.people.roster import unpinged
 from jobs.runtime.errors import Transient
+from jobs.runtime.times import end_of
+from jobs.settings.context import JobContext, load_roster
+from jobs.sla.rules import Changes, Verdict, changes, overdue_in
 from storage import digests, fingerprints, job_records, outbox, snoozes
 from storage.backlog import Backlog, JudgedTicket
 from storage.digests import Digest
@@ -35,27 +35,27 @@ def queue_digest(
     settings, state, job = context.settings, context.state, context.job
     now, report = context.now, context.report
     roster = load_roster(settings, state, now, report)
-    backlog = read_backlog(settings, job, now, report)
+    backlog = read_backlog(job, now, report)
     doubt_sudden_emptiness(state, job, backlog)
     overdue, today = overdue_in(backlog), backlog.totals.day
     workloads = by_person(overdue, backlog.assignees, roster)
     recovery.forget_early_posts()
-    if (digests.last_day(state, job.id) or today.min) < today:
+    if (digests.last_day(state) or today.min) < today:
         _search_first(job, workloads, reconciler)
     with state.transaction():
         store_backlog(state, job, backlog)
-        last = digests.last(state, job.id)
+        last = digests.last(state)
         if last and last.day >= today:
             report.counts["digest_already_made"] = 1
             return
-        snoozes.forget_ended(state, job.id, last.day if last else today.min, today)
-        outbox.add(state, job.id, list(_DigestWriter(context, backlog, last).entries(workloads)))
+        snoozes.forget_ended(state, last.day if last else today.min, today)
+        outbox.add(state, list(_DigestWriter(context, backlog, last).entries(workloads)))
         created = {ticket.key: ticket.created_on.isoformat() for ticket in overdue}
         routes = {ticket.key: ticket.route for ticket in overdue if ticket.route}
-        digests.save(state, job.id, Digest(today, created, routes))
+        digests.save(state, Digest(today, created, routes))
         names = {assignee.id: assignee.name for assignee in backlog.assignees}
         matches = ((names[each.assignee], each.match) for each in workloads)
-        job_records.note_unpinged(state, job.id, unpinged(matches))
+        job_records.note_unpinged(state, unpinged(matches))
 
 
 def _search_first(job: OverdueJob, workloads: Sequence[Workload], reconciler: Reconciler) -> None:
@@ -159,7 +159,7 @@ class _DigestWriter:
             rest = rest[len(opening.tickets) :]
             yield self._entry(opening_key, opening, place, in_summary)
         keys = (self._places.key_at(self._key(workload.assignee, n), place) for n in count(1))
-        free_keys = (key for key in keys if outbox.get(self._state, self._job.id, key) is None)
+        free_keys = (key for key in keys if outbox.get(self._state, key) is None)
         for part in layout.continuations(workload.match.name, rest, self._lines):
             yield self._entry(next(free_keys), part, place, in_summary or opening_key)
 
@@ -184,15 +184,15 @@ class _DigestWriter:
     def _listed(self) -> set[str]:
         """By another state, or in those of this one's messages that were not taken back."""
         hashes = map(self._hash, overdue_in(self._backlog))
-        elsewhere = fingerprints.find(self._state, self._job.id, hashes)
-        own = outbox.expiring(self._state, self._job.id, self._expires_at)
+        elsewhere = fingerprints.find(self._state, hashes)
+        own = outbox.expiring(self._state, self._expires_at)
         return set(elsewhere).union(*(marker_in(entry).fingerprints for entry in own))
 
     def _was_finished(self) -> bool:
         """By another state. This one's last post knows nothing of what was withdrawn before it."""
         if not any(each.ts for each in self._places.anywhere(self._key(None))):
             return False
-        last = outbox.last_posted(self._state, self._job.id)
+        last = outbox.last_posted(self._state)
         return bool(last and not last.claimed_at and marker_in(last).waiting is Waiting.NOTHING)
 
     def _entry(

@@ -6,9 +6,9 @@ from datetime import datetime
 from bot.delivery.entries import marker_in
 from bot.delivery.marker import Kind
 from bot.delivery.recovery import Found, Recovery
-from jobs.calendar.times import CLOCK_MARGIN, end_of, start_of, wall_clock
-from jobs.overdue.settings import OverdueJob
-from jobs.runtime.context import JobContext
+from jobs.kinds.overdue.settings import OverdueJob
+from jobs.runtime.times import CLOCK_MARGIN, end_of, start_of, wall_clock
+from jobs.settings.context import JobContext
 from storage import digests, fingerprints, outbox
 from storage.fingerprints import Fingerprint
 from storage.outbox import Delivery, Entry
@@ -45,13 +45,13 @@ class DigestRecovery(Recovery):
             for post in foreign
             for each in post.marker.fingerprints
         )
-        fingerprints.add(self._state, self._job.id, listed)
+        fingerprints.add(self._state, listed)
         if any(each.marker.kind is Kind.DIGEST for each in foreign):
             self._withdraw()
 
     def drop_superseded(self) -> None:
         hashes = (each for entry in self._queued() for each in marker_in(entry).fingerprints)
-        if fingerprints.find(self._state, self._job.id, hashes):
+        if fingerprints.find(self._state, hashes):
             self._withdraw()
         self.withdraw_misaddressed()
 
@@ -72,20 +72,20 @@ class DigestRecovery(Recovery):
         """
         day_ends = end_of(self._today, self._context.settings.timezone)
         with self._state.transaction():
-            if digests.forget_posts_before(self._state, self._job.id, self._earliest(), day_ends):
+            if digests.forget_posts_before(self._state, self._earliest(), day_ends):
                 self._withdraw()
-                digests.reopen(self._state, self._job.id, self._today)
+                digests.reopen(self._state, self._today)
 
     def _earliest(self) -> datetime:
         return self.search_from() - CLOCK_MARGIN
 
     def _queued(self) -> list[Entry]:
-        queued = outbox.queued(self._state, self._job.id)
+        queued = outbox.queued(self._state)
         return [each for each in queued if marker_in(each).kind in (Kind.DIGEST, Kind.ESCALATION)]
 
     def _withdraw(self) -> None:
         """The next run lays out anew whichever tickets Slack does not show."""
         with self._state.transaction():
             if keys := [entry.key for entry in self._queued()]:
-                outbox.forget(self._state, self._job.id, keys, if_still=Delivery.QUEUED)
-                digests.reopen(self._state, self._job.id, self._today)
+                outbox.forget(self._state, keys, if_still=Delivery.QUEUED)
+                digests.reopen(self._state, self._today)

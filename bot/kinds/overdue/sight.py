@@ -6,7 +6,7 @@ from functools import cache
 
 from bot.delivery.destinations import channel_id
 from bot.kinds.viewer import Declined, Viewer, not_a_member
-from jobs.overdue.settings import OverdueJob
+from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import Failure
 from jobs.runtime.wording import some_of
 from storage import backlog
@@ -49,7 +49,7 @@ def with_own_work(viewer: Viewer, job: OverdueJob) -> tuple[Callable[[str, Assig
     channels, roster, handles = viewer.visible_channels(job), viewer.roster, viewer.user.handles
     handles.update(viewer.covered)
     is_theirs = cache(lambda assignee: roster.assignee(assignee).handle in handles)
-    if not channels and not any(map(is_theirs, backlog.assignees(viewer.state, job.id))):
+    if not channels and not any(map(is_theirs, backlog.assignees(viewer.state.of(job.id)))):
         raise not_a_member(job)
     sight = _only(viewer, job, channels)
     own = "that you own or cover"

@@ -9,9 +9,9 @@ from bot.slack import blocks
 from bot.slack.blocks import Block
 from bot.slack.text import inline, link, mention
 from jobs.alerts.keys import job_hash
-from jobs.calendar.times import show_day
-from jobs.overdue.settings import OverdueJob
-from jobs.runtime.context import JobContext
+from jobs.kinds.overdue.settings import OverdueJob
+from jobs.runtime.times import show_day
+from jobs.settings.context import JobContext
 from storage import backlog, snoozes
 from storage.backlog import JudgedTicket
 from storage.snoozes import LONGEST, Snooze
@@ -39,7 +39,7 @@ def snooze(viewer: Viewer, jobs: Sequence[OverdueJob], key: str, until: date, re
     for job, ticket in (found := _theirs(viewer, jobs, key)):
         earlier = _holding(viewer.context(job), ticket.key)
         why = reason[:LONGEST_REASON] or (earlier.reason if earlier else "")
-        snoozes.save(viewer.state, job.id, Snooze(ticket.key, until, viewer.user.id, why))
+        snoozes.save(viewer.state.of(job.id), Snooze(ticket.key, until, viewer.user.id, why))
     return (
         f"{_named(found[0][1])} is snoozed through {show_day(until)}. The digest will count it "
         "but not list it, and its due time stays."
@@ -50,7 +50,7 @@ def unsnooze(viewer: Viewer, jobs: Sequence[OverdueJob], key: str) -> str:
     found = _theirs(viewer, jobs, key)
     held = [(job, ticket) for job, ticket in found if _holding(viewer.context(job), ticket.key)]
     for job, ticket in held:
-        snoozes.remove(viewer.state, job.id, ticket.key)
+        snoozes.remove(viewer.state.of(job.id), ticket.key)
     return f"{_named(found[0][1])} is {'no longer' if held else 'not'} snoozed."
 
 
@@ -91,7 +91,7 @@ def _theirs(
     """The ticket, in each job where they may snooze it. Raises Declined if there is none."""
     theirs, is_visible = [], False
     for job in jobs:
-        if (found := backlog.look_up(viewer.state, job.id, key)) is None:
+        if (found := backlog.look_up(viewer.state.of(job.id), key)) is None:
             continue
         ticket, assignee, _ = found
         handle = viewer.roster.assignee(assignee).handle
@@ -111,7 +111,7 @@ def _theirs(
 
 def _holding(context: JobContext[OverdueJob], key: str) -> Snooze | None:
     today = context.settings.local_date(context.now)
-    found = snoozes.by_key(context.state, context.id, today).get(key)
+    found = snoozes.by_key(context.state, today).get(key)
     return found if found and found.holds_on(today) else None
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 
 from bot.slack.text import inline
-from jobs.calendar.business_days import days_between
 from jobs.calendar.clock import Stopwatch, WorkingTime
-from jobs.calendar.times import show_day, show_span
-from jobs.overdue.settings import OverdueJob
-from jobs.overdue.timing import Basis, Verdict
+from jobs.calendar.days import days_between
+from jobs.calendar.settings import ALL_DAY
+from jobs.kinds.overdue.settings import OverdueJob
+from jobs.runtime.times import show_day, show_span
 from jobs.runtime.wording import counted, some_of
-from jobs.settings.calendar import ALL_DAY
+from jobs.sla.timing import Basis, Verdict
 from storage.backlog import JudgedTicket
 
 MOST_PAUSES = 12

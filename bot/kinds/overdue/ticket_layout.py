@@ -9,12 +9,12 @@ from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.splitting import MESSAGE_CHARACTERS
 from bot.slack.text import cut, inline, link, when
-from jobs.calendar.times import show_day, show_duration, show_rough_span, show_span
-from jobs.overdue.groups import value_of
-from jobs.overdue.rules import Verdict
-from jobs.overdue.settings import OverdueJob
-from jobs.runtime.context import JobContext
+from jobs.kinds.overdue.groups import value_of
+from jobs.kinds.overdue.settings import OverdueJob
+from jobs.runtime.times import show_day, show_duration, show_rough_span, show_span
 from jobs.runtime.wording import counted
+from jobs.settings.context import JobContext
+from jobs.sla.rules import Verdict
 from storage import snoozes
 from storage.backlog import JudgedTicket, Totals
 from storage.snoozes import Snooze
@@ -96,7 +96,7 @@ class Lines:
 def lines_for(context: JobContext[OverdueJob]) -> Lines:
     today = context.settings.local_date(context.now)
     show = [name for name in context.job.show if name.lower() not in _ALWAYS_SHOWN]
-    snoozed = snoozes.by_key(context.state, context.id, today)
+    snoozed = snoozes.by_key(context.state, today)
     return Lines(context.now, today, context.settings.timezone, show, snoozed)
 
 

@@ -5,13 +5,12 @@ from datetime import timedelta
 from bot.slack.api import SlackApi
 from bot.slack.directory import refresh_directory
 from jobs.calendar.schedule import times_after
-from jobs.calendar.times import start_of
-from jobs.calendar.timetable import Timetable
-from jobs.overdue.reading import read_backlog
-from jobs.overdue.settings import OverdueJob
-from jobs.overdue.snapshot import doubt_sudden_emptiness, store_backlog
-from jobs.runtime.context import JobContext
+from jobs.kinds.overdue.reading import read_backlog
+from jobs.kinds.overdue.settings import OverdueJob
+from jobs.kinds.overdue.snapshot import doubt_sudden_emptiness, store_backlog
 from jobs.runtime.errors import Failure, describe
+from jobs.runtime.times import start_of
+from jobs.settings.context import JobContext
 from storage import digests, job_records, runs
 from storage.locks import run_lock
 
@@ -26,19 +25,19 @@ def refresh_if_due(context: JobContext[OverdueJob], slack: SlackApi) -> None:
         job.refresh is None
         or record.is_paused(now)
         or (record.refreshed_at and abs(now - record.refreshed_at) < job.refresh)
-        or not Timetable(settings, job).is_on_duty(now)
+        or not job.timetable().is_on_duty(now)
         or run_lock(settings.state, job.id).is_taken()
     ):
         return
     # Noted first, so that a read that fails is not tried again at once.
-    job_records.note_refresh_begun(state, job.id, now)
+    job_records.note_refresh_begun(state, now)
     try:
-        backlog = read_backlog(settings, job, now, context.report)
+        backlog = read_backlog(job, now, context.report)
         doubt_sudden_emptiness(state, job, backlog)
         store_backlog(state, job, backlog)
         refresh_directory(settings, slack, state, context.report)
     except Failure as failure:
-        job_records.note_refresh_failed(state, job.id, describe(failure))
+        job_records.note_refresh_failed(state, describe(failure))
         raise
 
 
@@ -49,10 +48,10 @@ def has_missed_digest(context: JobContext[OverdueJob]) -> bool:
     due_at = next(times_after(job.schedule, just_before_today, settings.timezone), None)
     if due_at is None or now < due_at + LEFT_TO_THE_SCHEDULER:
         return False
-    if runs.last(state, job.id) is None or digests.last_day(state, job.id) == today:
+    if runs.last(state) is None or digests.last_day(state) == today:
         return False
-    record = job_records.get(state, job.id)
-    tries = runs.since(state, job.id, due_at)
+    record = job_records.get(state)
+    tries = runs.since(state, due_at)
     if record.is_paused(due_at) or (tries and now - tries[-1].at < TRY_EVERY):
         return False
-    return Timetable(settings, job).is_on_duty(now)
+    return job.timetable().is_on_duty(now)

@@ -8,8 +8,8 @@ from bot.alerts.layout import OWNER_FIELD
 from bot.slack import blocks
 from bot.slack.blocks import Block, Message
 from bot.slack.text import cut, escape, inline, link, when
-from jobs.rows.reading import Row
-from jobs.rows.settings import Templates
+from jobs.kinds.rows.reading import Row
+from jobs.kinds.rows.settings import Templates
 from jobs.runtime.wording import counted
 
 NULL = "\u2013"

@@ -10,10 +10,10 @@ from bot.kinds.rows.layout import RowLayout
 from bot.slack.blocks import Message
 from bot.slack.text import LONGEST_URL, inline, link
 from jobs.alerts import keys
+from jobs.kinds.rows.reading import Row
+from jobs.kinds.rows.settings import RowJob
 from jobs.people.roster import Roster
-from jobs.rows.reading import Row
-from jobs.rows.settings import RowJob
-from jobs.runtime.context import JobContext
+from jobs.settings.context import JobContext
 from storage.backlog import UNKNOWN_ASSIGNEE, Assignee
 
 Remarks = Callable[[], Iterable[str]]  # called only where a message is due

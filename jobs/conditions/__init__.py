@@ -1,1 +1,0 @@
-"""The rows of any set, each of which alerts while it is there."""

@@ -1,1 +1,0 @@
-"""The rows of any log, each of which alerts once."""

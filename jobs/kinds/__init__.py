@@ -1,0 +1,1 @@
+"""What every job has, and each kind's settings and pure rules."""

@@ -1,0 +1,102 @@
+"""The rows of an activity log, and how they are read from the warehouse."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import lru_cache
+
+from jobs.kinds.cases.settings import CasesJob
+from jobs.runtime.report import RunReport
+from jobs.runtime.values import as_text, key_form
+from jobs.runtime.wording import some_of
+from jobs.sources.table import Columns, Row, Unreadable, column_name, parse_rows, required
+
+COLUMNS = Columns(
+    needed=("activity_id", "case_number", "activity_type", "created_at", "case_status", "owner"),
+    optional=("previous_owner", "description"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    id: str
+    case_number: str
+    type: str
+    created_at: datetime
+    case_status: str
+    owner: str
+    previous_owner: str | None = None  # None where the query has no such column
+    description: str = ""
+    route: str = ""
+
+    @property
+    def case_key(self) -> str:
+        return case_key_of(self.case_number)
+
+    @property
+    def folded_case(self) -> str:
+        """What markers, and the first release's state, know the case by."""
+        return key_form(self.case_number)
+
+    @property
+    def owner_key(self) -> str:
+        return key_form(self.owner)
+
+
+@lru_cache(maxsize=16384)
+def case_key_of(case_number: str) -> str:
+    """Exact, since 500AbC and 500Abc are two cases. A number without letters keeps the key that
+    the first release gave it, and any other begins with that key.
+    """
+    folded = key_form(case_number)
+    return folded if folded == case_number == case_number.upper() else f"{folded}\n{case_number}"
+
+
+def case_number_in(case_key: str) -> str:
+    return case_key.split("\n", 1)[-1]
+
+
+def read_activities(job: CasesJob, since: datetime, report: RunReport) -> list[Activity]:
+    from jobs.sources.sql.query import read_query  # slow to import
+
+    where, route = f"jobs.{job.name}", column_name(job.route.by) if job.route else None
+    columns = replace(COLUMNS, needed=(*COLUMNS.needed, *filter(None, [route])))
+    table = read_query(job.log, job.query, where=where, columns=columns, since=since)
+    columns.warn_of_misspellings(table, report)
+
+    def parse(row: Row) -> Activity:
+        activity_id = required(row, "activity_id")
+        try:
+            created_at = table.time(row["created_at"])
+        except ValueError as error:
+            raise Unreadable(f"created_at of activity {activity_id[:40]} {error}") from None
+        return Activity(
+            id=activity_id,
+            case_number=required(row, "case_number"),
+            type=as_text(row["activity_type"]),
+            created_at=created_at,
+            case_status=as_text(row["case_status"]),
+            owner=as_text(row["owner"]),
+            previous_owner=as_text(row["previous_owner"]) if "previous_owner" in row else None,
+            description=as_text(row.get("description")),
+            route=as_text(row[route]) if route else "",
+        )
+
+    by_id: dict[str, Activity] = {}
+    shared = set()
+    for activity in parse_rows(table, parse, report):
+        # A join or a UNION can repeat an id. A copy that shows a handover is the one to keep.
+        first = by_id.setdefault(activity.id, activity)
+        if activity.previous_owner and not first.previous_owner:
+            by_id[activity.id] = activity
+        if first is not activity and _gist(first) != _gist(activity):
+            shared.add(activity.id[:40])
+    if shared:
+        report.warn(
+            f"{where}: different rows share the activity_id {some_of(sorted(shared), 5)}, so only "
+            "one of each is judged. Make the query's activity_id unique"
+        )
+    return [activity for activity in by_id.values() if activity.created_at >= since]
+
+
+def _gist(activity: Activity) -> Activity:
+    return replace(activity, previous_owner=None)

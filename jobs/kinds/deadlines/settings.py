@@ -1,0 +1,98 @@
+"""The settings of a deadlines job."""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, PlainValidator
+
+from jobs.calendar.settings import CalendarSettings
+from jobs.kinds.job import JobWithMaxAlerts, Schedule
+from jobs.kinds.overdue.settings import OverdueJob
+from jobs.runtime.fields import ONE_OR_A_LIST, PositiveDuration, Text
+from jobs.runtime.times import duration_parts, parse_duration
+from jobs.runtime.wording import did_you_mean
+
+MOST_WARNINGS = 10
+_PERCENTAGE = re.compile(r"(-?\d+(?:\.\d+)?) ?%")
+
+
+@dataclass(frozen=True, slots=True)
+class Threshold:
+    """When a warning is due: at a share of the target used, or with so much working time left."""
+
+    text: str  # as the settings have it
+    share: float | None = None
+    left: timedelta = timedelta()
+
+    def notice(self, target: timedelta) -> timedelta:
+        """How much working time it leaves before the end of such a target."""
+        return min(self.left, target) if self.share is None else target * (1 - self.share)
+
+
+def parse_threshold(value: object) -> Threshold:
+    """Reads such as "75%" and "30m". Raises a ValueError that says what to write."""
+    text = " ".join(str(value).split())
+    if percentage := _PERCENTAGE.fullmatch(text):
+        if not 0 < (share := float(percentage[1]) / 100) < 1:
+            raise ValueError("a share must be above 0% and below 100%. The breach always alerts")
+        return Threshold(text, share)
+    if not (parts := duration_parts(text)):
+        raise ValueError(
+            'write a share of the target, such as "75%", or the time left, such as "30m"'
+        )
+    if parts.keys() & {"d", "mo"}:
+        raise ValueError('business days have no fixed length. Write working hours, such as "8h"')
+    if not (left := parse_duration(text)):
+        raise ValueError("the time left must be longer than 0m. The breach always alerts")
+    return Threshold(text, left=left)
+
+
+def _each_once(thresholds: tuple[Threshold, ...]) -> tuple[Threshold, ...]:
+    if len({(each.share, each.left) for each in thresholds}) < len(thresholds):
+        raise ValueError("two warnings are the same. Keep one")
+    if len(thresholds) > MOST_WARNINGS:
+        raise ValueError(f"there may be {MOST_WARNINGS} warnings at most")
+    return thresholds
+
+
+Thresholds = Annotated[
+    tuple[Annotated[Threshold, PlainValidator(parse_threshold, json_schema_input_type=str)], ...],
+    AfterValidator(_each_once),
+    ONE_OR_A_LIST,
+]
+
+
+class DeadlinesJob(JobWithMaxAlerts):
+    kind: Literal["deadlines"]
+    schedule: Schedule = "*/5 * * * *"
+    backlog: Text
+    warn: Thresholds = Field(default_factory=lambda: (parse_threshold("75%"),))
+    lookback: PositiveDuration = timedelta(hours=12)
+
+    @property
+    def reach(self) -> timedelta:
+        return self.lookback
+
+    def fit(self) -> None:
+        self.overdue_job()
+
+    @property
+    def calendar_settings(self) -> CalendarSettings:
+        return self.calendar or self.overdue_job().calendar_settings
+
+    def overdue_job(self) -> OverdueJob:
+        """The job that `backlog` names. Raises a ValueError unless that is an overdue job."""
+        named = self.around.jobs.get(self.backlog)
+        if isinstance(named, OverdueJob):
+            return named
+        names = [job.name for job in self.around.jobs.values() if isinstance(job, OverdueJob)]
+        fault = f'there is no job "{self.backlog}"'
+        if named:
+            fault = f'"{self.backlog}" is a job of kind "{named.kind}"'
+        advice = 'Add a job of kind "overdue", with schedule = "off" if you want no digest'
+        if names:
+            advice = f"Name an overdue job: {', '.join(names)}"
+        hint = did_you_mean(self.backlog, names) or f" {advice}"
+        raise ValueError(f"jobs.{self.name}.backlog: {fault}.{hint}")

@@ -1,0 +1,214 @@
+"""[jobs.NAME]: the settings that kinds share. Each kind adds its own in its folder."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Annotated, ClassVar, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, Field, PlainValidator, PrivateAttr, model_validator
+
+from jobs.calendar import schedule
+from jobs.calendar.clock import WorkingTime
+from jobs.calendar.days import Calendar
+from jobs.calendar.schedule import Timetable
+from jobs.calendar.settings import ALL_DAY, CalendarSettings, Hours, parse_hours
+from jobs.runtime.errors import protect
+from jobs.runtime.fields import (
+    Channel,
+    Pinged,
+    PositiveDuration,
+    Section,
+    Text,
+    UserId,
+    WebAddress,
+    matching,
+)
+from jobs.runtime.values import as_code
+from jobs.runtime.waiting import computed_once
+from jobs.runtime.wording import did_you_mean
+from jobs.sources.source import Source
+from jobs.sources.sql.settings import SqlSource
+
+Schedule = Annotated[str, AfterValidator(schedule.validated)]
+JobName = Annotated[str, matching(r"\w[\w.-]{0,59}", "use up to 60 letters, digits, _ and -")]
+
+
+class Route(Section):
+    by: Text
+    to: dict[Text, Channel] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _lists_each_value_once(self) -> Self:
+        if len(self._by_code) < len(self.to):
+            raise ValueError("two values in `to` differ only in spelling. Keep one")
+        return self
+
+    @computed_once
+    def _by_code(self) -> dict[str, str]:
+        return {as_code(value): channel for value, channel in self.to.items()}
+
+    def channel_for(self, value: str) -> str | None:
+        return self._by_code.get(as_code(value))
+
+
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    """What the rest of the settings give each job."""
+
+    zone: ZoneInfo
+    calendar: CalendarSettings
+    encoding: str
+    has_people: bool
+    sources: Mapping[str, Source]
+    jobs: Mapping[str, "Job"]
+
+
+class Job(Section):
+    """What every kind of job has."""
+
+    only_on_business_days: ClassVar[bool] = False
+    id_column: ClassVar[str] = "key"  # what names a row, in a file for `mark-sent`
+
+    kind: str
+    channel: Channel
+    schedule: Schedule = schedule.HOURLY
+    calendar: CalendarSettings | None = None
+    # Whoever knows this address can silence the alarm, so it is kept like a secret.
+    heartbeat_url: Annotated[WebAddress, AfterValidator(protect)] | None = None
+    fixed_id: JobName | None = Field(None, alias="id")
+    former_channels: tuple[Channel, ...] = ()
+    route: Route | None = None
+    direct: bool = False
+    unassigned: Pinged = ()
+    leads: tuple[UserId, ...] = ()
+    _name: str = PrivateAttr("")
+    _around: Surroundings = PrivateAttr()
+
+    def place(self, name: str, around: Surroundings) -> None:
+        """Take its name and its surroundings. Every job does so before any is fitted."""
+        self._name, self._around = name, around
+
+    @property
+    def around(self) -> Surroundings:
+        return self._around
+
+    @property
+    def where(self) -> str:
+        """Its place in the settings, with which its errors and warnings begin."""
+        return f"jobs.{self._name}"
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def id(self) -> str:
+        """What the state and the markers know the job by."""
+        return self.fixed_id or self._name
+
+    @property
+    def channels(self) -> list[str]:
+        """Its `channel`, then each routed one."""
+        return list(dict.fromkeys([self.channel, *(self.route.to.values() if self.route else ())]))
+
+    def members_named(self) -> list[tuple[str, str]]:
+        """Each member or user group that its settings name, after the name of the setting."""
+        escalate = getattr(self, "escalate", None)
+        named = {"leads": self.leads, "unassigned": self.unassigned}
+        named |= {"escalate.to": escalate.to} if escalate else {}
+        return [(setting, each) for setting, members in named.items() for each in members]
+
+    def channel_for(self, value: str) -> str:
+        """Where work goes that has this value in the column or field that `route.by` names."""
+        return (self.route and self.route.channel_for(value)) or self.channel
+
+    @property
+    def shifts(self) -> Hours | None:
+        """The hours outside which its runs skip, if there are any."""
+        return None
+
+    @property
+    def reach(self) -> timedelta:
+        """How far back a run may judge. Nothing that recent may be pruned."""
+        return timedelta()
+
+    @property
+    def follows_for(self) -> timedelta | None:
+        """For how long an alert is followed. None for as long as it is unresolved."""
+        return None
+
+    def fit(self) -> None:
+        """Raise a ValueError where the job does not fit the rest of the settings."""
+
+    def fit_search(self, source: str, *, jql: str | None, query: str | None) -> None:
+        """Raise a ValueError unless the job has the one search that its source takes."""
+        kind = self.source_named(source).kind
+        given = {"jql": jql, "query": query}
+        needed, other = ("jql", "query") if kind == "jira" else ("query", "jql")
+        if not given[needed] or given[other]:
+            raise ValueError(f"{self.where}: on a {kind} source it takes {needed}, not {other}")
+
+    def source_named(self, name: str, setting: str = "source") -> Source:
+        """The source that a setting names. Raises a ValueError if there is none."""
+        if name not in (sources := self._around.sources):
+            hint = did_you_mean(name, sources) or f" Add [sources.{name}]"
+            raise ValueError(f'{self.where}.{setting}: there is no source "{name}".{hint}')
+        return sources[name]
+
+    def warehouse_named(self, name: str, setting: str = "source") -> SqlSource:
+        """Like `source_named`, for a setting that takes only a SQL source."""
+        if not isinstance(source := self.source_named(name, setting), SqlSource):
+            raise ValueError(f'{self.where}.{setting}: "{name}" is not a source of kind "sql"')
+        return source
+
+    @property
+    def zone(self) -> ZoneInfo:
+        """The zone of its schedule, its dates and its hours."""
+        return self._around.zone
+
+    def local_date(self, moment: datetime) -> date:
+        return moment.astimezone(self.zone).date()
+
+    @property
+    def calendar_settings(self) -> CalendarSettings:
+        return self.calendar or self._around.calendar
+
+    def new_calendar(self) -> Calendar:
+        """Make its calendar. Like the three below, that serves one thread only."""
+        return Calendar(self.calendar_settings, self.zone)
+
+    def working_time(self) -> WorkingTime:
+        """Its `working_hours`, or real time if it has none."""
+        return WorkingTime(self.shifts, self.new_calendar())
+
+    def business_time(self) -> WorkingTime:
+        """The `hours` of its calendar. Without them, a business day is 24 hours."""
+        return WorkingTime(self.calendar_settings.hours or ALL_DAY, self.new_calendar())
+
+    def timetable(self) -> Timetable:
+        by_day = self.only_on_business_days
+        return Timetable(self.new_calendar(), self.schedule, self.shifts, by_day=by_day)
+
+
+class Escalation(Section):
+    after: PositiveDuration
+    to: Pinged
+
+
+class AlertJob(Job):
+    """A job whose messages are alerts, each with a life of its own."""
+
+    thread_above: int = Field(25, ge=0)
+    working_hours: Annotated[Hours, PlainValidator(parse_hours)] | None = None
+    escalate: Escalation | None = None
+
+    @property
+    def shifts(self) -> Hours | None:
+        return self.working_hours
+
+
+class JobWithMaxAlerts(AlertJob):
+    """A job in which one mistake in a query or a target could raise an alert for every row."""
+
+    max_alerts: int = Field(1000, ge=1)

@@ -1,0 +1,1 @@
+"""An overdue job: its settings, its backlog and the ways to group it."""

@@ -1,0 +1,141 @@
+"""From a table to one row for each key, with the values that its alert shows."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any, TypeVar
+
+from jobs.kinds.rows.settings import RowJob
+from jobs.runtime.errors import Failure
+from jobs.runtime.report import RunReport
+from jobs.runtime.time_reader import TimeReader
+from jobs.runtime.values import as_text
+from jobs.runtime.wording import did_you_mean, some_of
+from jobs.sources.table import Columns, Table, column_name
+from storage.backlog import Assignee
+
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|UTC|[+-][\d:]{2,5})?")
+
+
+@dataclass(slots=True)  # a frozen one takes several times as long to make
+class Row:
+    key: str
+    owner: str | Assignee  # empty for none
+    route: str
+    values: tuple[str, ...]  # in the order of `Templates.columns`, and empty for a null
+    times: TimeReader  # of its source
+    cells: Sequence[Any]  # all that the source gave
+
+    def time_in(self, column: str, text: str) -> datetime | None:
+        """SQLite and CSV files have no type for times, so a value is judged by its looks."""
+        may_be = column.endswith("_at") or (column != "key" and _ISO_TIME.fullmatch(text))
+        if may_be and not self.times.day(text):
+            with suppress(ValueError, OverflowError):
+                return self.times.time(text)
+        return None
+
+
+SomeRow = TypeVar("SomeRow", bound=Row)
+
+
+def plain(value: object) -> str:
+    """A value as the warehouse gave it, and the same on any run and host."""
+    if type(value) is str or value is None:
+        return as_text(value)
+    if type(value) in (int, float):
+        return str(value)
+    if isinstance(value, Decimal):
+        return format(value, "f")
+    if isinstance(value, datetime) and value.tzinfo:
+        with suppress(OverflowError):
+            value = value.astimezone(UTC)  # the session's zone may differ from host to host
+    elif isinstance(value, bytes | bytearray | memoryview):
+        raw = bytes(value)
+        try:
+            value = raw.decode()
+        except UnicodeDecodeError:
+            value = raw.hex()
+    elif isinstance(value, set | frozenset):
+        value = ", ".join(sorted(map(plain, value)))
+    elif isinstance(value, bool | dict | list | tuple):
+        with suppress(TypeError):  # a map whose keys JSON cannot hold
+            value = json.dumps(value, ensure_ascii=False, sort_keys=True, default=plain)
+    elif isinstance(value, Assignee):
+        value = value.name
+    return as_text(str(value))
+
+
+def rows_of(job: RowJob, table: Table, report: RunReport, problems: list[str]) -> Iterator[Row]:
+    """Each row that has a key. Each other one is added to `problems`.
+
+    Raises a Failure where the table lacks a column that the settings name.
+    """
+    _check_columns(job, table, report)
+    place = {column: index for index, column in enumerate(table.columns)}
+    key_at, owner_at = place["key"], place.get("owner")
+    route_at = place[column_name(job.route.by)] if job.route else None
+    shown = [place[column] for column in job.templates.columns]
+    for index, cells in enumerate(table.rows):
+        if not (key := _key(cells[key_at])):
+            problems.append(f"{table.place(index)}: key is empty")
+            continue
+        owner = None if owner_at is None else cells[owner_at]
+        yield Row(
+            key,
+            owner if isinstance(owner, Assignee) else as_text(owner),
+            "" if route_at is None else plain(cells[route_at]),
+            tuple([key if at == key_at else plain(cells[at]) for at in shown]),
+            table.times,
+            cells,
+        )
+
+
+def one_for_each_key(
+    where: str,
+    rows: Iterable[SomeRow],
+    report: RunReport,
+    rank: Callable[[SomeRow], tuple[object, ...]] = lambda row: (),
+) -> dict[str, SomeRow]:
+    """Of different rows with one key, the highest in `rank` stays, in whatever order they come."""
+    by_key: dict[str, SomeRow] = {}
+    shared = set()
+    for row in rows:
+        kept = by_key.setdefault(row.key, row)
+        if kept is not row:
+            ours, theirs = ((rank(each), [*map(plain, each.cells)]) for each in (row, kept))
+            if ours != theirs:
+                shared.add(row.key[:40])
+                by_key[row.key] = row if ours > theirs else kept
+    if shared:
+        report.warn(
+            f"{where}: different rows share the key {some_of(sorted(shared), 5)}, so only one row "
+            "of each key alerts. Make the query's key unique"
+        )
+    return by_key
+
+
+def _key(value: object) -> str:
+    """A driver may give the number 7 as 7.0, which must not make it another key."""
+    text = plain(value)
+    if isinstance(value, (float, Decimal)):
+        return "" if text.lower() == "nan" else re.sub(r"\.0*$", "", text)
+    return text
+
+
+def _check_columns(job: RowJob, table: Table, report: RunReport) -> None:
+    for setting, name in job.columns_named:
+        if column_name(name) not in table.columns:
+            hint = did_you_mean(column_name(name), table.columns)
+            raise Failure(
+                f'{table.where}.{setting}: the query returns no column "{name}" (it has: '
+                f"{', '.join(table.columns)}).{hint or ' Add it to the query, or name another'}"
+            )
+    used = ("key", "created_at", *(column_name(name) for _, name in job.columns_named))
+    for column in (*used, "owner"):
+        if table.columns.count(column) > 1:
+            raise Failure(f'{table.where}: the query returns "{column}" twice. Remove one')
+    Columns(used, ("owner",)).warn_of_misspellings(table, report)

@@ -1,1 +1,0 @@
-"""Which tickets are overdue."""

@@ -1,0 +1,157 @@
+"""The kinds of value that settings take."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationInfo,
+    model_validator,
+)
+
+from jobs.runtime.times import parse_duration
+from jobs.runtime.waiting import computed_once
+from jobs.runtime.wording import did_you_mean
+
+SLACK_USER_ID = re.compile(r"[UW][A-Z0-9]+")
+
+
+class UnknownSetting(ValueError):
+    def __init__(self, name: str, hint: str) -> None:
+        super().__init__(f'there is no setting "{name}".{hint}')
+        self.name = name
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, ignored_types=(computed_once,))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_names(cls, data: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for name in data if isinstance(data, dict) else ():
+            if name not in known:
+                hint = did_you_mean(name, known) or f" The settings here are: {', '.join(known)}"
+                raise UnknownSetting(name, hint)
+        return data
+
+
+@dataclass(frozen=True)
+class Matching:
+    """A check whose pattern the schema for editors can read."""
+
+    pattern: re.Pattern[str]
+    advice: str
+
+    def __call__(self, text: str) -> str:
+        if not self.pattern.fullmatch(text):
+            raise ValueError(self.advice)
+        return text
+
+
+def matching(pattern: str | re.Pattern[str], advice: str) -> AfterValidator:
+    return AfterValidator(Matching(re.compile(pattern), advice))
+
+
+def or_off(parse: Callable[[object], timedelta]) -> PlainValidator:
+    return PlainValidator(
+        lambda text: None if text == "off" else parse(text),
+        json_schema_input_type=Duration | Literal["off"],
+    )
+
+
+def positive_duration(text: object) -> timedelta:
+    duration = parse_duration(text)
+    if not duration:
+        raise ValueError("must be longer than 0s")
+    return duration
+
+
+def _zone(name: object) -> ZoneInfo:
+    try:
+        return ZoneInfo(str(name))
+    except (KeyError, ValueError, OSError):
+        hint = did_you_mean(str(name), available_timezones()) or ' Write one such as "Asia/Seoul"'
+        raise ValueError(f'"{name}" is no time zone.{hint}') from None
+
+
+def beside_settings(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = info.context["folder"] if info.context else Path()
+    return folder / path.expanduser()
+
+
+def _existing(path: Path) -> Path:
+    if not path.is_file():
+        raise ValueError(f"{path} does not exist")
+    return path
+
+
+def _web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or re.search(r"\s", url):
+        raise ValueError("write an address that starts with https://")
+    if parts.password:
+        raise ValueError("holds a password, but secrets come only from the environment")
+    return url
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ValueError(f'"{name}" is no encoding. Write one such as "cp1252"') from None
+    return name
+
+
+ONE_OR_A_LIST = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Duration = Annotated[timedelta, PlainValidator(parse_duration)]
+PositiveDuration = Annotated[timedelta, PlainValidator(positive_duration)]
+Zone = Annotated[ZoneInfo, PlainValidator(_zone)]
+LocalPath = Annotated[Path, AfterValidator(beside_settings)]
+ExistingFile = Annotated[LocalPath, AfterValidator(_existing)]
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+Encoding = Annotated[str, AfterValidator(_encoding)]
+Text = Annotated[str, matching(r"\s*\S[\s\S]*", "must not be empty")]
+OneOrMore = Annotated[
+    tuple[Text, ...],
+    Field(min_length=1),
+    ONE_OR_A_LIST,
+]
+Variable = Annotated[
+    str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "write the name of an environment variable")
+]
+UserId = Annotated[
+    str,
+    matching(SLACK_USER_ID, 'write a Slack member ID such as "U0123456789" (see the profile)'),
+]
+# Whom a setting pings: a member, a user group, or a list of either.
+Pinged = Annotated[
+    tuple[
+        Annotated[
+            str,
+            matching(
+                r"[UWS][A-Z0-9]+",
+                'write a Slack member ID such as "U0123456789" (see the profile), or the ID of a '
+                'user group, such as "S0123456789"',
+            ),
+        ],
+        ...,
+    ],
+    Field(min_length=1),
+    ONE_OR_A_LIST,
+]
+Channel = Annotated[
+    str,
+    matching(r"[CG][A-Z0-9]+|#\S+", 'write a channel ID such as "C0123456789", or "#name"'),
+]

@@ -1,0 +1,105 @@
+"""How values from a warehouse, Jira or a spreadsheet are read and compared."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from datetime import datetime, tzinfo
+from decimal import Decimal
+from functools import lru_cache
+
+from jobs.runtime.time_reader import TimeReader
+
+MOST_HTML_CHARACTERS = 1_000_000
+MOST_HTML_TAGS = 5_000
+
+_WHOLE_NUMBER = re.compile(r"(\d+)(?:[.,]0{1,2})?")
+_LOOKALIKES = str.maketrans(
+    dict.fromkeys("`\u00b4\u02b9\u02bb\u02bc\u2018\u2019\u201b\u2032\uff40", "'")
+    | dict.fromkeys("\u201c\u201d\u201e", '"')
+    | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212\ufe58", "-")
+    # Invisible, though Unicode does not class them as format characters.
+    | dict.fromkeys("\u034f\u115f\u1160\u3164\ufe0e\ufe0f\uffa0", "")
+)
+_TAG = (
+    "html|head|body|meta|title|style|script|div|p|span|font|center|table|tr|td|ul|ol|li|h[1-6]"
+    "|blockquote|pre|a|b|i|u|em|strong|img"
+)
+_ATTRIBUTE = r"\s+[\w:-]{1,40}\s*="
+# A lone "<b>" in a sentence is not enough: a customer may be writing about it.
+_HTML = re.compile(
+    rf"\A\s*<(?:!doctype html|(?:{_TAG})>)|</(?:{_TAG})>|<br ?/?>|<(?:{_TAG}|br){_ATTRIBUTE}"
+    r"(?:\s*[\"']|[^\s<>]{1,200}>)",
+    re.IGNORECASE,
+)
+_UNSEEN = ("head", "script", "style", "template", "title", "xml")
+_HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+
+
+def as_text(value: object) -> str:
+    if type(value) is str and value.isascii():  # nearly every value
+        return value.strip()
+    if value is None:
+        return ""
+    if isinstance(value, float | Decimal) and float(value).is_integer():
+        return str(int(value))
+    if isinstance(value, bytes):
+        return value.decode(errors="replace").strip()
+    # JSON can carry half a surrogate pair, which nothing can store.
+    return str(value).strip().encode(errors="replace").decode()
+
+
+@lru_cache(maxsize=16384)
+def fold(text: str) -> str:
+    """The form in which names, statuses and categories are compared."""
+    text = text.translate(_LOOKALIKES)
+    if not text.isascii():
+        visible = "".join(each for each in text if unicodedata.category(each) != "Cf")
+        text = unicodedata.normalize("NFKC", visible)
+    return " ".join(text.casefold().split())
+
+
+def fold_all(texts: Iterable[str]) -> frozenset[str]:
+    return frozenset(map(fold, texts))
+
+
+def as_code(value: object) -> str:
+    """A store or a category in the form in which it is looked up: 2, 2.0 and "2" are one."""
+    text = fold(as_text(value))
+    number = _WHOLE_NUMBER.fullmatch(text)
+    return number[1] if number else text.replace(" / ", "/")
+
+
+def as_time(value: object, zone: tzinfo) -> datetime:
+    """In UTC. `zone` is that of a value that carries none. Raises a ValueError."""
+    return TimeReader(zone).time(value)
+
+
+def readable_text(text: str) -> str:
+    """The words of an HTML text, such as an email's body. Plain text is returned as it is."""
+    start = text[:MOST_HTML_CHARACTERS]
+    if "<" not in start or not _HTML.search(start):
+        return text
+    # These are slow to import, and most sources hold no HTML.
+    from inscriptis.html_engine import Inscriptis  # type: ignore[import-untyped]
+    from lxml import html  # type: ignore[import-untyped]
+
+    markup = "<".join(start.split("<", MOST_HTML_TAGS)[:MOST_HTML_TAGS])
+    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
+    # The first tag makes a document even of a text that holds nothing else.
+    page = html.document_fromstring(b"<html>" + markup.encode(errors="replace"), parser)
+    for element in page.iter():
+        # Layout means nothing in a preview, and one wide margin could fill the memory.
+        if element.tag in _UNSEEN or _HIDDEN.search(element.get("style", "")):
+            element.tag = "style"
+            element.clear(keep_tail=True)
+        elif element.tag in ("table", "tr", "td", "th"):
+            element.tag = "div"
+        element.attrib.clear()
+    lines = (" ".join(line.split()) for line in Inscriptis(page).get_text().splitlines())
+    return "\n".join(filter(None, lines))
+
+
+@lru_cache(maxsize=16384)
+def key_form(text: str) -> str:
+    """The form in which a name enters a key. Unlike `fold`, it must never learn new spellings."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

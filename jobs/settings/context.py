@@ -1,0 +1,65 @@
+"""What every step of a job's work is given."""
+
+import time
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Generic, TypeVar
+
+from jobs.kinds.job import Job
+from jobs.people.directory import Directory, load_directory
+from jobs.people.people_file import read_people
+from jobs.people.roster import Roster
+from jobs.runtime.errors import Failure
+from jobs.runtime.report import RunReport
+from jobs.settings.root import Settings
+from storage import absences, job_records
+from storage.job_records import JobRecord
+from storage.state import JobState, State
+
+SomeJob = TypeVar("SomeJob", bound=Job, covariant=True)
+
+
+@dataclass(frozen=True)
+class JobContext(Generic[SomeJob]):
+    settings: Settings
+    state: JobState
+    job: SomeJob
+    now: datetime  # the time of every decision, which `--at` and replays set
+    report: RunReport = field(default_factory=RunReport)
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def id(self) -> str:
+        return self.job.id
+
+    @property
+    def where(self) -> str:
+        """The job's place in the settings, with which its errors and warnings begin."""
+        return self.job.where
+
+    def clock(self) -> datetime:
+        """`now`, and the time that the work has taken so far."""
+        return self.now + timedelta(seconds=time.monotonic() - self.started)
+
+    def record(self) -> JobRecord:
+        """What the job remembers, read anew at each call."""
+        return job_records.get(self.state)
+
+
+def load_roster(settings: Settings, state: State, now: datetime, report: RunReport) -> Roster:
+    mode = settings.slack.mentions
+    directory = load_directory(state) if mode == "directory" else Directory()
+    return Roster(
+        read_people(settings.people, settings.encoding, report),
+        directory,
+        absences.current(state, now),
+        mode,
+    )
+
+
+def load_roster_without_fail(settings: Settings, state: State, now: datetime) -> Roster:
+    """For whoever is matched already, so that a broken people file holds up no message."""
+    try:
+        return load_roster(settings, state, now, RunReport())
+    except Failure:
+        return load_roster(settings.model_copy(update={"people": None}), state, now, RunReport())

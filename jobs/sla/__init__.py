@@ -1,0 +1,1 @@
+"""Targets, due times, stages and reports."""

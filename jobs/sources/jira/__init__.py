@@ -1,0 +1,1 @@
+"""Jira as a source of tickets and rows."""

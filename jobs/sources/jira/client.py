@@ -1,0 +1,211 @@
+"""Signed-in calls to Jira, which refuse every answer that only looks like a success."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import requests
+from requests.adapters import HTTPAdapter
+from requests.auth import AuthBase, HTTPBasicAuth
+
+from jobs.runtime import environment, waiting
+from jobs.runtime.errors import Failure, Throttled, Transient, root_cause
+from jobs.runtime.waiting import with_retries
+from jobs.sources.https import TrustingSession
+from jobs.sources.jira.settings import JiraSource
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+LONGEST_PAUSE_SECONDS = 300
+MOST_ISSUES = 1_000_000
+LEFT_AS_IT_WAS = "the backlog is left as it was"
+CUT_SHORT = ("CLAUSE_LIMIT_EXCEEDED", "CLAUSE_RESULT_TRUNCATED")
+
+Issue = dict[str, Any]
+
+
+class Refused(Failure):
+    """Jira answered 400."""
+
+
+class NotFound(Failure):
+    """Jira answered 404."""
+
+
+class _Bearer(AuthBase):
+    """As `auth`, because a .netrc entry overrides a header that is set by hand."""
+
+    def __init__(self, token: str) -> None:
+        self._token = token
+
+    def __call__(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {self._token}"
+        return request
+
+
+class Jira:
+    def __init__(self, source: JiraSource, session: requests.Session) -> None:
+        self.where = source.where
+        self.retry_wait = source.retry_wait
+        self.warnings: set[str] = set()
+        self.is_cloud = False
+        self.site = (source.browse_url or source.url).rstrip("/")
+        self._source = source
+        self._session = session
+        self._paused_until = 0.0
+        self._lists: dict[str, list[dict[str, Any]]] = {}
+
+    def sign_in(self) -> None:
+        paths = ["/rest/api/2/serverInfo", "/rest/api/2/myself"]
+        answers = self.in_parallel(self.call, paths)
+        server = next(answers)
+        self.is_cloud = isinstance(server, dict) and server.get("deploymentType") == "Cloud"
+        # A search with a bad token can answer 200 and no issues. Only this call is sure to fail.
+        next(answers)
+        if "/ex/jira/" in self.site:  # a scoped token's gateway serves no pages
+            self.site = str(server.get("baseUrl", self.site)).rstrip("/")
+
+    def in_parallel(
+        self, read: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        pool = ThreadPoolExecutor(self._source.concurrency)
+        try:
+            yield from pool.map(read, items)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def call(self, path: str, body: dict[str, Any] | None = None) -> Any:
+        return with_retries(lambda: self._call_once(path, body), self.retry_wait)
+
+    def every(self, kind: str) -> list[dict[str, Any]]:
+        """Each "field", "status" or "priority" in Jira's own order, asked for only once."""
+        if kind not in self._lists:
+            answer = self.call(f"/rest/api/2/{kind}")
+            if not _are_objects(answer) or not all("id" in each for each in answer):
+                raise Failure(f"{self.where}: Jira's {kind} list cannot be read. Check the url")
+            self._lists[kind] = answer
+        return self._lists[kind]
+
+    def issues(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
+        """A call whose answer must hold a list of issues, and no warning that it was cut short."""
+        answer = self.call(path, body)
+        if not isinstance(answer, dict) or not _are_objects(answer.get("issues")):
+            raise Failure(f"{self.where}: Jira's answer holds no list of issues. Check the url")
+        for warning in [*(answer.get("warningMessages") or ()), *(answer.get("warnings") or ())]:
+            text = (warning.get("message") or warning) if isinstance(warning, dict) else warning
+            if any(code in str(warning) for code in CUT_SHORT):
+                raise self.incomplete(
+                    f"Jira cut the search short ({str(text)[:300]})",
+                    "Narrow the jql, or the function in it that finds too much",
+                )
+            self.warnings.add(str(text))
+        return answer
+
+    def incomplete(self, what: str, remedy: str) -> Failure:
+        return Failure(f"{self.where}: {what}, so {LEFT_AS_IT_WAS}. {remedy}")
+
+    def too_many(self) -> Failure:
+        return Failure(
+            f"{self.where}: the search finds over {MOST_ISSUES:,} issues. Narrow the jql"
+        )
+
+    def _call_once(self, path: str, body: dict[str, Any] | None) -> Any:
+        waiting.sleep(self._paused_until - time.monotonic())
+        try:
+            response = self._session.request(
+                "GET" if body is None else "POST",
+                self._source.url.rstrip("/") + path,
+                json=body,
+                timeout=self._source.timeout.total_seconds(),
+                allow_redirects=False,
+            )
+        except requests.exceptions.SSLError as error:
+            raise Failure(
+                f"{self.where}: TLS failed ({root_cause(error)}). "
+                "For a private certificate authority, set ca_file"
+            ) from None
+        except requests.RequestException as error:
+            raise Transient(
+                f"{self.where}: Jira does not answer ({root_cause(error)}). Check the url"
+            ) from None
+        self._check_status(response)
+        try:
+            return response.json()
+        except ValueError:
+            raise Failure(
+                f"{self.where}: Jira answered with a web page, probably for single sign-on. "
+                "Check the url, and that /rest/ accepts tokens"
+            ) from None
+
+    def _check_status(self, response: requests.Response) -> None:
+        status, headers = response.status_code, response.headers
+        if status == 429:
+            self._pause_all_calls(headers.get("Retry-After", ""))
+            raise Throttled(f"{self.where}: Jira keeps answering 429. Lower concurrency")
+        if status == 500 and "Search limit exceeded" in response.text:
+            raise self.incomplete(
+                "Jira shows fewer than 10,000 results of a search",
+                "Narrow the jql, or ask Jira's admin to raise "
+                "jira.search.platform.max.result.window",
+            )
+        if status >= 500:
+            raise Transient(f"{self.where}: Jira answers {status}. It may be down")
+        if (
+            status in (401, 403)
+            or headers.get("X-AUSERNAME") == "anonymous"
+            or "AUTHENTICAT" in headers.get("X-Seraph-LoginReason", "")
+        ):
+            raise Failure(
+                f"{self.where}: Jira did not accept the token in {self._source.token_env} "
+                f"({_sign_in_trouble(status)}). It may have expired: make a new one. On Cloud also "
+                "set email to its owner; on Data Center leave email out"
+            )
+        if status == 400:
+            raise Refused(f"{self.where}: Jira refused the search: {_complaint(response)}")
+        if status != 200:
+            raise (NotFound if status == 404 else Failure)(
+                f"{self.where}: Jira answers {status}. Check the url and its context path; "
+                "a redirect may lead to a sign-in page"
+            )
+
+    def _pause_all_calls(self, retry_after: str) -> None:
+        asked = int(retry_after) if retry_after.isdecimal() else 0
+        seconds = min(max(asked, self.retry_wait.total_seconds()), LONGEST_PAUSE_SECONDS)
+        self._paused_until = max(self._paused_until, time.monotonic() + seconds)
+
+
+def in_batches(ids: list[str], size: int) -> list[list[str]]:
+    return [ids[start : start + size] for start in range(0, len(ids), size)]
+
+
+def _are_objects(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(each, dict) for each in value)
+
+
+def _sign_in_trouble(status: int) -> str:
+    if status == 403:
+        return (
+            "HTTP 403, which can also mean that its owner lacks a permission or the token a scope"
+        )
+    return "it answered as to a visitor" if status == 200 else f"HTTP {status}"
+
+
+def _complaint(response: requests.Response) -> str:
+    try:
+        return f"{' '.join(response.json()['errorMessages'])[:300]} Correct the jql"
+    except (ValueError, KeyError, TypeError):
+        return "it gave no reason. Try the jql in Jira's own search"
+
+
+@contextmanager
+def connect(source: JiraSource) -> Iterator[Jira]:
+    token = environment.token(source.token_env, f"the Jira token for {source.where}")
+    with TrustingSession(source.ca_file) as session:
+        session.auth = HTTPBasicAuth(source.email, token) if source.email else _Bearer(token)
+        session.headers["Accept"] = "application/json"
+        session.mount(source.url, HTTPAdapter(pool_maxsize=source.concurrency))
+        jira = Jira(source, session)
+        jira.sign_in()
+        yield jira

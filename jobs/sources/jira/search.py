@@ -1,0 +1,72 @@
+"""A user's JQL, read whole from either kind of Jira."""
+
+import re
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import Any, TypeVar
+
+from jobs.runtime.errors import Failure
+from jobs.runtime.report import RunReport
+from jobs.sources.jira import cloud, data_center
+from jobs.sources.jira.client import Issue, Jira, NotFound
+
+Parsed = TypeVar("Parsed")
+_QUOTED_OR_ORDER_BY = re.compile(
+    r""" "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])*' | (\border\s+by\b.*) """,
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+
+
+def condition_of(
+    jql: str, since: datetime | None = None, resolved: tuple[datetime, datetime] | None = None
+) -> str:
+    """The JQL without its order, narrowed by creation and by resolution."""
+    own = _QUOTED_OR_ORDER_BY.sub(lambda part: "" if part[1] else part[0], jql).strip()
+    parts = [f"({own})"] if own else []
+    if since:
+        parts.append(f"created >= {_millis(since)}")
+    if resolved:
+        parts.append(f"resolved >= {_millis(resolved[0])} AND resolved < {_millis(resolved[1])}")
+    return " AND ".join(parts)
+
+
+def _millis(moment: datetime) -> int:
+    # A date literal would be read in the account's own zone. Milliseconds are not.
+    return max(int(moment.timestamp() * 1000), 0)
+
+
+def search(
+    jira: Jira,
+    where: str,
+    condition: str,
+    fields: Iterable[str],
+    parse: Callable[[Issue], Parsed],
+    report: RunReport,
+    *,
+    changelog: bool = False,
+) -> list[Parsed]:
+    """Every issue that meets the condition, parsed as it arrives and on several threads.
+
+    Raises Failure if the read is incomplete, or if it is empty and Jira finds fault with the JQL.
+    `where` is the setting that holds the JQL.
+    """
+    asked: dict[str, Any] = {"fields": list(dict.fromkeys(["created", *fields]))}
+    if changelog:
+        asked["expand"] = ["changelog"]
+    jira.warnings.clear()
+    read = cloud.search if jira.is_cloud else data_center.search
+    found = read(jira, condition, asked, parse)
+    warnings = sorted(jira.warnings)
+    if not found and not warnings and jira.is_cloud:
+        try:
+            warnings = cloud.mistakes(jira, condition)
+        except NotFound:
+            report.warn(
+                f"{where}: Jira found nothing, and answers 404 when asked whether the jql is "
+                "valid. Try it in Jira's own search"
+            )
+    for warning in warnings:
+        if not found:
+            raise Failure(f"{where}: Jira found nothing and warned: {warning} Correct the jql")
+        report.warn(f"{where}: Jira warned: {warning}")
+    return found

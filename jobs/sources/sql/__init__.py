@@ -1,0 +1,1 @@
+"""SQL warehouses as sources of tickets and rows."""

@@ -1,0 +1,207 @@
+"""What the drivers of warehouse servers need, where one line of the table cannot say it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, timezone
+from importlib import import_module
+from typing import Any
+
+from sqlalchemy import Connection, CursorResult, text
+
+from jobs.runtime.time_reader import TimeReader
+from jobs.sources.https import TrustingSession
+from jobs.sources.sql.settings import SqlSource
+from jobs.sources.sql.statement import Statement
+
+MOST_ROWS = 1_000_000
+CONNECT_SECONDS = 10
+HTTP_CALL_SECONDS = 30
+MYSQL_TIMESTAMP = 7  # the type's code in the protocol
+
+Arguments = dict[str, Any]
+Rows = tuple[list[str], Sequence[Sequence[Any]]]  # the headings, and the rows
+
+
+@dataclass(frozen=True)
+class Read:
+    """One reading of a query."""
+
+    where: str
+    source: SqlSource
+    statement: Statement
+    since: datetime | None
+    times: TimeReader
+
+
+def seconds(source: SqlSource) -> int:
+    return math.ceil(source.timeout.total_seconds())
+
+
+def rows_of(result: CursorResult[Any]) -> Rows:
+    """It stops soon after the most rows that a query may return."""
+    headings = list(result.keys())
+    rows: list[tuple[Any, ...]] = []
+    while len(rows) <= MOST_ROWS and (chunk := result.fetchmany(1000)):
+        texts: dict[str, str] = {}  # a status or a name is kept once, not for each row
+        shared = texts.setdefault
+        rows += [tuple([shared(v, v) if type(v) is str else v for v in row]) for row in chunk]
+    return headings, rows
+
+
+def read_in_utc(connection: Connection, read: Read) -> Rows:
+    return rows_of(connection.execute(read.statement.clause(), {"since": read.since}))
+
+
+def read_in_zone(connection: Connection, read: Read) -> Rows:
+    """In the source's zone, `:since` is right whether its offset is kept or dropped."""
+    since = read.since and read.since.astimezone(read.source.timezone)
+    return rows_of(connection.execute(read.statement.clause(), {"since": since}))
+
+
+def trino_arguments(source: SqlSource) -> Arguments:
+    arguments: Arguments = {
+        # The default is this machine's zone, which shifts a zoneless column against :since.
+        "timezone": source.timezone.key,
+        "session_properties": {"query_max_run_time": f"{seconds(source)}s"},
+        "request_timeout": min(seconds(source) + 2, HTTP_CALL_SECONDS),
+        "source": "duebell",
+    }
+    if source.password_env or source.token_env or source.ca_file:
+        arguments["http_scheme"] = "https"
+    if source.ca_file:
+        arguments["http_session"] = TrustingSession(source.ca_file)
+    return arguments
+
+
+def libpq_arguments(source: SqlSource) -> Arguments:
+    arguments: Arguments = {
+        "connect_timeout": CONNECT_SECONDS,
+        "keepalives_idle": HTTP_CALL_SECONDS,
+    }
+    if source.ca_file:
+        arguments |= {"sslmode": "verify-full", "sslrootcert": str(source.ca_file)}
+    return arguments
+
+
+def read_postgresql(connection: Connection, read: Read) -> Rows:
+    if connection.dialect.driver == "psycopg":
+        _keep_impossible_times_as_text(connection.connection.driver_connection)
+    return read_in_utc(connection, read)
+
+
+def _keep_impossible_times_as_text(connection: Any) -> None:
+    """psycopg would fail the whole read on one 'infinity', or one year past 9999."""
+    from psycopg import DataError, adapters, pq
+    from psycopg.adapt import Loader
+
+    class Lenient(Loader):
+        def __init__(self, oid: int, context: Any = None) -> None:
+            super().__init__(oid, context)
+            strict: Any = adapters.get_loader(oid, pq.Format.TEXT)
+            self._load = strict(oid, context).load
+
+        def load(self, data: Any) -> Any:
+            try:
+                return self._load(data)
+            except DataError:
+                return bytes(data).decode()
+
+    for name in ("date", "time", "timetz", "timestamp", "timestamptz", "interval"):
+        connection.adapters.register_loader(name, Lenient)
+
+
+def mysql_arguments(source: SqlSource) -> Arguments:
+    arguments: Arguments = {
+        "connect_timeout": CONNECT_SECONDS,
+        "read_timeout": seconds(source) + CONNECT_SECONDS,
+    }
+    if source.ca_file:
+        arguments |= {
+            "ssl_ca": str(source.ca_file),
+            "ssl_verify_cert": True,
+            "ssl_verify_identity": True,
+        }
+    return arguments
+
+
+def read_mysql(connection: Connection, read: Read) -> Rows:
+    """MySQL's times carry no offset, and its drivers drop that of `:since`."""
+    if getattr(connection.dialect, "is_mariadb", False):
+        connection.exec_driver_sql(f"SET SESSION max_statement_time = {seconds(read.source)}")
+    else:
+        connection.exec_driver_sql(f"SET SESSION max_execution_time = {seconds(read.source)}000")
+    session = _set_mysql_zone(connection, read.source)
+    since = None
+    if read.since:
+        # A DATETIME is in the source's zone and a TIMESTAMP in the session's. The earlier of the
+        # two loses no row of either.
+        zones = read.source.timezone, session or read.source.timezone
+        since = min(read.since.astimezone(zone).replace(tzinfo=None) for zone in zones)
+    result = connection.execute(read.statement.clause(), {"since": since})
+    is_instant = [column[1] == MYSQL_TIMESTAMP for column in result.cursor.description]
+    headings, rows = rows_of(result)
+    if session is None or not any(is_instant):
+        return headings, rows
+    return headings, [
+        [
+            value.replace(tzinfo=session) if instant and isinstance(value, datetime) else value
+            for value, instant in zip(row, is_instant, strict=True)
+        ]
+        for row in rows
+    ]
+
+
+def _set_mysql_zone(connection: Connection, source: SqlSource) -> timezone | None:
+    """Returns the offset that stands in for the zone on a server that has no zone tables."""
+    name, fixed = source.timezone.key, None
+    if not connection.scalar(text("SELECT CONVERT_TZ(NOW(), '+00:00', :zone)"), {"zone": name}):
+        now = datetime.now(source.timezone)
+        name, fixed = now.isoformat()[-len("+09:00") :], timezone(now.utcoffset() or timedelta())
+    connection.execute(text("SET time_zone = :zone"), {"zone": name})
+    return fixed
+
+
+def databricks_arguments(source: SqlSource) -> Arguments:
+    session = {"TIMEZONE": source.timezone.key, "STATEMENT_TIMEOUT": str(seconds(source))}
+    arguments: Arguments = {
+        "session_configuration": session,
+        "_socket_timeout": seconds(source),
+        # The default is 900 s. These retries also wait for a warehouse that is starting.
+        "_retry_stop_after_attempts_duration": min(seconds(source), 2 * HTTP_CALL_SECONDS),
+        "_retry_delay_max": CONNECT_SECONDS,
+        "enable_telemetry": False,
+    }
+    if source.ca_file:
+        arguments["_tls_trusted_ca_file"] = str(source.ca_file)
+    return arguments
+
+
+def snowflake_arguments(source: SqlSource) -> Arguments:
+    session = {"TIMEZONE": source.timezone.key, "STATEMENT_TIMEOUT_IN_SECONDS": seconds(source)}
+    return {"session_parameters": session, "login_timeout": HTTP_CALL_SECONDS}
+
+
+def read_bigquery(connection: Connection, read: Read) -> Rows:
+    limit = 1000 * seconds(read.source)
+    job = import_module("google.cloud.bigquery").QueryJobConfig(job_timeout_ms=limit)
+    return read_in_utc(connection.execution_options(job_config=job), read)
+
+
+def clickhouse_arguments(source: SqlSource) -> Arguments:
+    # Nothing is set on the server, which refuses that to an account with readonly = 1.
+    arguments: Arguments = {"send_receive_timeout": seconds(source), "tz_mode": "aware"}
+    if source.ca_file:
+        arguments |= {"secure": True, "ca_cert": str(source.ca_file)}
+    return arguments
+
+
+def read_clickhouse(connection: Connection, read: Read) -> Rows:
+    """The driver sends a time without its zone, which the server would take for the column's."""
+    since = read.since and f"{read.since.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
+    clause = read.statement.clause("toDateTime(:since, 'UTC')")
+    return rows_of(connection.execute(clause, {"since": since}))
+
+
+def sql_server_arguments(source: SqlSource) -> Arguments:
+    return {"timeout": seconds(source), "login_timeout": CONNECT_SECONDS}

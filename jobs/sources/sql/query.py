@@ -1,0 +1,111 @@
+"""Runs a query from the settings on a warehouse, and finds the columns that it denies."""
+
+import re
+from datetime import datetime
+
+from sqlalchemy import Engine
+
+from jobs.runtime.errors import Failure, SettingsError
+from jobs.runtime.time_reader import TimeReader
+from jobs.runtime.waiting import with_retries
+from jobs.sources.sql.drivers import MOST_ROWS, Read, Rows
+from jobs.sources.sql.errors import Denied, failure_of
+from jobs.sources.sql.settings import SqlSource
+from jobs.sources.sql.statement import MYSQL, POSTGRESQL, Statement
+from jobs.sources.sql.warehouses import engine_for, read_rows, warehouse_of, within_time_limit
+from jobs.sources.table import Columns, Table, column_name
+
+
+def takes_since(query: str, source: SqlSource | None = None) -> bool:
+    """Whether `:since` stands outside quotes and comments, which differ from source to source."""
+    syntaxes = [warehouse_of(source).syntax] if source else [POSTGRESQL, MYSQL]
+    return any(Statement.parse(query, syntax).takes_since for syntax in syntaxes)
+
+
+def read_query(
+    source: SqlSource,
+    query: str,
+    *,
+    where: str,
+    columns: Columns | None = None,
+    since: datetime | None = None,
+) -> Table:
+    """The whole result, which may hold rows from before `since`. Raises a Failure otherwise."""
+    statement = Statement.parse(query, warehouse_of(source).syntax)
+    if statement.strays or (statement.takes_since and since is None):
+        raise SettingsError(
+            f"{where}: the query uses :{min(statement.strays, default='since')}, which has no "
+            "value. Only :since has one, in a cases or events job, or with created_within"
+        )
+    engine = engine_for(source)
+    times = TimeReader(source.timezone, source.time_format, f"{source.where}.time_format")
+    read = Read(where, source, statement, since, times)
+
+    def attempt() -> Rows:
+        try:
+            return within_time_limit(source, lambda: _fetch(engine, read, query))
+        except TimeoutError:
+            raise Failure(
+                f"{where}: {source.where} did not answer in time. Make the query cheaper, "
+                f"or raise {source.where}.timeout"
+            ) from None
+
+    headings, rows = with_retries(attempt, source.retry_wait)
+    table = Table(where, list(map(column_name, headings)), rows, times=times)
+    _check_shape(table, columns or Columns())
+    return table
+
+
+def _fetch(engine: Engine, read: Read, query: str) -> Rows:
+    connected = False
+    try:
+        with engine.connect() as connection:
+            connected = True
+            return read_rows(connection, read)
+    except Failure:
+        raise
+    except Exception as error:
+        raise failure_of(read.where, read.source.name, query, error, connected=connected) from None
+
+
+def _check_shape(table: Table, columns: Columns) -> None:
+    if len(table.rows) > MOST_ROWS:
+        raise Failure(f"{table.where}: the query returns over {MOST_ROWS:,} rows. Narrow it")
+    for column in columns.needed:
+        if column not in table.columns:
+            spare = columns.unused(table)
+            likely = spare[0] if len(spare) == 1 else "YOUR_COLUMN"
+            raise Failure(
+                f'{table.where}: the query returns no column "{column}" '
+                f"(it has: {', '.join(table.columns)}). "
+                f"Name it in the query: {likely} AS {column}"
+            )
+        if table.columns.count(column) > 1:
+            raise Failure(f'{table.where}: the query returns "{column}" twice. Remove one')
+
+
+MOST_WORDS_TRIED = 200
+
+
+def denied_columns(source: SqlSource, denied: Denied) -> list[str]:
+    """Tries each word of the query as a column. None is named where the whole table is denied."""
+    named = re.search(r"(?:from table|for table|for view) ([\w.]+)", denied.cause)
+    if named is None:
+        return []
+    name = named[1].rpartition(".")[2]
+    # PostgreSQL leaves out the schema, which the query may need.
+    qualified = re.search(rf"[\w.]+\.{name}\b", denied.query, re.IGNORECASE)
+    table = qualified[0] if qualified else named[1]
+
+    def is_denied(column: str) -> bool:
+        try:
+            query = f"SELECT {column} FROM {table} WHERE 1 = 0"
+            read_query(source, query, where=denied.where)
+        except Failure as failure:
+            return isinstance(failure, Denied)
+        return False
+
+    if is_denied("1"):
+        return []
+    words = dict.fromkeys(re.findall(r"\b[a-z_]\w*", denied.query.lower(), re.ASCII))
+    return [word for word in list(words)[:MOST_WORDS_TRIED] if word != name and is_denied(word)]

@@ -1,0 +1,112 @@
+"""A SQLite file as a warehouse. It has no type for times, so it compares them as text."""
+
+import re
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from datetime import UTC, timedelta
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
+from jobs.runtime.errors import Failure
+from jobs.sources.sql.drivers import Read, Rows, rows_of
+from jobs.sources.sql.settings import SqlSource
+from jobs.sources.sql.statement import literally
+from jobs.sources.table import column_name
+
+TIME_COLUMNS = ("created_at", "changed_at", "resolved_at")
+BEFORE_EVERYTHING = 0  # in SQLite's order, numbers come before all text
+
+_COMPARED = re.compile(r"(\w+)\W{0,9}>=?\s*\Z")
+_TIME_FUNCTION = re.compile(r"\b(datetime|date|julianday|strftime|unixepoch)\s*\(", re.IGNORECASE)
+
+
+def open_sqlite(path: Path, source: SqlSource) -> sqlite3.Connection:
+    connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+    connection.text_factory = lambda text: text.decode(errors="replace")
+    deadline = time.monotonic() + source.timeout.total_seconds()
+    connection.set_progress_handler(lambda: time.monotonic() > deadline, 100_000)
+    return connection
+
+
+def read_sqlite(connection: Connection, read: Read) -> Rows:
+    if read.since is None or not read.statement.takes_since:
+        return rows_of(connection.execute(read.statement.clause()))
+    # Text is compared blind to its offset, so a day more is asked for.
+    early = read.since.astimezone(UTC).replace(tzinfo=None) - timedelta(days=1)
+    since = early.isoformat(" ", "seconds")
+    headings, rows = rows_of(connection.execute(read.statement.clause(), {"since": since}))
+    rows = [*rows, *_left_out(connection, read, since, (headings, rows))]
+    if not rows:
+        _refuse_blind_functions(connection, read, since)
+    return headings, rows
+
+
+def _left_out(connection: Connection, read: Read, since: str, found: Rows) -> list[Any]:
+    """The rows that belong after `:since`, but sort before it: numbers, and other spellings."""
+    headings, rows = found
+    names = list(map(column_name, headings))
+    compared = (
+        name.lower() for piece in read.statement.pieces for name in _COMPARED.findall(piece)
+    )
+    likely = [name for name in (*compared, *TIME_COLUMNS) if name in names and name in TIME_COLUMNS]
+    if not likely:
+        return []
+    index = names.index(likely[0])
+    column = literally('"{}"'.format(headings[index].replace('"', '""')))
+    # All but this century's earlier ISO times, as ranges, which an index can serve.
+    ranges = ["< '2000-'", f"BETWEEN '{since[:4]} ' AND '{since[:4]}-'", ">= :from_text"]
+    if read.times.formats:
+        ranges = ["IS NOT NULL"]
+
+    def select(what: str, condition: str) -> Any:
+        clause = read.statement.clause(
+            before=f"SELECT {what} FROM (\n", after=f"\n) WHERE {column} {condition}"
+        )
+        return connection.execute(clause, {"since": BEFORE_EVERYTHING, "from_text": since})
+
+    def belongs(value: object) -> bool:
+        try:
+            return read.since is None or read.times.time(value) >= read.since
+        except ValueError:
+            return value != ""  # so that the run reports it
+
+    suspects = {value for each in ranges for value in select(column, each).scalars()}
+    missed = set(filter(belongs, suspects - {row[index] for row in rows}))
+    return [row for row in select("*", "IS NOT NULL") if row[index] in missed] if missed else []
+
+
+def _refuse_blind_functions(connection: Connection, read: Read, since: str) -> None:
+    """datetime() and its like give NULL for what is not ISO text, and then no row is selected."""
+    names = {name.lower() for name in _TIME_FUNCTION.findall("".join(read.statement.pieces))}
+    if not names:
+        return
+    answers: list[tuple[str, object]] = []
+    driver: Any = connection.connection.driver_connection
+    with closing(sqlite3.connect(":memory:")) as original:
+
+        def watched(name: str) -> Callable[..., object]:
+            def call(*values: object) -> object:
+                places = ", ".join("?" * len(values))
+                (answer,) = original.execute(f"SELECT {name}({places})", values).fetchone()
+                if values and not {None, "", "now", since} & set(values):
+                    answers.append((name, answer))
+                    if answer is not None:
+                        driver.interrupt()  # one readable time is enough
+                return answer
+
+            return call
+
+        for name in names:
+            driver.create_function(name, -1, watched(name), deterministic=True)
+        with suppress(DBAPIError):
+            connection.execute(read.statement.clause(), {"since": since}).close()
+    if answers and all(answer is None for _, answer in answers):
+        raise Failure(
+            f"{read.where}: SQLite's {answers[0][0]}() reads only ISO text, and these times are "
+            "not, so the query selects no row. Compare the column itself with :since"
+        )

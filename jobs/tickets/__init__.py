@@ -1,0 +1,1 @@
+"""What Duebell remembers of the tickets, and how far it trusts a read."""

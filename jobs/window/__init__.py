@@ -1,1 +1,0 @@
-"""Reading a log that lags, a stretch at a time."""

@@ -1,0 +1,3 @@
+CREATE TABLE sizes (
+    job TEXT PRIMARY KEY, search TEXT NOT NULL, rows INTEGER NOT NULL, shrunk_at TIME_TEXT
+);
