@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -29,6 +30,7 @@ from bot.slack.client import Slack, silent
 from bot.slack.text import inline
 from jobs.alerts.keys import job_hash
 from jobs.kinds.job import Job
+from jobs.runtime import waiting
 from jobs.runtime.errors import describe
 from jobs.runtime.times import wall_clock
 from jobs.settings.root import Settings
@@ -40,16 +42,18 @@ Handler = Callable[[Request], Message | None]
 WORKERS = 4
 # For work that reads a source or a whole backlog, so that it never holds up a quick answer.
 SLOW_WORKERS = 2
+RESTARTING = "Duebell is restarting and could not finish that. Try again in a minute."
 
 
-@dataclass(frozen=True)
+@dataclass
 class Listeners:
-    settings: Settings
+    settings: Settings  # `serve` replaces them when the file changes
     slack: Slack
     start_run: Callable[[Job], None]
     send_waiting: Callable[[Job], None]
     workers: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(WORKERS))
     slow: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(SLOW_WORKERS))
+    _unanswered: dict[object, str | None] = field(default_factory=dict)  # with where to answer
 
     def app(self) -> App:
         # Given a token, Bolt calls Slack before its first ack, and fails for as long as Slack does.
@@ -58,6 +62,7 @@ class Listeners:
             client=WebClient(base_url=self.slack.client.base_url, logger=silent),
             authorize=lambda: known,
             request_verification_enabled=False,
+            process_before_response=True,  # so whatever is acknowledged is in `_unanswered`
             logger=silent,
         )
         app.command(re.compile(".*"))(self._on_command)
@@ -68,6 +73,15 @@ class Listeners:
         app.action(snoozing.SNOOZE_TICKET)(self._on_snooze_menu)
         app.event("app_home_opened")(self._on_home)
         return app
+
+    def finish(self, seconds: float) -> None:
+        """Wait for the answers that are owed, and then tell whoever still has none to ask again."""
+        deadline = time.monotonic() + seconds
+        while self._unanswered and time.monotonic() < deadline:
+            time.sleep(0.02)
+        with ThreadPoolExecutor(4 * WORKERS) as pool:
+            for url in filter(None, list(self._unanswered.values())):
+                pool.submit(self._respond, url, blocks.note(RESTARTING), False)
 
     def _on_command(self, ack: Ack, body: Body) -> None:
         ack()
@@ -82,7 +96,7 @@ class Listeners:
             return answer(request, body.get("text", ""))
 
         user = User(body["user_id"], body.get("user_name", ""))
-        self.workers.submit(self._work, handle, user, body["channel_id"], body["response_url"])
+        self._start(self.workers, handle, user, body["channel_id"], body["response_url"])
 
     def _on_button(self, ack: Ack, body: Body) -> None:
         ack()
@@ -96,11 +110,11 @@ class Listeners:
     def _on_click(self, handle: Handler, body: Body, replaces: bool) -> None:
         user = User(body["user"]["id"], body["user"].get("username", ""))
         channel = body["channel"]["id"]
-        self.workers.submit(self._work, handle, user, channel, body["response_url"], replaces)
+        self._start(self.workers, handle, user, channel, body["response_url"], replaces)
 
     def _on_home(self, event: Body) -> None:
         if event.get("tab", "home") == "home":
-            self.workers.submit(self._work, self._publish, User(event["user"]), "", None)
+            self._start(self.workers, self._publish, User(event["user"]), "", None)
 
     def _on_snooze_menu(self, ack: Ack, body: Body) -> None:
         ack()
@@ -113,33 +127,52 @@ class Listeners:
             self._publish(request, notice)
 
         user = User(body["user"]["id"], body["user"].get("username", ""))
-        self.workers.submit(self._work, handle, user, "", None)
+        self._start(self.workers, handle, user, "", None)
 
     def _publish(self, request: Request, notice: str = "") -> None:
         view, method = home_view(request, notice), self.slack.client.views_publish
         self.slack.call("publish App Home", method, user_id=request.user.id, view=view)
 
-    def _work(
-        self, handle: Handler, user: User, channel: str, url: str | None, replaces: bool = False
+    def _start(
+        self,
+        pool: ThreadPoolExecutor,
+        handle: Handler,
+        user: User,
+        channel: str,
+        url: str | None,
+        replaces: bool = False,
     ) -> None:
+        """Answer on a thread of the pool. All work starts here, so that `finish` knows of it."""
+
+        def work() -> None:
+            with waiting.uninterrupted():
+                answer = self._answer(handle, user, channel)
+            if answer and url:
+                self._respond(url, answer, replaces)
+            if isinstance(answer, Later):
+                self._start(self.slow, answer.finish, user, channel, url)
+
+        self._unanswered[work] = url
+        pool.submit(work).add_done_callback(lambda _: self._unanswered.pop(work))
+
+    def _answer(self, handle: Handler, user: User, channel: str) -> Message | None:
+        settings = self.settings
         try:
-            with open_state(self.settings.state) as state:
-                if self.settings.slack.mentions == "username":
+            with open_state(settings.state) as state:
+                if settings.slack.mentions == "username":
                     user = User(user.id, members.learn_username(state, user.id, user.name))
                 request = Request(
-                    self.settings, self.slack, state, user, channel, wall_clock(),
+                    settings, self.slack, state, user, channel, wall_clock(),
                     self.start_run, self.send_waiting,
                 )  # fmt: skip
-                answer = handle(request)
+                return handle(request)
         except Declined as declined:
-            answer = blocks.note(str(declined))
+            return blocks.note(str(declined))
+        except waiting.Stopped:
+            return blocks.note(RESTARTING)
         except Exception as error:
             log.error(f"cannot answer {user.id}: {describe(error)}")
-            answer = blocks.note("That did not work. Try again; the cause is in Duebell's log.")
-        if answer and url:
-            self._respond(url, answer, replaces)
-        if isinstance(answer, Later):
-            self.slow.submit(self._work, answer.finish, user, channel, url)
+            return blocks.note("That did not work. Try again; the cause is in Duebell's log.")
 
     def _respond(self, url: str, answer: Message, replaces: bool) -> None:
         # Bolt's respond() would resend after a dropped connection, and has no time limit of ours.

@@ -46,6 +46,8 @@ class Scheduler:
         return self._ticker.is_alive()
 
     def start_run(self, job: Job) -> None:
+        if waiting.stop_requested.is_set():
+            raise waiting.Stopped
         self._ticker.at_once(partial(self._attempt, self._run, job))
 
     def send_waiting(self, job: Job) -> None:

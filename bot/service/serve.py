@@ -1,6 +1,7 @@
 """`duebell serve`: the scheduler and Socket Mode in one process."""
 
 import threading
+from contextlib import suppress
 
 from bot.listeners.app import Listeners
 from bot.runs.alarms import silent_failure_warning
@@ -13,6 +14,8 @@ from bot.slack.connection import read_app_token
 from jobs.runtime import waiting
 from jobs.settings.root import Settings
 from storage.files import open_state, verify_if_due
+
+FOR_ANSWERS_SECONDS = 12
 
 
 def serve(settings: Settings) -> None:
@@ -33,8 +36,10 @@ def serve(settings: Settings) -> None:
         start_monitoring(settings, settings.monitoring, scheduler.is_alive, socket)
     with stopping_on_signals(exit_code=0):
         scheduler.start()
-        threading.Thread(target=socket.keep_open, daemon=True).start()
-        waiting.stop_requested.wait()
-        log.info("stopping")
-        socket.close()
+        with suppress(waiting.Stopped), waiting.finishing():
+            threading.Thread(target=socket.keep_open, daemon=True).start()
+            waiting.stop_requested.wait()
+            log.info("stopping")
+            socket.close()
+            listeners.finish(FOR_ANSWERS_SECONDS)
         scheduler.stop()

@@ -3,7 +3,8 @@
 import json
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
 
@@ -23,6 +24,9 @@ LONGEST_WAIT_SECONDS = 60
 STEADY_SECONDS = 30
 # Slack announces the end of a connection about ten seconds ahead, and may use it until then.
 RETIRING_SECONDS = 15
+# A stopping process leaves the socket in a lull, since it can acknowledge nothing afterwards.
+LULL_SECONDS = 0.25
+LEAVING_SECONDS = 3
 DISPATCHERS = 10
 
 
@@ -32,8 +36,11 @@ class Socket:
         self._app = app
         self._app_token = app_token
         self._dispatchers = ThreadPoolExecutor(DISPATCHERS)
+        self._unacknowledged: set[Future[None]] = set()
         self._notice = socket_notice(settings.state)
         self._connection: Connection | None = None
+        self._listened_to: set[Connection] = set()  # this one, and one that is retiring
+        self._heard_at = 0.0
         self._has_connected = False
         self._lost_at: datetime | None = None
         self.trouble: str | None = None  # why commands and buttons do not work, as a sentence
@@ -60,11 +67,19 @@ class Socket:
         return self._connection is not None
 
     def close(self) -> None:
-        if connection := self._connection:
+        """Leave Slack, once the app has been handed every request that Slack has sent."""
+        _wait_until(self._is_quiet)
+        for connection in list(self._listened_to):
+            connection.say_goodbye()
+        _wait_until(lambda: not (self._listened_to or self._unacknowledged))
+        for connection in list(self._listened_to):
             connection.close()
 
+    def _is_quiet(self) -> bool:
+        return not self._unacknowledged and time.monotonic() - self._heard_at > LULL_SECONDS
+
     def _use_a_connection(self) -> None:
-        """Returns when Slack asks for a new connection. Raises when this one fails."""
+        """Listen until Slack asks for a new connection. Raises when this one fails."""
         self._connection = connection = Connection(self._settings.slack, self._app_token)
         self.trouble = self._lost_at = None
         self._notice.withdraw()
@@ -75,13 +90,15 @@ class Socket:
                 "this app has another connection open, and Slack shares commands among them"
             )
         self._has_connected = True
+        self._listened_to.add(connection)
         try:
+            waiting.check()
             while (envelope := connection.receive()).get("type") != "disconnect":
                 self._hand_over(connection, envelope)
             if envelope.get("reason") == "link_disabled":
                 raise SocketFailure("Socket Mode was turned off. Turn it on in the app's settings")
         except BaseException:
-            connection.close()
+            self._drop(connection)
             raise
         threading.Thread(target=self._retire, args=(connection,), daemon=True).start()
 
@@ -89,18 +106,27 @@ class Socket:
         end = threading.Timer(RETIRING_SECONDS, connection.close)
         end.daemon = True
         end.start()
-        with suppress(SocketFailure, waiting.Stopped):
+        with suppress(SocketFailure):
             while True:
                 self._hand_over(connection, connection.receive())
+        self._drop(connection)
+
+    def _drop(self, connection: Connection) -> None:
+        connection.close()
+        self._listened_to.discard(connection)
 
     def _hand_over(self, connection: Connection, envelope: Envelope) -> None:
-        waiting.check()
         if "envelope_id" in envelope:
-            self._dispatchers.submit(self._dispatch, connection, envelope)
+            self._heard_at = time.monotonic()
+            work = self._dispatchers.submit(self._dispatch, connection, envelope)
+            self._unacknowledged.add(work)
+            work.add_done_callback(self._unacknowledged.discard)
 
     def _dispatch(self, connection: Connection, envelope: Envelope) -> None:
         try:
-            answer = self._app.dispatch(BoltRequest(mode="socket_mode", body=envelope["payload"]))
+            request = BoltRequest(mode="socket_mode", body=envelope["payload"])
+            with waiting.uninterrupted():
+                answer = self._app.dispatch(request)
         except Exception as error:
             log.error(f"cannot take a request from Slack: {describe(error)}")
             return
@@ -118,3 +144,9 @@ class Socket:
             f"work. Alerts still go out. The cause: {cause}."
         )
         self._notice.post(self.trouble)
+
+
+def _wait_until(is_so: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + LEAVING_SECONDS
+    while not is_so() and time.monotonic() < deadline:
+        time.sleep(0.02)

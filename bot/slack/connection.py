@@ -86,10 +86,14 @@ class Connection:
         with suppress(*_LOST):  # whoever receives will notice the loss
             self._socket.send(json.dumps(answer | ({"payload": payload} if payload else {})))
 
-    def close(self) -> None:
-        """Leave at once, without waiting for Slack's goodbye. Any thread may call this."""
+    def say_goodbye(self) -> None:
+        """Ask Slack to send no more. `receive` still gives what was on its way, and then fails."""
         with suppress(*_LOST):
             self._socket.send(b"\x03\xe8", ABNF.OPCODE_CLOSE)  # status 1000, a normal closure
+
+    def close(self) -> None:
+        """Leave at once, without waiting for Slack's goodbye. Any thread may call this."""
+        self.say_goodbye()
         self._socket.abort()  # type: ignore[no-untyped-call]
         self._socket.shutdown()  # type: ignore[no-untyped-call]
 

@@ -14,6 +14,7 @@ from jobs.runtime.errors import Throttled, Transient
 
 stop_requested = threading.Event()
 _unfinished: set[object] = set()
+_this_thread = threading.local()
 
 
 class Stopped(RuntimeError):
@@ -21,8 +22,21 @@ class Stopped(RuntimeError):
 
 
 def sleep(seconds: float) -> None:
-    if stop_requested.wait(max(seconds, 0)):
+    """Wait, and raise Stopped if the process is stopping, unless the work is `uninterrupted`."""
+    if getattr(_this_thread, "is_uninterrupted", False):
+        time.sleep(max(seconds, 0))
+    elif stop_requested.wait(max(seconds, 0)):
         raise Stopped
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Let this thread go on while the process stops, as an answer must: nobody gives it later."""
+    _this_thread.is_uninterrupted = True
+    try:
+        yield
+    finally:
+        _this_thread.is_uninterrupted = False
 
 
 def check() -> None:
