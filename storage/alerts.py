@@ -35,6 +35,7 @@ class Alert:
     # What the source last showed. One that was found in Slack lacks these until the next read.
     subject: str = stored_as("case_number", "")  # the case number, or the row's or ticket's key
     about: str | None = ""  # the subject's hash. None until a row of the first release is taken up
+    identity: str = ""  # the hash of the source's own ID for the subject, where it has one
     header: str = ""
     url: str = ""
     destination: str | None = None  # the channel that it would go to today
@@ -58,6 +59,7 @@ class Alert:
     owed: str = Owed.NOTHING
     pings: int = 0  # how many the owner has been owed, which makes each one's key
     stage: int = 0
+    warning: str = ""  # the last one that was sent, by its own value, such as "75%" or "1800s"
     paused: bool = False
     missing_since: datetime | None = None
     content_hash: str = ""
@@ -111,6 +113,13 @@ def about(state: JobState, hashes: Iterable[str]) -> list[Alert]:
     """All on those subjects, resolved or not, oldest first."""
     source = f"alerts INDEXED BY alerts_by_subject WHERE job = ? AND about IN {ANY_OF}"
     return state.select(Alert, f"{source} ORDER BY activity_at", state.job, list(hashes))
+
+
+def identified(state: JobState, hashes: Iterable[str]) -> list[Alert]:
+    """Returns every alert that has one of those identities, resolved or not, oldest first."""
+    source = f"""alerts INDEXED BY alerts_by_identity
+        WHERE job = ? AND identity != '' AND identity IN {ANY_OF} ORDER BY activity_at"""
+    return state.select(Alert, source, state.job, list(hashes))
 
 
 def of_first_release(state: JobState) -> list[Alert]:

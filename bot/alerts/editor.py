@@ -172,7 +172,7 @@ class Editor:
                     shown = replace(shown, heard=max(alert.heard, version))
                 if is_final:
                     shown = replace(shown, is_editable=False, recorded=alert.recorded)
-                    if alert.recorded != stamp.story_of(alert):
+                    if alert.recorded != stamp.visible_state(alert):
                         key = keys.note_key(job.id, alert.key, alert.version)
                         queue_reply(self._context, alert, Kind.NOTE, key)
                 alerts.save(state, [shown])

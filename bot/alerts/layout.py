@@ -16,7 +16,7 @@ from datetime import timedelta, tzinfo
 from html import unescape
 from typing import Any
 
-from bot.alerts import stamp
+from bot.alerts import older, stamp
 from bot.delivery.marker import decode
 from bot.slack import blocks
 from bot.slack.api import SlackMessage
@@ -91,9 +91,7 @@ def alert_message(
     layout += rest
     stamp_id = stamp.stamp_of(alert, replies)
     if status := status_line(alert, zone, name):
-        is_taken = alert.status == Status.ACKNOWLEDGED
-        status_id = stamp.taken_id(alert) if is_taken else _STATUS
-        layout.append(blocks.context(status) | {"block_id": status_id})
+        layout.append(blocks.context(status) | {"block_id": _STATUS})
     if has_buttons and not is_over(alert):
         layout.append(blocks.actions(*_buttons(alert)) | {"block_id": stamp_id})
     elif status:
@@ -233,7 +231,7 @@ def _buttons(alert: Alert) -> Iterator[Block]:
 
 def _shows_life(block: Block) -> bool:
     block_id = str(block.get("block_id", ""))
-    is_status = block_id.startswith("taken:") or block_id.rpartition(":")[2] == _STATUS
+    is_status = block_id.rpartition(":")[2] == _STATUS or bool(older.TAKEN.match(block_id))
     return is_status or block["type"] in ("actions", "divider")
 
 

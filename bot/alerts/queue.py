@@ -36,7 +36,8 @@ def raise_alerts(context: Context, drafts: Sequence[Draft], opens: datetime | No
 def _alert(job: AlertJob, draft: Draft) -> Alert:
     alert = Alert(
         draft.key, draft.led_at, draft.activity_at, may_escalate=job.escalate is not None,
-        stage=draft.subject.stage, content_hash=draft.subject.content_hash,
+        stage=draft.subject.stage or 0, warning=draft.subject.warning,
+        content_hash=draft.subject.content_hash,
     )  # fmt: skip
     return described(job, alert, draft.subject)
 

@@ -178,7 +178,7 @@ class AlertRecovery(Recovery):
     def _reply(self, alert: Alert, kind: Kind, key: str) -> str | None:
         """None where the alert has moved on since this was queued."""
         settings, job = self._context.settings, self._job
-        if kind is Kind.NOTE and alert.recorded != stamp.story_of(alert):
+        if kind is Kind.NOTE and alert.recorded != stamp.visible_state(alert):
             return layout.note(alert, settings.timezone, self._name)
         if key == life.owner_ping_key(job.id, alert):
             return layout.owner_ping(alert, addressee(job, alert, self.roster).text)
@@ -215,6 +215,6 @@ class AlertRecovery(Recovery):
             )
         else:
             if alert.offered == alert.version:
-                alert = replace(alert, recorded=stamp.story_of(alert))
+                alert = replace(alert, recorded=stamp.visible_state(alert))
             alert = life.note_ping(self._job.id, alert, entry.key)
         alerts.save(self._state, [alert])

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from bot.alerts import layout, stamp
+from bot.alerts import layout, older, stamp
 from bot.delivery.marker import Kind
 from bot.delivery.recovery import Found
 from bot.slack.api import SlackMessage
@@ -60,7 +60,7 @@ class Restorer:
             return replace(alert, shown=version)
         line = (alert.news or {}).get("line") if life.owner_ping_key(self._job.id, alert) else None
         news = {"line": line} if line else None
-        return replace(alert, shown=version, news=news, recorded=stamp.story_of(alert))
+        return replace(alert, shown=version, news=news, recorded=stamp.visible_state(alert))
 
     def _from_post(self, ours: Alert | None, found: Found, is_foreign: bool) -> Alert:
         alert, known = ours or self._unheard_of(found), stamp.stamp_in(found.message)
@@ -68,7 +68,7 @@ class Restorer:
             alert = replace(
                 alert, round_at=alert.round_at or min(found.posted_at, self._context.now)
             )
-            taker = stamp.taker_in(found.message)
+            taker = older.taker_in(found.message)
             is_untouched = alert.status == Status.OPEN and alert.round == 0
             if taker and is_untouched:
                 return replace(life.acknowledge(alert, *taker), version=alert.version)
@@ -116,7 +116,7 @@ class Restorer:
         if theirs.activity_at < self._followed_from and not ours.may_escalate:
             theirs = replace(theirs, may_escalate=False)
         reason = layout.reason_in(found.message)
-        theirs = replace(theirs, reason=reason, recorded=stamp.story_of(theirs))
+        theirs = replace(theirs, reason=reason, recorded=stamp.visible_state(theirs))
         adopted = life.adopt(ours, theirs)
         # Where Slack holds two stories under one version, an edit must settle which is true.
         return known.noted_in(life.show_again(adopted) if known.version == ours.heard else adopted)

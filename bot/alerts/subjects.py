@@ -44,11 +44,14 @@ class Subject:
     content: Callable[[], Message] | None = None  # called only where a message is due
     content_hash: str = ""  # where given, the message is edited whenever this changes
     fields: Mapping[str, str] = field(default_factory=dict)  # shown once it is resolved
-    stage: int = 0  # each higher one pings the owner
+    stage: int | None = None  # None leaves an alert with the stage and the warning that it has
+    warning: str = ""  # the last one that it has passed, by its own value, in up to 12 characters
+    stage_is_news: bool = False  # whether the owner of an existing alert is to be pinged
     stage_line: str = ""  # with these words
     paused: bool = False
     over: str = ""  # why it is resolved, if it is, ready to stand in a message
     still_pings: bool = False  # even if it is resolved before it is posted
+    id: str = ""  # the source's own, where it has one that outlasts a change of name
 
     @property
     def about(self) -> str:
@@ -99,6 +102,7 @@ def described(job: AlertJob, alert: Alert, subject: Subject) -> Alert:
     facts = {
         "subject": subject.name,
         "about": alert.about or subject.about,
+        "identity": keys.identity_hash(subject.id) if subject.id else alert.identity,
         "header": subject.header or alert.header,
         "url": subject.url,
         "destination": job.channel_for(subject.route),
@@ -156,8 +160,9 @@ def _with_owner(
 
 def _with_progress(context: JobContext[AlertJob], alert: Alert, subject: Subject) -> Alert:
     alert = life.go_missing(life.pause(alert, subject.paused, context.now), None)
-    if not subject.paused:
-        alert = life.advance(alert, subject.stage)
+    if subject.stage is not None and not subject.paused:
+        is_news = subject.stage_is_news
+        alert = life.reach_stage(alert, subject.stage, subject.warning, is_news=is_news)
     news = alert.news or {}
     if alert.owed == Owed.STAGE and subject.stage_line != news.get("line"):
         alert = replace(alert, news=news | {"line": subject.stage_line})

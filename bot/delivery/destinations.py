@@ -8,6 +8,7 @@ from collections.abc import Container
 
 from bot.slack.api import SlackApi
 from jobs.kinds.job import Job
+from jobs.runtime.errors import Failure
 from jobs.runtime.fields import SLACK_USER_ID
 from jobs.settings.context import JobContext
 from storage import destinations, job_records
@@ -59,6 +60,14 @@ def channel_id(slack: SlackApi, state: State, job: Job, name: str) -> str:
         channel = slack.channel_id(name)
     destinations.save(state.of(job.id), [Destination(name, channel)])
     return channel
+
+
+def is_private(slack: SlackApi, state: State, job: Job, name: str) -> bool:
+    """Whether the destination is a private one. It counts as private where Slack does not tell."""
+    try:
+        return is_direct(name) or slack.is_private(channel_id(slack, state, job, name))
+    except Failure:
+        return True
 
 
 def is_in_use(state: State, job: Job, channel: str) -> bool:

@@ -58,6 +58,9 @@ class SlackApi(Protocol):
     def channel_id(self, setting: str) -> str:
         """Return an id as it is, and the id of a `#name` that the bot is in."""
 
+    def is_private(self, channel: str) -> bool:
+        """Return whether the channel of that id is private. The answer is at most a minute old."""
+
     def open_direct(self, user: str) -> str:
         """Return the id of the bot's direct conversation with a member."""
 

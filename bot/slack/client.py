@@ -2,6 +2,7 @@
 
 import logging
 import math
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -24,6 +25,7 @@ from jobs.settings.root import Settings
 from storage.members import Member
 
 PAGE_SIZE = 200
+PRIVACY_KNOWN_FOR = 60  # seconds, since a channel can be made private at any time
 
 # The SDK logs each failed request with its body. Ours are reported once, in our own words.
 silent = logging.getLogger("duebell.silent")
@@ -38,6 +40,7 @@ class Slack:
         self._on_429 = WaitOut429(settings.retry_wait.total_seconds())
         self._latest = LatestHeaders()
         self._bot: Bot | None = None
+        self._privacy: dict[str, tuple[float, bool]] = {}  # when Slack was asked, and its answer
         self.client = WebClient(
             token=environment.token("SLACK_BOT_TOKEN", "the bot token (xoxb-...)"),
             base_url=settings.slack.api_url,
@@ -74,6 +77,15 @@ class Slack:
             "type /invite @Duebell in that channel",
             "channel_not_found",
         )
+
+    def is_private(self, channel: str) -> bool:
+        now, known = time.monotonic(), self._privacy.get(channel)
+        if known is None or now - known[0] > PRIVACY_KNOWN_FOR:
+            answer = self._call_once(
+                f"look up {channel}", self.client.conversations_info, channel=channel
+            )
+            known = self._privacy[channel] = now, answer["channel"].get("is_private") is not False
+        return known[1]
 
     def open_direct(self, user: str) -> str:
         action = f"open a direct conversation with {user}"

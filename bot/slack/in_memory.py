@@ -37,6 +37,9 @@ class InMemorySlack:
     def channel_id(self, setting: str) -> str:
         return setting
 
+    def is_private(self, channel: str) -> bool:
+        return False
+
     def open_direct(self, user: str) -> str:
         return f"@{user}"
 

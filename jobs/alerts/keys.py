@@ -91,6 +91,11 @@ def subject_hash(subject: str) -> str:
     return _short_hash("subject", subject)
 
 
+def identity_hash(id: str) -> str:
+    """Hashes a source's own ID for a subject, such as the ID that a Jira issue keeps in a move."""
+    return _short_hash("identity", id)
+
+
 def owner_hash(owner: str) -> str:
     return _short_hash("owner", key_form(owner))
 

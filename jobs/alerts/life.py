@@ -65,11 +65,16 @@ def rename(alert: Alert) -> Alert:
     return _change(alert, handed_over=True, cover=None)
 
 
-def advance(alert: Alert, stage: int) -> Alert:
-    """A stage that it has reached before is no news, even if it fell back in between."""
-    if is_over(alert) or stage <= alert.stage:
+def reach_stage(alert: Alert, stage: int, warning: str, *, is_news: bool) -> Alert:
+    """Records the stage, also a lower one. Only news owes the owner a ping."""
+    if is_over(alert):
         return alert
-    return _owe(replace(alert, stage=stage), Owed.STAGE)
+    if is_news:
+        return _owe(replace(alert, stage=stage, warning=warning), Owed.STAGE)
+    if stage != alert.stage:
+        return _change(alert, stage=stage, warning=warning)
+    # An older release recorded no warning, and learning it is not worth an edit.
+    return alert if warning == alert.warning else replace(alert, warning=warning)
 
 
 def pause(alert: Alert, is_paused: bool, now: datetime) -> Alert:

@@ -90,3 +90,7 @@ def test_the_keys_and_hashes_of_an_alerts_life():
         "czOavmPuGR",
         "PHtiDO1W4d",
     ]
+
+
+def test_the_hash_of_a_sources_own_id():
+    assert keys.identity_hash("10001") == "Y3uzVhY1ie"

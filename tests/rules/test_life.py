@@ -1,13 +1,12 @@
-"""Each event in an alert's life, and the stamp that carries it through Slack."""
+"""Each event in an alert's life."""
 
 from dataclasses import replace
 
 import pytest
 
-from bot.alerts import stamp
 from jobs.alerts import keys, life
 from storage.alerts import Alert
-from tests.team import DAY, HOUR, MINUTE, NOW
+from tests.team import HOUR, NOW
 
 THEN, LATER = NOW - HOUR, NOW + HOUR
 OPEN = Alert(
@@ -42,12 +41,13 @@ EVENTS = {
     "wake": lambda alert: life.wake(alert, NOW),
     "hand over": hand_over(True),
     "hand over quietly": hand_over(False),
-    "advance": lambda alert: life.advance(alert, 2),
+    "advance": lambda alert: life.reach_stage(alert, 2, "", is_news=True),
     "pause": lambda alert: life.pause(alert, True, NOW),
     "resolve": lambda alert: life.resolve(alert, "why", NOW),
 }
 OTHERS = {
     "post": lambda alert: life.post(alert, NOW, "UCY"),
+    "fall back": lambda alert: life.reach_stage(alert, 0, "", is_news=False),
     "rename": life.rename,
     "show again": life.show_again,
     "resolve but ping": lambda alert: life.resolve(alert, "why", NOW, still_pings=True),
@@ -89,7 +89,9 @@ POSTED = {"round_at": NOW, "handed_over": False, "owner_knows": True, "cover": "
         (OPEN, "rename", HANDED),
         (RESOLVED, "show again", {}),
         (SNOOZED, "advance", {"stage": 2, "owed": "s", "pings": 4}),
-        (replace(OPEN, stage=2), "advance", None),
+        (replace(OPEN, stage=2), "advance", {"owed": "s", "pings": 4}),
+        (replace(OPEN, warning="75%"), "fall back", {"stage": 0, "warning": ""}),
+        (replace(OPEN, stage=0), "fall back", None),
         (OPEN, "pause", {"paused": True, "round_at": NOW}),
         (replace(OPEN, round_at=None), "pause", {"paused": True}),
         (replace(OPEN, paused=True), "pause", None),
@@ -148,42 +150,3 @@ def test_another_states_changes_are_adopted_but_never_reopen_what_is_resolved():
     assert life.adopt(RESOLVED, theirs) == life.resolve(adopted, "it is done", THEN)
     assert life.adopt(replace(RESOLVED, since=None, activity_at=NOW), theirs).since == NOW
     assert life.adopt(RESOLVED, replace(RESOLVED, reason="theirs")).reason == "theirs"
-
-
-def read(block_id):
-    return stamp.stamp_in({"blocks": [{}, {"block_id": block_id}]})
-
-
-FULL = replace(
-    SNOOZED, about="about", owed="s", content_hash="content", waited=60, handed_over=True,
-    paused=True, missing_since=NOW - MINUTE, cover=None, offered=0, shown=0,
-)  # fmt: skip
-
-
-def test_the_stamp_is_a_stored_format():
-    text = (
-        "life1:2:a1:about:owner:snoozed:s:content:UANN:UBOB:5:2:3:1:60:0:1:1:1:1:"
-        "1741737600:1741737600:1741737600:1741741200:1741737600:1741741140"
-    )
-    assert stamp.stamp_of(FULL, 2) == text
-    known = read(f"{text}:a field of a later release")
-    assert (known.replies, known.onto(Alert("", NOW, NOW))) == (2, FULL)
-
-
-@pytest.mark.parametrize("text", ["life1:", "life1:0:a1", "life2:0", "life1:x" + ":" * 24])
-def test_a_stamp_that_cannot_be_read_is_ignored(text):
-    assert read(text) is None
-
-
-def test_a_stamp_always_fits_in_a_block_id():
-    ids = dict.fromkeys(("about", "owner_hash", "content_hash"), "x" * 10)
-    numbers = dict.fromkeys(("version", "round", "pings", "stage", "waited"), 999_999)
-    for length in (stamp.LONGEST_HANDLE, 80):
-        alert = replace(FULL, key="k" * 16, handle="u" * length, holder="U" * 12, **ids, **numbers)
-        assert len(stamp.stamp_of(replace(alert, status="acknowledged"), 999) + ":status") <= 255
-
-
-def test_times_that_a_wrong_clock_stamped_are_not_waited_for():
-    far = NOW + 36500 * DAY
-    fields = read(stamp.stamp_of(replace(FULL, round_at=far, until=far))).fields
-    assert max(fields["round_at"], fields["until"]) <= stamp.wall_clock()
