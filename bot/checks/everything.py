@@ -9,7 +9,7 @@ from bot.checks.calendar import calendar_findings
 from bot.checks.slack import SlackCheck
 from bot.kinds.finding import Finding, Level, failed, until_failure, warned
 from bot.kinds.people_check import PeopleCheck
-from bot.kinds.table import kind_of
+from bot.kinds.table import KINDS
 from bot.runs.scratch import scratch_state
 from jobs.kinds.job import Job
 from jobs.runtime.errors import describe
@@ -50,7 +50,7 @@ def check_everything(
             yield from until_failure(slack.channels(job))
             in_channel = None if job.direct else slack.channel_members.get(job.name)
             context = JobContext(settings, state.of(job.id), job, now)
-            reading = kind_of(context).check(people, in_channel)
+            reading = KINDS[job.kind].check(context, people, in_channel)
             for finding in until_failure(_naming_denied_columns(job, reading)):
                 yield _said_once(finding, job, failures)
             yield from until_failure(operations.timetable(context))

@@ -10,7 +10,7 @@ from bot.delivery.entries import payload_of
 from bot.delivery.marker import Kind, Marker, in_metadata, marker_of
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.finding import Finding, failed, passed, until_failure, warned
-from bot.kinds.table import kind_of
+from bot.kinds.table import runs_of
 from bot.runs import host_clock
 from bot.slack import blocks
 from bot.slack.api import Result
@@ -111,7 +111,7 @@ class SlackCheck:
         named = (*job.channels, *job.former_channels)
         now_known = destinations.channels(self._state.of(job.id))
         listed = {*named, *(each.channel for each in now_known if each.name in named)}
-        Reconciler(context, slack, kind_of(context).recovery).catch_up()
+        Reconciler(context, slack, runs_of(context).recovery).catch_up()
         left = {each.channel for each in known} - listed
         yield from self._changes(job, before, slack.bot().id, left)
 

@@ -13,7 +13,7 @@ from bot.cli import sample
 from bot.cli.sample import ANALYSTS
 from bot.cli.terminal import Terminal
 from bot.delivery.recovery import marked
-from bot.kinds.table import kind_of
+from bot.kinds.table import views_of
 from bot.kinds.viewer import User
 from bot.listeners import alerts, overdue
 from bot.listeners.request import Request
@@ -130,7 +130,7 @@ class Demo:
         [clicked] = marked(post.channel, [message or {}])
         with open_state(self.settings.state) as state:
             request = self._request(state, user)
-            kind_of(request.context(self.settings.job(name))).press(request, clicked, action, "")
+            views_of(request.context(self.settings.job(name))).press(request, clicked, action, "")
         self.show([])
 
     def ask(self, user: str, typed: str) -> None:

@@ -9,8 +9,8 @@ import click
 from bot.cli.arguments import time_option
 from bot.cli.progress_bars import progress_bars
 from bot.cli.terminal import Terminal, console, print_doubts, print_warnings
-from bot.kinds.base import JobKind
-from bot.kinds.table import kind_of
+from bot.kinds.table import views_of
+from bot.kinds.views import Views
 from bot.listeners.status import status_message
 from bot.listeners.why import explain, never_seen
 from bot.runs.scratch import scratch_state, state_to_ask
@@ -67,9 +67,9 @@ def show_why(settings: Settings, subject: str, at: str | None = None) -> None:
         terminal.say(note, "dim")
 
 
-def _kinds(settings: Settings, state: State, now: datetime) -> list[JobKind[Job]]:
+def _kinds(settings: Settings, state: State, now: datetime) -> list[Views[Job]]:
     return [
-        kind_of(JobContext(settings, state.of(job.id), job, now)) for job in settings.jobs.values()
+        views_of(JobContext(settings, state.of(job.id), job, now)) for job in settings.jobs.values()
     ]
 
 

@@ -1,45 +1,31 @@
-"""What the kinds that send alerts share: the alert's life, and how it is told to people."""
+"""What the runs of the kinds that send alerts share: the alert's life."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
-from datetime import datetime
 from typing import ClassVar, TypeVar
 
-from bot.alerts import layout, queue
+from bot.alerts import queue
 from bot.alerts.editor import Editor
-from bot.alerts.recovery import AlertRecovery, followed_from, stand_ins
-from bot.alerts.subjects import NOBODY, Draft, Owner
-from bot.delivery.destinations import is_conversation
-from bot.delivery.recovery import Found
-from bot.kinds import buttons
-from bot.kinds.alert_home import AlertHome
-from bot.kinds.base import Explanation, JobKind, Reading, whereabouts
+from bot.alerts.recovery import AlertRecovery, followed_from
+from bot.alerts.subjects import Draft, Owner
 from bot.kinds.finding import Finding, failed
-from bot.kinds.viewer import Viewer
-from bot.slack import blocks
+from bot.kinds.runs import Runs
 from bot.slack.api import SlackApi
-from bot.slack.blocks import Block, Message
-from bot.slack.text import link, mention, when
-from jobs.alerts.keys import subject_hash
 from jobs.calendar import schedule
 from jobs.kinds.job import AlertJob, JobWithMaxAlerts
 from jobs.people.roster import Roster
 from jobs.runtime.errors import Failure
-from jobs.runtime.times import show_duration
 from jobs.runtime.waiting import computed_once
 from jobs.runtime.wording import counted
 from jobs.settings.context import load_roster
 from storage import alerts, job_records, outbox
-from storage.alerts import Alert, Status
+from storage.alerts import Alert
 
 SomeJob = TypeVar("SomeJob", bound=AlertJob, covariant=True)
-MOST_EXPLAINED = 10
 
 
-class AlertKind(JobKind[SomeJob]):
+class AlertRuns(Runs[SomeJob]):
     noun: ClassVar[str] = "alert"
     headers: ClassVar[Collection[str]] = ()  # those that its messages may have as a header block
-    pause_effect = "Its alerts catch up afterwards."
 
     @computed_once
     def recovery(self) -> AlertRecovery:
@@ -97,58 +83,3 @@ class AlertKind(JobKind[SomeJob]):
         if self.context.record().is_paused(self.now):
             return False
         return self.job.shifts is None or self.job.timetable().is_on_duty(self.now)
-
-    def press(self, viewer: Viewer, clicked: Found, action: str, value: str) -> Message | None:
-        return buttons.press(self.context, self.recovery, viewer, clicked, action, value)
-
-    def reading(self) -> Reading:
-        waiting = alerts.count_waiting(self.state, self._shown_from())
-        return Reading(read_at=self.context.record().read_at, open_alerts=waiting)
-
-    def _shown_from(self) -> datetime:
-        """What the last read followed, so that a job that has stopped does not look idle."""
-        return followed_from(replace(self.context, now=self.context.record().read_at or self.now))
-
-    def explain(self, subject: str) -> Sequence[Explanation]:
-        found = alerts.about(self.state, [subject_hash(subject)])[-MOST_EXPLAINED:]
-        if not found:
-            return []
-        newest = found[-1]
-        lines = [f"*{link(newest.url, subject)}* in {self.job.name}"]
-        for alert in found:
-            raised = f"• {when(alert.activity_at, self.settings.timezone)}:"
-            lines.append(" ".join([raised, *self.story(alert), self.whereabouts(alert.key)]))
-        return [Explanation(lines, newest.handle, newest.destination)]
-
-    def story(self, alert: Alert) -> list[str]:
-        """The sentences that tell what its message shows."""
-        said = [f"{alert.header}."] if alert.header else []
-        if alert.handed_over:
-            said.append(layout.passed_to(alert))
-        if alert.owner_hash == NOBODY:
-            said += [] if alert.handed_over else ["It has no owner."]
-        elif alert.cover:
-            said.append(f"The owner was away, so {mention(alert.cover)} was pinged.")
-        elif alert.handle is None and alert.subject:
-            said.append("Not pinged: the owner has no active Slack member in the people file.")
-        if alert.escalated and alert.status != Status.OPEN:
-            said.append("Escalated.")
-        return [*said, layout.status_line(alert, self.settings.timezone) or "Nobody is on it yet."]
-
-    def whereabouts(self, key: str) -> str:
-        """An alert in direct messages is found where its newest ping went."""
-        post = outbox.get(self.state, key)
-        pings = stand_ins(self.context, key) if post and is_conversation(post.channel) else []
-        return whereabouts(self.context, pings[0] if pings else post)
-
-    def home(self, viewer: Viewer) -> list[Block]:
-        if (read_at := self.context.record().read_at) is None:
-            return [blocks.context("The source has not been read yet.")]
-        lines = AlertHome(self.context, self.noun, self._shown_from()).own(viewer)
-        return [*blocks.sections(lines), blocks.context(self.freshness(read_at))]
-
-    def team_view(self) -> list[Block]:
-        return blocks.sections(AlertHome(self.context, self.noun, self._shown_from()).team())
-
-    def freshness(self, read_at: datetime) -> str:
-        return f"Source read {show_duration(self.now - read_at)} ago."

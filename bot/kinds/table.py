@@ -1,24 +1,50 @@
 """Every kind of job, by the name that the settings give it."""
 
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
-from bot.kinds.base import JobKind
-from bot.kinds.cases.kind import Cases
-from bot.kinds.conditions.kind import Conditions
-from bot.kinds.deadlines.kind import Deadlines
-from bot.kinds.events.kind import Events
-from bot.kinds.overdue.kind import Overdue
+from bot.kinds.cases.check import findings as check_cases
+from bot.kinds.cases.runs import CasesRuns
+from bot.kinds.cases.views import CasesViews
+from bot.kinds.conditions.check import findings as check_conditions
+from bot.kinds.conditions.runs import ConditionsRuns
+from bot.kinds.conditions.views import ConditionsViews
+from bot.kinds.deadlines.check import findings as check_deadlines
+from bot.kinds.deadlines.runs import DeadlinesRuns
+from bot.kinds.deadlines.views import DeadlinesViews
+from bot.kinds.events.check import findings as check_events
+from bot.kinds.events.runs import EventsRuns
+from bot.kinds.events.views import EventsViews
+from bot.kinds.finding import Finding
+from bot.kinds.overdue.check import findings as check_overdue
+from bot.kinds.overdue.runs import OverdueRuns
+from bot.kinds.overdue.views import OverdueViews
+from bot.kinds.people_check import PeopleCheck
+from bot.kinds.runs import Runs
+from bot.kinds.views import Views
 from jobs.kinds.job import Job
 from jobs.settings.context import JobContext
 
-KINDS: dict[str, type[JobKind[Any]]] = {
-    "cases": Cases,
-    "events": Events,
-    "conditions": Conditions,
-    "deadlines": Deadlines,
-    "overdue": Overdue,
+
+class JobKind(NamedTuple):
+    runs: type[Runs[Any]]
+    views: type[Views[Any]]
+    # It tries the source as a run would. The set is everyone whom a ping would reach.
+    check: Callable[[JobContext[Any], PeopleCheck, set[str] | None], Iterator[Finding]]
+
+
+KINDS = {
+    "cases": JobKind(CasesRuns, CasesViews, check_cases),
+    "events": JobKind(EventsRuns, EventsViews, check_events),
+    "conditions": JobKind(ConditionsRuns, ConditionsViews, check_conditions),
+    "deadlines": JobKind(DeadlinesRuns, DeadlinesViews, check_deadlines),
+    "overdue": JobKind(OverdueRuns, OverdueViews, check_overdue),
 }
 
 
-def kind_of(context: JobContext[Job]) -> JobKind[Job]:
-    return KINDS[context.job.kind](context)
+def runs_of(context: JobContext[Job]) -> Runs[Job]:
+    return KINDS[context.job.kind].runs(context)
+
+
+def views_of(context: JobContext[Job]) -> Views[Job]:
+    return KINDS[context.job.kind].views(context)

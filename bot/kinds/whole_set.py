@@ -11,9 +11,8 @@ from bot.alerts.queue import raise_alerts
 from bot.alerts.stamp import ROUNDING
 from bot.alerts.subjects import Draft, Subject, first_destination, follow
 from bot.delivery.reconciler import Reconciler
-from bot.kinds.alerting import AlertKind
+from bot.kinds.alerting import AlertRuns
 from bot.kinds.finding import Finding
-from bot.slack.text import when
 from jobs.alerts import keys, life
 from jobs.kinds.job import AlertJob
 from jobs.runtime.report import KEYLESS
@@ -37,16 +36,17 @@ class WholeSet:
     created: Mapping[str, datetime] = field(default_factory=dict)  # each is kept as `led_at`
 
 
-class SetKind(AlertKind[SomeJob]):
+class SetRuns(AlertRuns[SomeJob]):
     @abstractmethod
-    def read(self) -> WholeSet:
-        """Raises a Failure unless the read is complete, so that a partial one resolves nothing.
+    def whole_set(self) -> WholeSet:
+        """Return what `read` got, as subjects.
 
-        Rows that have no key are counted in the report, as `KEYLESS`.
+        `read` must fail unless it is complete, so that a partial read resolves nothing. It counts
+        the rows that have no key in the report, as `KEYLESS`.
         """
 
     def plan(self, reconciler: Reconciler) -> None:
-        whole = self.read()
+        whole = self.whole_set()
         drafts = self._follow(whole)
         # Another state may have alerted on them there, and even have resolved that alert since.
         places = (first_destination(self.job, draft.subject) for draft in drafts)
@@ -134,7 +134,8 @@ class SetKind(AlertKind[SomeJob]):
         ]
 
     def mark_sent(self, ids: set[str]) -> tuple[str, set[str], str]:
-        whole, wanted = self.read(), {keys.subject_hash(each): each for each in ids}
+        self.read()
+        whole, wanted = self.whole_set(), {keys.subject_hash(each): each for each in ids}
         self._mark(whole, [about for about in whole.raising if about in wanted])
         found = [e for e in alerts.about(self.state, wanted) if not life.is_over(e)]
         absent = sorted(ids - {wanted[each.about or ""] for each in found})
@@ -144,7 +145,8 @@ class SetKind(AlertKind[SomeJob]):
         return counted(len(ids) - len(absent), "key"), {each.key for each in found}, advice
 
     def mark_all_sent(self) -> str:
-        whole = self.read()
+        self.read()
+        whole = self.whole_set()
         return counted(self._mark(whole, whole.raising), "new alert")
 
     def _mark(self, whole: WholeSet, abouts: Collection[str]) -> int:
@@ -158,21 +160,3 @@ class SetKind(AlertKind[SomeJob]):
         """What `check` says where these subjects deserve an alert."""
         new = set(map(keys.subject_hash, names)) - {each.about for each in self.followed()}
         return self.limit_findings(len(new))
-
-    def story(self, alert: Alert) -> list[str]:
-        said = super().story(alert)
-        if (since := alert.missing_since) and not life.is_over(alert):
-            said.append(f"Its row has been gone since {when(since, self.settings.timezone)}.")
-            said.append(self.why_still_open((self.context.record().read_at or self.now) - since))
-        return said
-
-    def why_still_open(self, gone_for: timedelta) -> str:
-        return "It is not resolved while a row with no key may be its row."
-
-    def never_seen(self) -> str:
-        if (read_at := self.context.record().read_at) is None:
-            return f"{self.job.name} has not read its source yet."
-        return (
-            f"{self.job.name} last read its source at {when(read_at, self.settings.timezone)}, and "
-            "has raised no alert on it. Keys are compared exactly."
-        )

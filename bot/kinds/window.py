@@ -4,7 +4,7 @@ from abc import abstractmethod
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import ClassVar, Generic, Protocol, TypeVar
 
@@ -12,25 +12,21 @@ from bot.alerts import stamp
 from bot.alerts.queue import raise_alerts
 from bot.alerts.subjects import Draft, Subject, first_destination, follow
 from bot.delivery.reconciler import Reconciler
-from bot.kinds.alerting import AlertKind
-from bot.kinds.base import Reading
-from bot.kinds.viewer import Declined
-from bot.slack.text import when
+from bot.kinds.alerting import AlertRuns
 from jobs.alerts.keys import activity_hash
-from jobs.calendar.schedule import HOURLY
 from jobs.kinds.window import (
     Window,
     WindowJob,
     first_ignore_before,
     freshness_warnings,
     gap,
-    read_through,
     shows_true_lag,
     stalls_at,
     window_for,
 )
-from jobs.runtime.times import show_duration
+from jobs.runtime.errors import Failure
 from jobs.runtime.wording import counted, some_of
+from jobs.settings.context import JobContext
 from storage import fingerprints, job_records, lags, verdicts
 from storage.alerts import Alert
 from storage.fingerprints import Fingerprint
@@ -59,13 +55,15 @@ class Judged:
     needs_older_posts: bool = False  # a post from before `max_lookback` would change a verdict
 
 
-class WindowKind(AlertKind[SomeJob], Generic[SomeJob, Row]):
+class WindowRuns(AlertRuns[SomeJob], Generic[SomeJob, Row]):
     can_stall: ClassVar[bool] = True  # whether a long quiet means that the source has stopped
     mark_advice: ClassVar[str] = "The mark works on the query's key, which is compared exactly."
     history: Sequence[Row] | None = None  # a replay's rows, oldest first, in place of the source
+    _rows: Sequence[Row] = ()  # as read, with any that are from the future
+    _quiet: tuple[datetime, datetime] | Failure | None = None
 
     @abstractmethod
-    def read(self, since: datetime) -> list[Row]:
+    def rows_since(self, since: datetime) -> list[Row]:
         """The source's rows from then on. Raises a Failure."""
 
     @abstractmethod
@@ -89,6 +87,16 @@ class WindowKind(AlertKind[SomeJob], Generic[SomeJob, Row]):
             start = first_ignore_before(self.job, record, self.now, clock)
             job_records.ignore_before(self.state, start)
 
+    def read(self, *, sweep: bool = False) -> None:
+        window = window_for(self.job, self.context.record(), self.now, sweep=sweep)
+        # A case can close, or change hands, without a new row.
+        led = (alert.led_at - stamp.ROUNDING for alert in self.followed())
+        self._rows = self._read(min([window.since, *led]))
+        try:
+            self._quiet = self._measure_quiet()
+        except Failure as failure:  # it fails the run only once the alerts are committed
+            self._quiet = failure
+
     def plan(self, reconciler: Reconciler) -> None:
         self._plan(reconciler)
 
@@ -96,9 +104,7 @@ class WindowKind(AlertKind[SomeJob], Generic[SomeJob, Row]):
         """Without a reconciler, what would alert is marked as sent."""
         marks_sent, record = reconciler is None, self.context.record()
         window = window_for(self.job, record, self.now, sweep=marks_sent)
-        # A case can close, or change hands, without a new row.
-        led = (alert.led_at - stamp.ROUNDING for alert in self.followed())
-        read = self._read(min([window.since, *led]))
+        read = self._rows
         rows = [row for row in read if row.created_at <= self.now]
         judged = self.judge(rows, window, marks_sent=marks_sent)
         if reconciler and self._learns_more(reconciler, judged):
@@ -109,9 +115,7 @@ class WindowKind(AlertKind[SomeJob], Generic[SomeJob, Row]):
                 follow(self.context, self.subjects(self.followed(), rows))
             raise refusal
 
-        watermark = max(
-            filter(None, [record.watermark, *(r.created_at for r in rows)]), default=None
-        )
+        watermark = self._watermark()
         opens = max(
             filter(None, (window.ignore_before, watermark and watermark - self.job.lookback))
         )
@@ -125,14 +129,17 @@ class WindowKind(AlertKind[SomeJob], Generic[SomeJob, Row]):
         )
         if future := len(read) - len(rows):
             self.report.counts["future"] = future
-        self._weigh_quiet()
-        for warning in self._warnings():
+        if isinstance(self._quiet, Failure):
+            raise self._quiet
+        if self._quiet:
+            job_records.note_quiet(self.state, *self._quiet)
+        for warning in window_warnings(self.context, can_stall=self.can_stall):
             self.report.warn(warning)
         return judged
 
     def _read(self, since: datetime) -> list[Row]:
         if self.history is None:
-            return self.read(since)
+            return self.rows_since(since)
         return list(self.history[bisect_left(self.history, since, key=lambda r: r.created_at) :])
 
     def _learns_more(self, reconciler: Reconciler, judged: Judged) -> bool:
@@ -150,28 +157,25 @@ class WindowKind(AlertKind[SomeJob], Generic[SomeJob, Row]):
             job_records.note_gap(state, *missed)
         job_records.note_window_read(state, now, watermark, was_sweep=window.is_sweep)
 
-    def _weigh_quiet(self) -> None:
-        """Once in each long quiet spell, ask the source how long its spells usually are."""
-        record = self.context.record()
-        newest = record.watermark
-        is_quiet = newest and self.now - newest > self.job.lookback
-        if self.can_stall and newest and is_quiet and record.quiet_after != newest:
-            times = [row.created_at for row in self._read(newest - self.job.max_lookback)]
-            stalls_at = self.stalls_at([newest, *(at for at in times if at < newest)])
-            job_records.note_quiet(self.state, newest, stalls_at)
+    def _watermark(self) -> datetime | None:
+        times = (row.created_at for row in self._rows if row.created_at <= self.now)
+        return max(filter(None, [self.context.record().watermark, *times]), default=None)
+
+    def _measure_quiet(self) -> tuple[datetime, datetime] | None:
+        """Ask the source, once in each long quiet spell, how long its spells usually are.
+
+        Returns when this spell began, and when it will count as a stall.
+        """
+        newest = self._watermark()
+        is_quiet = self.can_stall and newest and self.now - newest > self.job.lookback
+        if not (newest and is_quiet) or self.context.record().quiet_after == newest:
+            return None
+        times = [row.created_at for row in self._read(newest - self.job.max_lookback)]
+        return newest, self.stalls_at([newest, *(at for at in times if at < newest)])
 
     def stalls_at(self, times: Sequence[datetime]) -> datetime:
         calendar = self.job.new_calendar()
         return stalls_at(self.job, times, calendar, self.settings.timezone)
-
-    def _warnings(self) -> list[str]:
-        record = self.context.record()
-        zone, lag = self.settings.timezone, self._lag()
-        return freshness_warnings(self.job, record, lag, zone, can_stall=self.can_stall)
-
-    def _lag(self) -> lags.Lag | None:
-        read_at = self.context.record().read_at or self.now
-        return lags.since(self.state, read_at - self.job.max_lookback)
 
     def mark_sent(self, ids: set[str]) -> tuple[str, set[str], str]:
         state, _job = self.state, self.job.id
@@ -186,54 +190,18 @@ class WindowKind(AlertKind[SomeJob], Generic[SomeJob, Row]):
 
     def mark_all_sent(self) -> str:
         self.prepare()
+        self.read(sweep=True)
         return self.rows_in_words(self._plan(None).counts["marked_sent"])
 
     def rows_in_words(self, number: int) -> str:
         return counted(number, "row")
 
-    def check_pause(self, until: datetime) -> None:
-        job, record, now = self.job, self.context.record(), self.now
-        timetable = job.timetable()
-        next_read = next(timetable.runs_after(until), None)
-        if next_read is None or next_read - until >= job.max_lookback:  # something else runs it
-            next_read = next(timetable.runs_after(until, HOURLY), until)
-        unread_from = read_through(job, record) or now
-        if not record.is_paused(now) and gap(job, record, now):
-            unread_from = now  # what is out of reach already is no reason to refuse
-        if next_read - unread_from >= job.max_lookback:
-            raise Declined(
-                f"A pause of {job.name} must be shorter than {show_duration(job.max_lookback)}, "
-                "its max_lookback, counted from the newest activity read to the first run after "
-                f"the pause. This one would be {show_duration(next_read - unread_from)} and lose "
-                "alerts."
-            )
 
-    def reading(self) -> Reading:
-        watermark, lag = self.context.record().watermark, self._lag()
-        return replace(
-            super().reading(),
-            watermark=watermark,
-            newest_row_age=self.now - watermark if watermark else None,
-            lag_median=lag.median if lag else None,
-            lag_max=lag.maximum if lag else None,
-            warnings=self._warnings(),
-        )
+def recent_lag(context: JobContext[WindowJob]) -> lags.Lag | None:
+    read_at = context.record().read_at or context.now
+    return lags.since(context.state, read_at - context.job.max_lookback)
 
-    def freshness(self, read_at: datetime) -> str:
-        text = f"View read {show_duration(self.now - read_at)} ago."
-        if newest := self.context.record().watermark:
-            text += f" Its newest activity is {show_duration(self.now - newest)} old."
-        return text
 
-    def never_seen(self) -> str:
-        record, zone, name = self.context.record(), self.settings.timezone, self.job.name
-        if record.read_at is None:
-            return f"{name} has not read its view yet."
-        read = f"{name} last read its view at {when(record.read_at, zone)}"
-        if record.watermark is None:
-            return f"{read}, and has found no activity yet. Ask an admin to run `duebell check`."
-        return (
-            f"{read}, and the newest activity there was from {when(record.watermark, zone)}. "
-            "Anything later is still on its way; anything earlier is too old or is left out by the "
-            "job's query."
-        )
+def window_warnings(context: JobContext[WindowJob], *, can_stall: bool) -> list[str]:
+    zone, lag = context.settings.timezone, recent_lag(context)
+    return freshness_warnings(context.job, context.record(), lag, zone, can_stall=can_stall)

@@ -1,6 +1,6 @@
 """/alerts run, pause and resume"""
 
-from bot.kinds.table import kind_of
+from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined
 from bot.listeners.request import Request
 from bot.runs.logs import log
@@ -29,7 +29,7 @@ def pause(request: Request, words: list[str]) -> Message:
         until = request.now + positive_duration(words[-1] if words else "")
     except ValueError:
         raise Declined(f"Say for how long: `{command} pause {job.name} 2h`.") from None
-    kind = kind_of(request.context(job))
+    kind = views_of(request.context(job))
     kind.check_pause(until)
     job_records.pause_until(request.state.of(job.id), until)
     log.info(f"{job.name}: paused by {request.user.id}")

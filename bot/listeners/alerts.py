@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from bot.kinds.base import Explanation
-from bot.kinds.table import kind_of
+from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined, not_a_member
+from bot.kinds.views import Explanation
 from bot.listeners import admin, away, help, why
 from bot.listeners.request import Request, unknown_word, words_of
 from bot.listeners.status import status_message
@@ -43,7 +43,7 @@ def _why(request: Request, words: list[str]) -> Message:
         jobs, words = [settings.jobs[words[-1]]], words[:-1]
     if not words:
         raise Declined(f"Name a case or a ticket: `{settings.slack.commands.alerts} why BTS-123`.")
-    kinds = [kind_of(request.context(job)) for job in jobs]
+    kinds = [views_of(request.context(job)) for job in jobs]
     subject = why.subject_in(" ".join(words), kinds)
 
     def may_see(job: Job, found: Explanation) -> bool:

@@ -17,7 +17,7 @@ from bot.delivery.marker import marker_of
 from bot.delivery.recovery import Found
 from bot.kinds.overdue import snoozing
 from bot.kinds.overdue.ticket_layout import NEXT, PREVIOUS, Page
-from bot.kinds.table import kind_of
+from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined, User
 from bot.listeners import alerts, overdue
 from bot.listeners.home import home_view
@@ -196,6 +196,6 @@ def _press(request: Request, body: Body) -> Message | None:
         raise Declined("This alert is from a job that is no longer set up.")
     job, clicked = jobs[marker.job], Found(marker, request.channel, body["message"])
     value = (action.get("selected_option") or action).get("value", "")
-    answer = kind_of(request.context(job)).press(request, clicked, action["action_id"], value)
+    answer = views_of(request.context(job)).press(request, clicked, action["action_id"], value)
     request.send_waiting(job)  # whatever Slack would not take at once
     return answer

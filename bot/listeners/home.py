@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.kinds.table import kind_of
+from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined
 from bot.listeners.away import away_state
 from bot.listeners.request import Request
@@ -35,9 +35,9 @@ def home_view(request: Request, notice: str = "") -> dict[str, object]:
 
 
 def _part(request: Request, job: Job) -> list[Block]:
-    kind = kind_of(request.context(job))
+    kind = views_of(request.context(job))
     try:
-        work = [*kind.home(request), *(kind.team_view() if request.leads(job) else ())]
+        work = kind.home(request)
     except Declined as declined:
         work = [blocks.section(str(declined))]
     except Exception as error:  # one job must not take the others' place

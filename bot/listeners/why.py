@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from html import unescape
 from urllib.parse import unquote
 
-from bot.kinds.base import Explanation, JobKind
+from bot.kinds.views import Explanation, Views
 from bot.slack.text import inline
 from jobs.kinds.job import Job
 
@@ -16,7 +16,7 @@ NOT_IN_SIGHT = (
 _IN_ANY_LINK = (r"[?&]selectedIssue=([^&#]+)", r"([^/?#]+)/?(?:[?#]|$)")
 
 
-def subject_in(text: str, kinds: Sequence[JobKind[Job]]) -> str:
+def subject_in(text: str, kinds: Sequence[Views[Job]]) -> str:
     """People paste links as well as numbers. Slack sends one as <url> or <url|label>."""
     if not text.startswith("<"):
         return unescape(text.strip("`*"))
@@ -28,7 +28,7 @@ def subject_in(text: str, kinds: Sequence[JobKind[Job]]) -> str:
 
 
 def explain(
-    kinds: Sequence[JobKind[Job]],
+    kinds: Sequence[Views[Job]],
     subject: str,
     may_see: Callable[[Job, Explanation], bool] = lambda job, found: True,
 ) -> list[str]:
@@ -37,6 +37,6 @@ def explain(
     return [line for job, each in found if may_see(job, each) for line in each.lines]
 
 
-def never_seen(kinds: Sequence[JobKind[Job]], subject: str) -> list[str]:
+def never_seen(kinds: Sequence[Views[Job]], subject: str) -> list[str]:
     first = f"Duebell has not seen a case or ticket {inline(subject)}."
     return [first, *(kind.never_seen() for kind in kinds)]

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from bot.delivery import identity
-from bot.kinds.base import JobKind
-from bot.kinds.table import kind_of
+from bot.kinds.runs import Runs
+from bot.kinds.table import runs_of
 from bot.runs.run import wait_for
 from jobs.kinds.job import Job
 from jobs.runtime.wording import counted
@@ -37,11 +37,11 @@ def _report(what: str, messages: int) -> str:
 
 
 @contextmanager
-def _job_to_itself(settings: Settings, job: Job, now: datetime) -> Iterator[JobKind[Job]]:
+def _job_to_itself(settings: Settings, job: Job, now: datetime) -> Iterator[Runs[Job]]:
     with open_state(settings.state) as state, work_lock(settings.state, job.id) as working:
         with run_lock(settings.state, job.id) as running:  # makes other work give way
             wait_for(running)
             wait_for(working)
         context = JobContext(settings, state.of(job.id), job, now)
         identity.register(context)
-        yield kind_of(context)
+        yield runs_of(context)

@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 from functools import partial
 from itertools import islice
 
-from bot.kinds.table import kind_of
-from bot.kinds.window import LogRow, WindowKind
+from bot.kinds.table import runs_of
+from bot.kinds.window import LogRow, WindowRuns
 from bot.runs.run import run_job
 from bot.runs.scratch import scratch_state
 from bot.slack.in_memory import InMemorySlack
@@ -56,7 +56,7 @@ def replay(
     settings = settings.model_copy(update={"retention": ticks[-1] - start + job.max_lookback})
     with scratch_state(settings, copy=False) as scratch, open_state(scratch.state) as state:
         kind = _window_kind(JobContext(scratch, state.of(job.id), job, end))
-        rows = kind.read(start - job.lead_in)
+        rows = kind.rows_since(start - job.lead_in)
         history = sorted((each for each in rows if each.created_at < end), key=_created_at)
         job_records.ignore_before(state.of(job.id), start)
         for number, now in enumerate(ticks):
@@ -83,9 +83,9 @@ def replay(
 
 def _window_kind(
     context: JobContext[Job], rows: list[LogRow] | None = None
-) -> WindowKind[WindowJob, LogRow]:
-    kind = kind_of(context)
-    assert isinstance(kind, WindowKind), "each kind whose settings have a window reads one"
+) -> WindowRuns[WindowJob, LogRow]:
+    kind = runs_of(context)
+    assert isinstance(kind, WindowRuns), "each kind whose settings have a window reads one"
     kind.history = rows
     return kind
 

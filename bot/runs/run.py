@@ -6,8 +6,8 @@ from datetime import datetime
 
 from bot.delivery import identity
 from bot.delivery.sender import Sender
-from bot.kinds.base import JobKind
-from bot.kinds.table import kind_of
+from bot.kinds.runs import Runs
+from bot.kinds.table import runs_of
 from bot.runs import host_clock
 from bot.runs.result import RunRecorder, RunResult, Skip
 from bot.slack.api import SlackApi
@@ -39,7 +39,7 @@ def run_job(
     *,
     may_go_back: bool = False,
     is_served: bool = False,
-    make_kind: Callable[[JobContext[Job]], JobKind[Job]] = kind_of,
+    make_kind: Callable[[JobContext[Job]], Runs[Job]] = runs_of,
 ) -> RunResult:
     """One run, as of `at` or of now. Raises only where the state cannot be used.
 
@@ -74,6 +74,7 @@ def run_job(
             # What is queued, and what falls due, does not wait for a source to come back.
             with recorder.catching():
                 refresh_directory(settings, slack, state, context.report)
+                kind.read()
                 kind.plan(sender.reconciler)
             if context.record().must_reconcile:  # the plan met another state's posts
                 raise Failure("nothing is sent until every destination has been searched")
@@ -91,7 +92,7 @@ def send_waiting(settings: Settings, slack: SlackApi, job: Job, now: datetime) -
     """Between runs, send what waits or falls due. Returns None where there is nothing to do."""
     with open_state(settings.state) as state, work_lock(settings.state, job.id) as working:
         context = JobContext(settings, state.of(job.id), job, now)
-        kind, recorder = kind_of(context), RunRecorder(now, context.report)
+        kind, recorder = runs_of(context), RunRecorder(now, context.report)
         priorities = [Priority.REQUESTED] if context.record().is_paused(now) else list(Priority)
         has_work = outbox.pending_keys(context.state, priorities) or kind.has_follow_ups()
         if not (has_work and working.take()):
@@ -109,7 +110,7 @@ def send_waiting(settings: Settings, slack: SlackApi, job: Job, now: datetime) -
 def keep_up(settings: Settings, slack: SlackApi, job: Job, now: datetime) -> bool:
     """Between runs, renew what commands answer from, or return True if a run is owed instead."""
     with open_state(settings.state) as state:
-        kind = kind_of(JobContext(settings, state.of(job.id), job, now))
+        kind = runs_of(JobContext(settings, state.of(job.id), job, now))
         host_clock.mend_state(kind.context, slack)
         if not (is_owed := kind.is_run_owed()):
             kind.refresh(slack)
@@ -125,7 +126,7 @@ def wait_for(lock: Lock, seconds: float = float("inf")) -> bool:
     return True
 
 
-def _begin(kind: JobKind[Job], sender: Sender, slack: SlackApi) -> bool:
+def _begin(kind: Runs[Job], sender: Sender, slack: SlackApi) -> bool:
     """Get the state level with Slack. Returns whether Slack has confirmed the host's clock."""
     is_on_time = host_clock.is_right(kind.context, slack)
     identity.register(kind.context)
@@ -135,7 +136,7 @@ def _begin(kind: JobKind[Job], sender: Sender, slack: SlackApi) -> bool:
 
 
 def _deliver_the_rest(
-    kind: JobKind[Job],
+    kind: Runs[Job],
     sender: Sender,
     slack: SlackApi,
     priorities: list[Priority],

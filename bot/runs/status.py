@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from bot.kinds.base import Reading
-from bot.kinds.table import kind_of
+from bot.kinds.table import views_of
+from bot.kinds.views import SourceFacts
 from jobs.calendar.schedule import Timetable
 from jobs.kinds.job import Job
 from jobs.runtime.wording import counted
@@ -22,7 +22,7 @@ LATE_AT_MOST = timedelta(minutes=10)
 
 
 @dataclass(frozen=True, kw_only=True)
-class JobStatus(Reading):
+class JobStatus(SourceFacts):
     """Its fields are the keys of `duebell status --json`."""
 
     kind: str
@@ -67,7 +67,7 @@ def _status_of(settings: Settings, state: JobState, job: Job, now: datetime) -> 
         warnings.append(f"Messages are waiting: {error}")
     if expired := outbox.count_expired(state, now - EXPIRED_SHOWN_FOR):
         warnings.append(f"{counted(expired, 'message')} expired unsent at the end of their day")
-    reading = kind_of(JobContext(settings, state, job, now)).reading()
+    reading = views_of(JobContext(settings, state, job, now)).facts()
     reading = replace(reading, warnings=list(dict.fromkeys(warnings + reading.warnings)))
     timetable = job.timetable()
     return JobStatus(

@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 from bot.delivery.marker import marker_of
 from bot.delivery.recovery import Found
-from bot.kinds.table import kind_of
+from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined, User
 from bot.listeners import alerts
 from bot.listeners.home import home_view
@@ -37,7 +37,7 @@ def click(team, message, action, user, at=NOW, value="", job="cases"):
     with request_by(team, user, at, message["channel"]) as request:
         clicked = Found(marker_of(message), message["channel"], deepcopy(message))
         try:
-            kind = kind_of(request.context(request.settings.job(job)))
+            kind = views_of(request.context(request.settings.job(job)))
             answer = kind.press(request, clicked, action, value)
         except Declined as declined:
             return str(declined)

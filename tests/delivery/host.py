@@ -11,7 +11,7 @@ from itertools import count
 from bot.delivery.entries import entry_for, payload_of
 from bot.delivery.marker import Kind, Marker
 from bot.delivery.sender import Sender
-from bot.kinds.table import kind_of
+from bot.kinds.table import runs_of
 from bot.slack.blocks import Message, section
 from bot.slack.client import Slack
 from jobs.alerts.keys import job_hash
@@ -100,7 +100,7 @@ class Host:
             started=self.clock.monotonic(),
         )
         self.client = Slack(settings)
-        self.sender = Sender(self.context, self.client, kind_of(self.context).recovery)
+        self.sender = Sender(self.context, self.client, runs_of(self.context).recovery)
         self.slack.calls.clear()
         return self.sender
 

@@ -10,7 +10,7 @@ import pytest
 
 from bot.cli.backup import back_up_state
 from bot.delivery.recovery import marked
-from bot.kinds.table import kind_of
+from bot.kinds.table import views_of
 from bot.kinds.viewer import User, Viewer
 from bot.runs.run import run_job
 from bot.slack.client import Slack
@@ -62,7 +62,7 @@ class Watch(Desk):
             settings = self.team.settings()
             viewer = Viewer(settings, Slack(settings), state, User(ANN), CASES, at(when))
             [clicked] = marked(CASES, self.slack.messages()[:1])
-            kind = kind_of(viewer.context(settings.job("breaches")))
+            kind = views_of(viewer.context(settings.job("breaches")))
             assert kind.press(viewer, clicked, action, value) is None
 
 

@@ -10,7 +10,7 @@ import time_machine
 from bot.cli.backup import back_up_state
 from bot.delivery.marker import marker_of
 from bot.delivery.recovery import Found
-from bot.kinds.table import kind_of
+from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined, User, Viewer
 from bot.runs.run import run_job, send_waiting
 from bot.slack.client import Slack
@@ -127,7 +127,7 @@ class Host:
         settings = self.settings
         with open_state(settings.state) as state:
             viewer = Viewer(settings, Slack(settings), state, User(user), channel, wall_clock())
-            kind = kind_of(viewer.context(settings.job(job)))
+            kind = views_of(viewer.context(settings.job(job)))
             try:
                 answer = kind.press(viewer, Found(marker_of(copy), channel, copy), action, value)
             except Declined as declined:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
+from bot.kinds.cases.runs import CasesRuns
 from bot.kinds.finding import Finding, failed, passed, until_failure, warned
 from bot.kinds.people_check import PeopleCheck
-from bot.kinds.window import WindowKind
 from bot.kinds.window_check import CLOCK_SLACK, window_findings
 from jobs.kinds.cases.activities import Activity, read_activities
 from jobs.kinds.cases.settings import CasesJob
@@ -14,13 +14,15 @@ from jobs.kinds.window import LAG_IS_NEAR
 from jobs.runtime.times import show_duration
 from jobs.runtime.values import fold, fold_all
 from jobs.runtime.wording import some_of
+from jobs.settings.context import JobContext
 
 ENOUGH_TO_SHOW_EVERY_WORD = 20  # rows
 
 
 def findings(
-    kind: WindowKind[CasesJob, Activity], people: PeopleCheck, in_channel: set[str] | None
+    context: JobContext[CasesJob], people: PeopleCheck, in_channel: set[str] | None
 ) -> Iterator[Finding]:
+    kind = CasesRuns(context)
     job, now = kind.job, kind.now
     yield from until_failure(_team(job, people, in_channel))
     activities = read_activities(job, now - job.max_lookback, kind.report)

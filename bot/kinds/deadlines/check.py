@@ -7,9 +7,10 @@ from datetime import timedelta
 from itertools import pairwise, takewhile
 
 from bot.kinds.deadlines.reading import Context, read_tickets, stages_at
+from bot.kinds.deadlines.runs import DeadlinesRuns
 from bot.kinds.finding import Finding, passed, warned
 from bot.kinds.people_check import PeopleCheck
-from bot.kinds.whole_set import SetKind
+from bot.kinds.whole_set import SetRuns
 from jobs.calendar import schedule
 from jobs.kinds.deadlines.rules import Standing
 from jobs.kinds.deadlines.settings import DeadlinesJob
@@ -17,22 +18,23 @@ from jobs.kinds.overdue.tables import read_targets
 from jobs.runtime.report import RunReport
 from jobs.runtime.times import show_span
 from jobs.runtime.wording import counted
+from jobs.settings.context import JobContext
 from storage.backlog import Backlog
 
 WEEK = timedelta(days=7)
 
 
 def findings(
-    kind: SetKind[DeadlinesJob], people: PeopleCheck, in_channel: set[str] | None
+    context: JobContext[DeadlinesJob], people: PeopleCheck, in_channel: set[str] | None
 ) -> Iterator[Finding]:
-    context = kind.context
+    kind = DeadlinesRuns(context)
     backlog = read_tickets(replace(context, report=RunReport()))
     yield from _next_run(kind, backlog)
     yield from _warnings(context, _targets(context, backlog))
     yield from people.assignees(kind.job, backlog.assignees, in_channel)
 
 
-def _next_run(kind: SetKind[DeadlinesJob], backlog: Backlog) -> Iterator[Finding]:
+def _next_run(kind: SetRuns[DeadlinesJob], backlog: Backlog) -> Iterator[Finding]:
     context, job, where = kind.context, kind.job, kind.context.where
     deadlines = list(map(stages_at(context, context.now).deadline, backlog.tickets))
     tally = Counter(each.standing for each in deadlines)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from bot.kinds.base import Explanation
 from bot.kinds.deadlines.reading import Context, stages_at
 from bot.kinds.overdue.sum_layout import the_sum
+from bot.kinds.views import Explanation
 from bot.slack.text import inline, link, when
 from jobs.kinds.deadlines.rules import Deadline, Stages, Standing
 from jobs.settings.context import load_roster_without_fail

@@ -1,8 +1,8 @@
 """Answers "why is this ticket (not) overdue?"."""
 
-from bot.kinds.base import Explanation, whereabouts
 from bot.kinds.overdue.snoozing import snooze_sentence
 from bot.kinds.overdue.sum_layout import the_sum
+from bot.kinds.views import Explanation, whereabouts
 from bot.slack.text import inline, link, mention, when
 from jobs.alerts.keys import ticket_hash
 from jobs.kinds.overdue.settings import OverdueJob

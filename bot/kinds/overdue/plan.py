@@ -1,4 +1,4 @@
-"""An overdue job's step: reads the backlog, and commits it with the day's digest."""
+"""An overdue job's step: commits the backlog with the day's digest."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,13 +15,12 @@ from bot.kinds.overdue.recovery import DigestRecovery
 from bot.kinds.overdue.ticket_layout import Lines, lines_for
 from jobs.alerts.keys import digest_escalation_key, digest_key, job_hash, ticket_hash
 from jobs.kinds.overdue.groups import Workload, by_channel, by_person, totals_of
-from jobs.kinds.overdue.reading import read_backlog
 from jobs.kinds.overdue.settings import OverdueJob
-from jobs.kinds.overdue.snapshot import doubt_sudden_emptiness, store_backlog
-from jobs.people.roster import unpinged
+from jobs.kinds.overdue.snapshot import store_backlog
+from jobs.people.roster import Roster, unpinged
 from jobs.runtime.errors import Transient
 from jobs.runtime.times import end_of
-from jobs.settings.context import JobContext, load_roster
+from jobs.settings.context import JobContext
 from jobs.sla.rules import Changes, Verdict, changes, overdue_in
 from storage import digests, fingerprints, job_records, outbox, snoozes
 from storage.backlog import Backlog, JudgedTicket
@@ -30,13 +29,13 @@ from storage.outbox import Entry
 
 
 def queue_digest(
-    context: JobContext[OverdueJob], reconciler: Reconciler, recovery: DigestRecovery
+    context: JobContext[OverdueJob],
+    backlog: Backlog,
+    roster: Roster,
+    reconciler: Reconciler,
+    recovery: DigestRecovery,
 ) -> None:
-    settings, state, job = context.settings, context.state, context.job
-    now, report = context.now, context.report
-    roster = load_roster(settings, state, now, report)
-    backlog = read_backlog(job, now, report)
-    doubt_sudden_emptiness(state, job, backlog)
+    state, job, report = context.state, context.job, context.report
     overdue, today = overdue_in(backlog), backlog.totals.day
     workloads = by_person(overdue, backlog.assignees, roster)
     recovery.forget_early_posts()

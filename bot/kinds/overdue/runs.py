@@ -1,28 +1,23 @@
 """An overdue job: a daily digest of a backlog."""
 
-from collections.abc import Iterator, Sequence
-
 from bot.delivery.reconciler import Reconciler
-from bot.kinds.base import Explanation, JobKind, Reading
-from bot.kinds.finding import Finding
-from bot.kinds.overdue import check, explain, home, upkeep
+from bot.kinds.overdue import upkeep
 from bot.kinds.overdue.plan import queue_digest
 from bot.kinds.overdue.recovery import DigestRecovery
-from bot.kinds.people_check import PeopleCheck
-from bot.kinds.viewer import Viewer
+from bot.kinds.runs import Runs
 from bot.slack.api import SlackApi
-from bot.slack.blocks import Block
+from jobs.kinds.overdue.reading import read_backlog
 from jobs.kinds.overdue.settings import OverdueJob
+from jobs.kinds.overdue.snapshot import doubt_sudden_emptiness
 from jobs.runtime.errors import SettingsError
 from jobs.runtime.waiting import computed_once
 from jobs.runtime.wording import counted, some_of
-from storage import backlog, digests
+from jobs.settings.context import load_roster
+from storage import digests
 from storage.digests import Digest
 
 
-class Overdue(JobKind[OverdueJob]):
-    pause_effect = "A paused day has no digest."
-
+class OverdueRuns(Runs[OverdueJob]):
     @computed_once
     def recovery(self) -> DigestRecovery:
         return DigestRecovery(self.context)
@@ -30,8 +25,13 @@ class Overdue(JobKind[OverdueJob]):
     def prepare(self) -> None:
         self.recovery.withdraw_misaddressed()
 
+    def read(self) -> None:
+        self._roster = load_roster(self.settings, self.state, self.now, self.report)
+        self._backlog = read_backlog(self.job, self.now, self.report)
+        doubt_sudden_emptiness(self.state, self.job, self._backlog)
+
     def plan(self, reconciler: Reconciler) -> None:
-        queue_digest(self.context, reconciler, self.recovery)
+        queue_digest(self.context, self._backlog, self._roster, reconciler, self.recovery)
 
     def is_run_owed(self) -> bool:
         return upkeep.has_missed_digest(self.context)
@@ -52,22 +52,3 @@ class Overdue(JobKind[OverdueJob]):
         if (digests.last_day(self.state) or today.min) < today:
             digests.save(self.state, Digest(today, None))
         return f"the digest of {today}"
-
-    def reading(self) -> Reading:
-        totals = backlog.totals(self.state)
-        return Reading(read_at=totals.read_at if totals else None, backlog=totals)
-
-    def explain(self, subject: str) -> Sequence[Explanation]:
-        return explain.ticket_named(self.context, subject)
-
-    def never_seen(self) -> str:
-        return explain.never_seen(self.context)
-
-    def home(self, viewer: Viewer) -> list[Block]:
-        return home.own_tickets(viewer, self.job)
-
-    def team_view(self) -> list[Block]:
-        return home.team_tickets(self.context)
-
-    def check(self, people: PeopleCheck, in_channel: set[str] | None) -> Iterator[Finding]:
-        return check.findings(self.context, people, in_channel)

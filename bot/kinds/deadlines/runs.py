@@ -1,17 +1,12 @@
 """A deadlines job: an alert for each ticket that nears or passes its due time."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import timedelta
 
 from bot.alerts.subjects import Owner, Subject
 from bot.delivery.reconciler import Reconciler
-from bot.kinds.base import Explanation
-from bot.kinds.deadlines import check, explain, layout
+from bot.kinds.deadlines import layout
 from bot.kinds.deadlines.reading import note_first_run, read_tickets, stages_at
-from bot.kinds.finding import Finding
-from bot.kinds.people_check import PeopleCheck
-from bot.kinds.whole_set import SetKind, WholeSet
+from bot.kinds.whole_set import SetRuns, WholeSet
 from jobs.alerts import life
 from jobs.alerts.keys import subject_hash
 from jobs.kinds.deadlines.rules import Deadline, Stages, Standing
@@ -24,11 +19,15 @@ from storage.alerts import Alert
 from storage.backlog import Backlog
 
 
-class Deadlines(SetKind[DeadlinesJob]):
+class DeadlinesRuns(SetRuns[DeadlinesJob]):
     noun = "deadline alert"
 
     def prepare(self) -> None:
         note_first_run(self.context)
+
+    def read(self) -> None:
+        self._backlog: Backlog = read_tickets(self.context)
+        doubt_sudden_emptiness(self.state, self.job, self._backlog)
 
     def plan(self, reconciler: Reconciler) -> None:
         # A breach is a reply to its warning, which may be older than a new state has searched.
@@ -37,7 +36,7 @@ class Deadlines(SetKind[DeadlinesJob]):
             reconciler.search_back_to(min(map(self._stages.first_stage_at, alerting)))
         super().plan(reconciler)
 
-    def read(self) -> WholeSet:
+    def whole_set(self) -> WholeSet:
         deadlines, followed = self._deadlines, {each.about: each for each in self.followed()}
         raising = [about for about, e in deadlines.items() if e.standing is Standing.ALERTING]
         wanted = [*raising, *(about for about in followed if about and about in deadlines)]
@@ -57,12 +56,6 @@ class Deadlines(SetKind[DeadlinesJob]):
             return replace(whole, resolve_after=BELIEVED_AFTER)
         backlogs.replace(self.state, self._backlog)  # for `why`, and for that doubt
         return whole
-
-    @computed_once
-    def _backlog(self) -> Backlog:
-        backlog = read_tickets(self.context)
-        doubt_sudden_emptiness(self.state, self.job, backlog)
-        return backlog
 
     @computed_once
     def _stages(self) -> Stages:
@@ -124,20 +117,3 @@ class Deadlines(SetKind[DeadlinesJob]):
         """
         is_new = backlogs.totals(self.state) is None
         return is_new and open_alerts > 1 and not self._backlog.tickets
-
-    def why_still_open(self, gone_for: timedelta) -> str:
-        if backlogs.totals(self.state) is None:
-            return "The source shows no ticket at all, which is believed only after an hour."
-        return super().why_still_open(gone_for)
-
-    def explain(self, subject: str) -> Sequence[Explanation]:
-        if ticket := backlogs.ticket(self.state, subject):
-            subject = ticket.key  # alerts are found only by the exact spelling
-        of_alerts = super().explain(subject)
-        return explain.ticket_named(self.context, subject, of_alerts) or of_alerts
-
-    def never_seen(self) -> str:
-        return explain.never_seen(self.context)
-
-    def check(self, people: PeopleCheck, in_channel: set[str] | None) -> Iterator[Finding]:
-        return check.findings(self, people, in_channel)

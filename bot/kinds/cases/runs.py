@@ -1,19 +1,14 @@
 """A cases job: an alert for each case that needs its owner."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
-from urllib.parse import unquote
 
 from bot.alerts.subjects import Subject
-from bot.kinds.base import Explanation
-from bot.kinds.cases import check, explain
 from bot.kinds.cases.layout import case_url
 from bot.kinds.cases.plan import CaseSubjects
-from bot.kinds.finding import Finding
-from bot.kinds.people_check import PeopleCheck, warn_of_near_misses
-from bot.kinds.window import Judged, WindowKind
+from bot.kinds.people_check import warn_of_near_misses
+from bot.kinds.window import Judged, WindowRuns
 from jobs.alerts import keys, life
 from jobs.kinds.cases.activities import Activity, read_activities
 from jobs.kinds.cases.recall import recall
@@ -30,7 +25,7 @@ from storage.alerts import Alert
 from storage.outbox import Delivery
 
 
-class Cases(WindowKind[CasesJob, Activity]):
+class CasesRuns(WindowRuns[CasesJob, Activity]):
     noun = "case alert"
     headers = frozenset(Header)
     mark_advice = "The mark works on the query's activity_id, not on a case number."
@@ -66,7 +61,7 @@ class Cases(WindowKind[CasesJob, Activity]):
             alert = life.show_news(alert, {}, "")  # its message still offers the button
         return alert
 
-    def read(self, since: datetime) -> list[Activity]:
+    def rows_since(self, since: datetime) -> list[Activity]:
         self.rules  # noqa: B018  (a fault in the people file is told before a slow query)
         return read_activities(self.job, since, self.report)
 
@@ -115,15 +110,3 @@ class Cases(WindowKind[CasesJob, Activity]):
 
     def rows_in_words(self, number: int) -> str:
         return counted(number, "activity", "activities")
-
-    def subject_in(self, url: str) -> str | None:
-        pattern = re.escape(self.job.case_url or "").replace(r"\{case\}", "([^/?#&]+)")
-        found = re.search(pattern, url) if pattern else None
-        return unquote(found[1]) if found else None
-
-    def explain(self, subject: str) -> Sequence[Explanation]:
-        """After a wipe, an older alert is known although its activities are not."""
-        return explain.cases_named(self, subject) or super().explain(subject)
-
-    def check(self, people: PeopleCheck, in_channel: set[str] | None) -> Iterator[Finding]:
-        return check.findings(self, people, in_channel)

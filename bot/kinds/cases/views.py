@@ -1,11 +1,14 @@
-"""Answers "why was I (not) pinged?" for a case."""
+"""What a cases job shows, such as why an owner was or was not pinged."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from urllib.parse import unquote
 
-from bot.kinds.alerting import AlertKind
-from bot.kinds.base import Explanation
+from bot.kinds.alert_views import WindowViews
 from bot.kinds.cases.layout import case_url
+from bot.kinds.cases.runs import CasesRuns
+from bot.kinds.views import Explanation
 from bot.slack.text import inline, link, when
 from jobs.alerts.keys import subject_hash
 from jobs.kinds.cases.activities import case_key_of, case_number_in
@@ -15,6 +18,20 @@ from jobs.runtime.times import show_duration
 from jobs.runtime.values import fold, fold_all, key_form
 from storage import alerts, verdicts
 from storage.verdicts import Judgement
+
+
+class CasesViews(WindowViews[CasesJob]):
+    runs = CasesRuns
+
+    def subject_in(self, url: str) -> str | None:
+        pattern = re.escape(self.job.case_url or "").replace(r"\{case\}", "([^/?#&]+)")
+        found = re.search(pattern, url) if pattern else None
+        return unquote(found[1]) if found else None
+
+    def explain(self, subject: str) -> Sequence[Explanation]:
+        """After a wipe, an older alert is known although its activities are not."""
+        return _cases_named(self, subject) or super().explain(subject)
+
 
 MOST_ACTIVITIES = 12
 
@@ -39,7 +56,7 @@ _IN_THE_QUEUE = (
 )
 
 
-def cases_named(kind: AlertKind[CasesJob], typed: str) -> list[Explanation]:
+def _cases_named(kind: CasesViews, typed: str) -> list[Explanation]:
     """The case of exactly that number or, failing that, each that differs only in letter case."""
     by_key = defaultdict(list)
     for each in verdicts.of_cases_spelt(kind.state, key_form(typed)):
@@ -52,7 +69,7 @@ def cases_named(kind: AlertKind[CasesJob], typed: str) -> list[Explanation]:
     return [_explain(kind, case, judgements) for case, judgements in found if judgements]
 
 
-def _explain(kind: AlertKind[CasesJob], case: str, judgements: list[Judgement]) -> Explanation:
+def _explain(kind: CasesViews, case: str, judgements: list[Judgement]) -> Explanation:
     job, zone = kind.job, kind.settings.timezone
     judgements.sort(key=lambda each: each.created_at)
     shown = judgements[-MOST_ACTIVITIES:]
@@ -76,7 +93,7 @@ def _explain(kind: AlertKind[CasesJob], case: str, judgements: list[Judgement]) 
     return Explanation(lines, handle, raised[-1].destination if raised else None)
 
 
-def _outcome(kind: AlertKind[CasesJob], judgement: Judgement) -> Sequence[str]:
+def _outcome(kind: CasesViews, judgement: Judgement) -> Sequence[str]:
     job, verdict, key = kind.job, Verdict(judgement.verdict), judgement.message_key
     words = _VERDICTS[verdict].format(within=show_duration(job.ignore_replies_within))
     if verdict is Verdict.NOT_ON_TEAM and fold(judgement.owner) in fold_all(job.queue):

@@ -1,0 +1,174 @@
+"""The views that the kinds which send alerts share, for a window and for a whole set."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Any, ClassVar, TypeVar
+
+from bot.alerts import layout
+from bot.alerts.recovery import followed_from, stand_ins
+from bot.alerts.subjects import NOBODY
+from bot.delivery.destinations import is_conversation
+from bot.delivery.recovery import Found
+from bot.kinds import buttons
+from bot.kinds.alert_home import AlertHome
+from bot.kinds.alerting import AlertRuns
+from bot.kinds.viewer import Declined, Viewer
+from bot.kinds.views import Explanation, SourceFacts, Views, whereabouts
+from bot.kinds.window import WindowRuns, recent_lag, window_warnings
+from bot.slack import blocks
+from bot.slack.blocks import Block, Message
+from bot.slack.text import link, mention, when
+from jobs.alerts import life
+from jobs.alerts.keys import subject_hash
+from jobs.calendar.schedule import HOURLY
+from jobs.kinds.job import AlertJob
+from jobs.kinds.window import (
+    WindowJob,
+    gap,
+    read_through,
+)
+from jobs.people.roster import Roster
+from jobs.runtime.times import show_duration
+from jobs.runtime.waiting import computed_once
+from jobs.settings.context import load_roster
+from storage import alerts, outbox
+from storage.alerts import Alert, Status
+
+SomeJob = TypeVar("SomeJob", bound=AlertJob, covariant=True)
+SomeWindowJob = TypeVar("SomeWindowJob", bound=WindowJob, covariant=True)
+MOST_EXPLAINED = 10
+
+
+class AlertViews(Views[SomeJob]):
+    runs: ClassVar[type[AlertRuns[Any]]]  # of the same kind
+    pause_effect = "Its alerts catch up afterwards."
+
+    @computed_once
+    def roster(self) -> Roster:
+        return load_roster(self.settings, self.state, self.now, self.context.report)
+
+    def press(self, viewer: Viewer, clicked: Found, action: str, value: str) -> Message | None:
+        recovery = self.runs(self.context).recovery
+        return buttons.press(self.context, recovery, viewer, clicked, action, value)
+
+    def facts(self) -> SourceFacts:
+        waiting = alerts.count_waiting(self.state, self._shown_from())
+        return SourceFacts(read_at=self.context.record().read_at, open_alerts=waiting)
+
+    def _shown_from(self) -> datetime:
+        """What the last read followed, so that a job that has stopped does not look idle."""
+        return followed_from(replace(self.context, now=self.context.record().read_at or self.now))
+
+    def explain(self, subject: str) -> Sequence[Explanation]:
+        found = alerts.about(self.state, [subject_hash(subject)])[-MOST_EXPLAINED:]
+        if not found:
+            return []
+        newest = found[-1]
+        lines = [f"*{link(newest.url, subject)}* in {self.job.name}"]
+        for alert in found:
+            raised = f"• {when(alert.activity_at, self.settings.timezone)}:"
+            lines.append(" ".join([raised, *self.story(alert), self.whereabouts(alert.key)]))
+        return [Explanation(lines, newest.handle, newest.destination)]
+
+    def story(self, alert: Alert) -> list[str]:
+        """The sentences that tell what its message shows."""
+        said = [f"{alert.header}."] if alert.header else []
+        if alert.handed_over:
+            said.append(layout.passed_to(alert))
+        if alert.owner_hash == NOBODY:
+            said += [] if alert.handed_over else ["It has no owner."]
+        elif alert.cover:
+            said.append(f"The owner was away, so {mention(alert.cover)} was pinged.")
+        elif alert.handle is None and alert.subject:
+            said.append("Not pinged: the owner has no active Slack member in the people file.")
+        if alert.escalated and alert.status != Status.OPEN:
+            said.append("Escalated.")
+        return [*said, layout.status_line(alert, self.settings.timezone) or "Nobody is on it yet."]
+
+    def whereabouts(self, key: str) -> str:
+        """An alert in direct messages is found where its newest ping went."""
+        post = outbox.get(self.state, key)
+        pings = stand_ins(self.context, key) if post and is_conversation(post.channel) else []
+        return whereabouts(self.context, pings[0] if pings else post)
+
+    def home(self, viewer: Viewer) -> list[Block]:
+        if (read_at := self.context.record().read_at) is None:
+            return [blocks.context("The source has not been read yet.")]
+        home = AlertHome(self.context, self.runs.noun, self._shown_from())
+        team = blocks.sections(home.team()) if viewer.leads(self.job) else []
+        return [*blocks.sections(home.own(viewer)), blocks.context(self.freshness(read_at)), *team]
+
+    def freshness(self, read_at: datetime) -> str:
+        return f"Source read {show_duration(self.now - read_at)} ago."
+
+
+class SetViews(AlertViews[SomeJob]):
+    def story(self, alert: Alert) -> list[str]:
+        said = super().story(alert)
+        if (since := alert.missing_since) and not life.is_over(alert):
+            said.append(f"Its row has been gone since {when(since, self.settings.timezone)}.")
+            said.append(self.why_still_open((self.context.record().read_at or self.now) - since))
+        return said
+
+    def why_still_open(self, gone_for: timedelta) -> str:
+        return "It is not resolved while a row with no key may be its row."
+
+    def never_seen(self) -> str:
+        if (read_at := self.context.record().read_at) is None:
+            return f"{self.job.name} has not read its source yet."
+        return (
+            f"{self.job.name} last read its source at {when(read_at, self.settings.timezone)}, and "
+            "has raised no alert on it. Keys are compared exactly."
+        )
+
+
+class WindowViews(AlertViews[SomeWindowJob]):
+    runs: ClassVar[type[WindowRuns[Any, Any]]]
+
+    def check_pause(self, until: datetime) -> None:
+        job, record, now = self.job, self.context.record(), self.now
+        timetable = job.timetable()
+        next_read = next(timetable.runs_after(until), None)
+        if next_read is None or next_read - until >= job.max_lookback:  # something else runs it
+            next_read = next(timetable.runs_after(until, HOURLY), until)
+        unread_from = read_through(job, record) or now
+        if not record.is_paused(now) and gap(job, record, now):
+            unread_from = now  # what is out of reach already is no reason to refuse
+        if next_read - unread_from >= job.max_lookback:
+            raise Declined(
+                f"A pause of {job.name} must be shorter than {show_duration(job.max_lookback)}, "
+                "its max_lookback, counted from the newest activity read to the first run after "
+                f"the pause. This one would be {show_duration(next_read - unread_from)} and lose "
+                "alerts."
+            )
+
+    def facts(self) -> SourceFacts:
+        watermark, lag = self.context.record().watermark, recent_lag(self.context)
+        return replace(
+            super().facts(),
+            watermark=watermark,
+            newest_row_age=self.now - watermark if watermark else None,
+            lag_median=lag.median if lag else None,
+            lag_max=lag.maximum if lag else None,
+            warnings=window_warnings(self.context, can_stall=self.runs.can_stall),
+        )
+
+    def freshness(self, read_at: datetime) -> str:
+        text = f"View read {show_duration(self.now - read_at)} ago."
+        if newest := self.context.record().watermark:
+            text += f" Its newest activity is {show_duration(self.now - newest)} old."
+        return text
+
+    def never_seen(self) -> str:
+        record, zone, name = self.context.record(), self.settings.timezone, self.job.name
+        if record.read_at is None:
+            return f"{name} has not read its view yet."
+        read = f"{name} last read its view at {when(record.read_at, zone)}"
+        if record.watermark is None:
+            return f"{read}, and has found no activity yet. Ask an admin to run `duebell check`."
+        return (
+            f"{read}, and the newest activity there was from {when(record.watermark, zone)}. "
+            "Anything later is still on its way; anything earlier is too old or is left out by the "
+            "job's query."
+        )

@@ -1,0 +1,99 @@
+"""The seam between a kind of job and what shows its work: status, `why`, Home and buttons."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import ClassVar, Generic, TypeVar
+
+from bot.delivery.destinations import permalink
+from bot.delivery.recovery import Found
+from bot.kinds.viewer import Declined, Viewer
+from bot.slack.blocks import Block, Message
+from bot.slack.text import escape
+from jobs.kinds.job import Job
+from jobs.runtime.times import show_duration
+from jobs.settings.context import JobContext
+from storage.backlog import Totals
+from storage.outbox import Delivery, Entry
+
+SomeJob = TypeVar("SomeJob", bound=Job, covariant=True)
+LONGEST_PAUSE = timedelta(days=7)
+_NOT_POSTED = {
+    Delivery.SENT: "The message was marked as sent, by an admin or because another covers it.",
+    Delivery.UNCERTAIN: "Slack has not yet confirmed the message.",
+    Delivery.EXPIRED: "The message could not be posted that day.",
+}
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """What one job knows of a case, a row or a ticket, and who may be told."""
+
+    lines: list[str]
+    handle: str | None = None  # whose it is
+    channel: str | None = None  # where it is routed
+
+
+@dataclass(frozen=True)
+class SourceFacts:
+    """What `status` says of a job's source and its work. A kind fills in what it knows."""
+
+    read_at: datetime | None = None
+    watermark: datetime | None = None
+    newest_row_age: timedelta | None = None
+    lag_median: timedelta | None = None
+    lag_max: timedelta | None = None
+    backlog: Totals | None = None
+    open_alerts: int | None = None  # that nobody has acknowledged or snoozed
+    warnings: list[str] = field(default_factory=list)
+
+
+class Views(ABC, Generic[SomeJob]):
+    """What people may ask of one job. A new one is made for each request."""
+
+    pause_effect: ClassVar[str]  # a sentence
+
+    def __init__(self, context: JobContext[SomeJob]) -> None:
+        self.context = context
+        self.settings, self.state, self.job = context.settings, context.state, context.job
+        self.now = context.now
+
+    @abstractmethod
+    def facts(self) -> SourceFacts:
+        """Return what `status` says of the job's source and its work."""
+
+    def subject_in(self, url: str) -> str | None:
+        """Return the case or key in a link that someone pasted, if the job makes such links."""
+        return None
+
+    @abstractmethod
+    def explain(self, subject: str) -> Sequence[Explanation]:
+        """Return what the job knows of a case, a row or a ticket, which may be nothing."""
+
+    @abstractmethod
+    def never_seen(self) -> str:
+        """Say why the job may not have seen something."""
+
+    @abstractmethod
+    def home(self, viewer: Viewer) -> list[Block]:
+        """Show the viewer's own work, the work that they cover and, to a lead, the team's."""
+
+    def press(self, viewer: Viewer, clicked: Found, action: str, value: str) -> Message | None:
+        """Handle a button on one of the job's messages. Returns a private answer, if one is due."""
+        raise Declined("This message is from a job that is now of another kind.")
+
+    def check_pause(self, until: datetime) -> None:
+        """Raise Declined where a pause until then would lose something."""
+        if until - self.now >= LONGEST_PAUSE:
+            limit = show_duration(LONGEST_PAUSE)
+            raise Declined(f"A pause of {self.job.name} must be shorter than {limit}.")
+
+
+def whereabouts(context: JobContext[Job], post: Entry | None) -> str:
+    """Return a link to the message, or a sentence on why there is none."""
+    if post is None:
+        return ""
+    if url := permalink(context.state, context.job, post):
+        return f"<{escape(url)}>"
+    return _NOT_POSTED.get(Delivery(post.state), "The message is waiting to be posted.")
