@@ -18,7 +18,7 @@ __all__ = ["Jira", "issue", "move", "sla"]
 
 CLOUD_ID = "11111111-2222-3333-4444-555555555555"
 
-_STATUS_FAULTS = ("401", "403", "404", "429", "500", "502", "503")
+_STATUS_FAULTS = ("401", "403", "404", "429", "500", "502", "503", "504")
 _PAGE_FAULTS = ("anonymous", "empty_page", "repeat_token", "cut_short")
 _FAULTS = (*_STATUS_FAULTS, *_PAGE_FAULTS, "reset", "hang", "html")
 _SIGNED_IN = {"X-Seraph-LoginReason": "OK", "X-AUSERNAME": "duebell"}
@@ -54,7 +54,12 @@ class Jira:
         self.changelog_times_as_text = False
         self.withheld_changes = set()  # Ids of entries in an issue's "histories".
         self.warnings = []
-        self.withheld = set()
+        self.withheld = set()  # Ids that Cloud lists and never returns.
+        self.unindexed = set()  # Ids that no search finds, though a fetch by id or key does.
+        self.bulk_cap = 1000  # Cloud answers 400 to a larger fetch. Some fields make it 100.
+        self.slow_above = None  # A request for more issues than this hangs.
+        self.scoped_token = scoped  # It works only at the gateway, which `scoped` makes this.
+        self.scopes = {"read:jira-work", "read:jira-user"}
         self.issue_errors = {}
         self.before_search = None
         self.retry_after = 0
@@ -63,6 +68,7 @@ class Jira:
         self.max_concurrent = 0
         self.index = Index()
         self.changelog_cursors = {}
+        self.last_shown = {}
         self._in_flight = 0
         self._searches = itertools.count(1)
         self._lock = threading.Lock()
@@ -84,6 +90,18 @@ class Jira:
         number = max((int(each["id"]) for each in self.issues), default=10000) - 9999
         self.issues.append(made := issue(number, created, assignee, cloud=self.cloud, **details))
         return made
+
+    def move_to_project(self, moved, project):
+        """Give the issue the next key of that project, and return it. Its id stays."""
+        keys = [key for each in self.issues for key in (each["key"], *each.get("old_keys", ()))]
+        number = 1 + sum(key.startswith(f"{project}-") for key in keys)
+        while f"{project}-{number}" in keys:
+            number += 1
+        moved.setdefault("old_keys", []).append(moved["key"])
+        moved["key"] = f"{project}-{number}"
+        moved["fields"]["project"] = {"key": project, "name": project}
+        self.index = Index()
+        return moved["key"]
 
     def rename_status(self, old, new):
         """As in Jira, the changelog keeps the old name."""
@@ -113,9 +131,13 @@ class Jira:
             return _error(400, "The body is not valid JSON.")
         self.requests.append((request.method, request.path, params))
         with self._counted():
-            if self.latency:
-                self._http.closing.wait(self.latency)
+            size = _issues_asked(request.path, params)
+            if self.latency:  # A bulk fetch of 1,000 takes three times as long as one of 100.
+                extra = max(size - 100, 0) / 450 if "issue/bulkfetch" in request.path else 0
+                self._http.closing.wait(self.latency * (1 + extra))
             fault = self._faults.take(request.path)
+            if self.slow_above is not None and size > self.slow_above:
+                fault = "hang"
             return self._failure(fault) or self._route(request, params, fault)
 
     @contextmanager
@@ -142,8 +164,14 @@ class Jira:
     def _route(self, request, params, fault):
         versions = "[23]" if self.cloud else "2"
         found = re.fullmatch(rf"{re.escape(self._root)}/rest/api/{versions}/(.+)", request.path)
+        at_gateway = self._root.startswith("/ex/jira/")
+        if self.cloud and not at_gateway and request.path == "/_edge/tenant_info":
+            return json_reply({"cloudId": CLOUD_ID})
         if not found:
             return html_reply("Not found", 404)
+        scope = "read:jira-user" if found[1] == "myself" else "read:jira-work"
+        if self.scoped_token and not (at_gateway and scope in self.scopes):
+            return json_reply({"code": 401, "message": "Unauthorized; scope does not match"}, 401)
         if request.headers.get("Authorization") != self._authorization():
             fault = "anonymous"
         headers = _ANONYMOUS if fault == "anonymous" else _SIGNED_IN
@@ -172,6 +200,13 @@ class Jira:
         if self.cloud:
             return "Basic " + base64.b64encode(f"{self.email}:{self.token}".encode()).decode()
         return f"Bearer {self.token}"
+
+
+def _issues_asked(path, params):
+    if path.endswith("issue/bulkfetch"):
+        return len(params.get("issueIdsOrKeys") or ())
+    size = params.get("maxResults")
+    return size if path.endswith("/search") and isinstance(size, int) else 0
 
 
 def _server_info(jira, params, fault):

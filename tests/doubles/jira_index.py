@@ -3,6 +3,8 @@
 import random
 import threading
 
+from .jira_issues import names_of
+
 # Below this, sorting again for every request is cheap and also sees issues edited in place.
 _CACHE_FROM = 2000
 
@@ -16,7 +18,7 @@ class Index:
 
     def by_id_or_key(self, issues):
         def build(issues):
-            return {issue[name]: issue for issue in issues for name in ("id", "key")}
+            return {name: issue for issue in issues for name in names_of(issue)}
 
         return self._view(issues, "by_id_or_key", build)
 

@@ -179,3 +179,23 @@ def with_fields(issue, names):
     known = issue["fields"]
     fields = known if every else {name: known[name] for name in names if name in known}
     return {"id": issue["id"], "key": issue["key"], **({"fields": fields} if fields else {})}
+
+
+def names_of(issue):
+    """Its id, its key, and the keys that it had in other projects."""
+    return (issue["id"], issue["key"], *issue.get("old_keys", ()))
+
+
+def keep_updated(issue, last_shown):
+    """Move `updated` on if the issue was edited in place since it was last shown.
+
+    As in Jira, an SLA's progress and a renamed status do not count.
+    """
+    fields = issue["fields"]
+    status = fields.get("status") or {}
+    rest = [value for name, value in fields.items() if name not in ("updated", "status", SLA)]
+    content = hash(repr((issue["key"], status.get("id") or status, rest, issue.get("histories"))))
+    old_content, old_time = last_shown.get(issue["id"], (content, None))
+    if content != old_content and fields["updated"] == old_time:
+        fields["updated"] = stamp(datetime.fromisoformat(old_time) + timedelta(seconds=1))
+    last_shown[issue["id"]] = content, fields["updated"]

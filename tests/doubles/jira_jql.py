@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from .jira_issues import millis
+from .jira_issues import millis, names_of
 
 _STRING = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
 _ORDER_BY = re.compile(r"\border\s+by\b", re.IGNORECASE)
 _COMPARISON = re.compile(r"""(?i)\b(created|resolved|id)\s*([<>]=?)\s*("_*"|'_*'|[^\s()]+)""")
-_IDS = re.compile(r"(?i)\bid\s+in\s*\(([\d,\s]+)\)")
+_IDS = re.compile(r"(?i)\b(?:id|key|issuekey)\s+(not\s+)?in\s*\(([^()]+)\)")
 _RESOLVED = re.compile(r"(?i)\b(?:resolved|resolution)\s+is\s+not\s+empty")
 _UNRESOLVED = re.compile(r"(?i)\b(?:resolved|resolution)\s*(?:is\s+empty|=\s*unresolved)")
 _SORT = re.compile(r"""\s*([\w\[\]]+|"_*"|'_*')(?:\s+(asc|desc))?\s*""")
@@ -51,11 +51,14 @@ class Query:
     nonsense: bool
     comparisons: tuple
     order: tuple
-    ids: frozenset
+    ids: frozenset  # and keys
+    other_than: frozenset
     resolved: bool | None
 
     def matches(self, issue):
-        if self.nonsense or (self.ids and issue["id"] not in self.ids):
+        if self.nonsense or (self.ids and self.ids.isdisjoint(names_of(issue))):
+            return False
+        if self.other_than and not self.other_than.isdisjoint(names_of(issue)):
             return False
         if self.resolved not in (None, bool(issue["fields"].get("resolutiondate"))):
             return False
@@ -88,9 +91,15 @@ def parse(jql, timezone):
         nonsense=bool(re.search(r"\bnonsense\b", jql)),
         comparisons=tuple(each for each in comparisons if each[2] is not None),
         order=tuple(_order(orders[0])) if orders else (),
-        ids=frozenset(re.findall(r"\d+", " ".join(_IDS.findall(where)))),
+        ids=_listed(jql, where, negated=False),
+        other_than=_listed(jql, where, negated=True),
         resolved=True if _RESOLVED.search(where) else False if _UNRESOLVED.search(where) else None,
     )
+
+
+def _listed(jql, where, negated):
+    lists = [jql[slice(*each.span(2))] for each in _IDS.finditer(where) if bool(each[1]) == negated]
+    return frozenset(re.findall(r"[\w-]+", " ".join(lists)))
 
 
 def _balanced(text):

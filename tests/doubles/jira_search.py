@@ -7,11 +7,12 @@ from datetime import datetime
 from uuid import uuid4
 
 from . import jira_jql
-from .jira_issues import millis, with_fields
+from .jira_issues import keep_updated, millis, with_fields
 from .jira_jql import BadRequest
 
 NO_SUCH_FIELD = "Field 'nonsense' does not exist or you do not have permission to view it."
 CHANGES_IN_A_CLOUD_SEARCH = 40
+_LONG_FIELDS = {"*all", "*navigable", "comment", "worklog", "attachment"}
 
 
 class LimitExceeded(Exception):
@@ -60,8 +61,11 @@ def search_by_token(jira, params, fault):
 
 def bulk_fetch(jira, params, fault):
     wanted = params.get("issueIdsOrKeys")
-    if not isinstance(wanted, list) or not 1 <= len(wanted) <= 100:
-        raise BadRequest("issueIdsOrKeys must hold from 1 to 100 issues.")
+    names = _field_names(params)
+    is_light = 0 < len(names) <= 100 and _LONG_FIELDS.isdisjoint(names) and not params.get("expand")
+    most = jira.bulk_cap if is_light else 100
+    if not isinstance(wanted, list) or not 1 <= len(wanted) <= most:
+        raise BadRequest(f"issueIdsOrKeys must hold from 1 to {most} issues.")
     known = {} if fault in ("anonymous", "empty_page") else jira.index.by_id_or_key(jira.issues)
     issues, errors = [], []
     for issue in filter(None, map(known.get, dict.fromkeys(map(str, wanted)))):
@@ -133,7 +137,10 @@ def _histories(jira, issue):
 
 
 def _shown(jira, issue, params):
-    shown = with_fields(issue, _field_names(params) or ["*navigable"])
+    names = _field_names(params) or ["*navigable"]
+    if "updated" in names and "updated" in issue["fields"]:
+        keep_updated(issue, jira.last_shown)
+    shown = with_fields(issue, names)
     if "changelog" in (params.get("expand") or ()):
         histories = _histories(jira, issue)
         if jira.cloud:
@@ -165,7 +172,11 @@ def _find(jira, params, fault):
     for value in [*named, *(query.ids if params.get("validateQuery", True) else ())]:
         if str(value) not in jira.index.by_id_or_key(jira.issues):
             raise BadRequest(f"A value with ID '{value}' does not exist for the field 'id'.")
-    return query, jira.index.search(jira.issues, query)
+    found = jira.index.search(jira.issues, query)
+    # Data Center has no fetch of many issues but the search that names them.
+    if jira.unindexed and (jira.cloud or not query.ids):
+        found = [each for each in found if each["id"] not in jira.unindexed]
+    return query, found
 
 
 def _field_names(params):

@@ -21,6 +21,11 @@ def fill(jira, how_many, **details):
     return [each["key"] for each in jira.issues]
 
 
+def fail_after_a_page(jira, fault, times):
+    jira.bulk_cap = 100  # so Cloud's first fetch is refused, and its second is the first page
+    jira.fail("bulkfetch" if jira.cloud else "search", fault, times, after=1 + jira.cloud)
+
+
 def searches(jira):
     return [body for _, path, body in jira.requests if "search" in path]
 
@@ -83,7 +88,7 @@ def keep_changing(jira, chance):
 @pytest.mark.parametrize("fault", ["429", "500", "reset"])
 def test_a_passing_fault_is_retried(team, jira, fault):
     keys = fill(jira, 110)
-    jira.fail("bulkfetch" if jira.cloud else "search", fault, times=3, after=1)
+    fail_after_a_page(jira, fault, times=3)
     assert (team.run("overdue").outcome, team.listed(), jira.faults_injected) == ("ok", keys, 3)
 
 
@@ -106,7 +111,7 @@ def test_a_half_read_backlog_fails_posts_nothing_and_keeps_the_last_good_one(
     fill(jira, 110)
     if fault == "hang":
         team.set("sources.jira", timeout="0.2s")
-    jira.fail("bulkfetch" if jira.cloud else "search", fault, times=None, after=1)
+    fail_after_a_page(jira, fault, times=None)
 
     run = team.run("overdue", NOW + DAY)
 

@@ -1,9 +1,13 @@
 """Signed-in calls to Jira, which refuse every answer that only looks like a success."""
 
+import json
+import re
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import requests
@@ -20,6 +24,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 LONGEST_PAUSE_SECONDS = 300
 MOST_ISSUES = 1_000_000
+MOST_MEGABYTES_AN_ANSWER = 64
+GATEWAY = "/ex/jira/"  # in the address at which scoped tokens work
 LEFT_AS_IT_WAS = "the backlog is left as it was"
 CUT_SHORT = ("CLAUSE_LIMIT_EXCEEDED", "CLAUSE_RESULT_TRUNCATED")
 
@@ -34,8 +40,37 @@ class NotFound(Failure):
     """Jira answered 404."""
 
 
+class TooMuch(Failure):
+    """The answer was too large or too slow, so a request for fewer issues may work."""
+
+
+class _Slow(TooMuch, Transient):
+    """The request reached Jira, and its answer did not come in time."""
+
+
+@dataclass
+class _Gate:
+    """The limit on requests at once, and the pause after a 429, that a source's jobs share."""
+
+    slots: threading.Semaphore
+    paused_until: float = 0.0
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Waits for a free slot and for the end of any pause, and holds the slot."""
+        with self.slots:
+            waiting.check()
+            while (left := self.paused_until - time.monotonic()) > 0:
+                waiting.sleep(left)
+            yield
+
+
+# By value and not on the source's object, so that a gate outlasts a reload of the settings.
+_gates: dict[tuple[str, str, int], _Gate] = {}
+
+
 class _Bearer(AuthBase):
-    """As `auth`, because a .netrc entry overrides a header that is set by hand."""
+    """Signs a request with a token. A .netrc entry would override a header that is set by hand."""
 
     def __init__(self, token: str) -> None:
         self._token = token
@@ -46,6 +81,8 @@ class _Bearer(AuthBase):
 
 
 class Jira:
+    """One job's connection to a Jira source."""
+
     def __init__(self, source: JiraSource, session: requests.Session) -> None:
         self.where = source.where
         self.retry_wait = source.retry_wait
@@ -54,7 +91,10 @@ class Jira:
         self.site = (source.browse_url or source.url).rstrip("/")
         self._source = source
         self._session = session
-        self._paused_until = 0.0
+        self._gate = _gates.setdefault(
+            (source.name, source.url, source.concurrency),
+            _Gate(threading.Semaphore(source.concurrency)),
+        )
         self._lists: dict[str, list[dict[str, Any]]] = {}
 
     def sign_in(self) -> None:
@@ -64,7 +104,7 @@ class Jira:
         self.is_cloud = isinstance(server, dict) and server.get("deploymentType") == "Cloud"
         # A search with a bad token can answer 200 and no issues. Only this call is sure to fail.
         next(answers)
-        if "/ex/jira/" in self.site:  # a scoped token's gateway serves no pages
+        if GATEWAY in self.site:  # a scoped token's gateway serves no pages
             self.site = str(server.get("baseUrl", self.site)).rstrip("/")
 
     def in_parallel(
@@ -76,11 +116,24 @@ class Jira:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def call(self, path: str, body: dict[str, Any] | None = None) -> Any:
-        return with_retries(lambda: self._call_once(path, body), self.retry_wait)
+    def call(
+        self, path: str, body: dict[str, Any] | None = None, *, can_shrink: bool = False
+    ) -> Any:
+        """Returns Jira's JSON answer, trying again after a passing fault. A body makes it a POST.
+
+        With `can_shrink`, a slow answer raises TooMuch at once, for the caller to ask for less.
+        """
+
+        def attempt() -> Any:
+            try:
+                return self._call_once(path, body)
+            except _Slow as error:
+                raise TooMuch(str(error)) if can_shrink else error from None
+
+        return with_retries(attempt, self.retry_wait)
 
     def every(self, kind: str) -> list[dict[str, Any]]:
-        """Each "field", "status" or "priority" in Jira's own order, asked for only once."""
+        """Lists each "field", "status" or "priority" in Jira's own order, asking only once."""
         if kind not in self._lists:
             answer = self.call(f"/rest/api/2/{kind}")
             if not _are_objects(answer) or not all("id" in each for each in answer):
@@ -88,9 +141,11 @@ class Jira:
             self._lists[kind] = answer
         return self._lists[kind]
 
-    def issues(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
-        """A call whose answer must hold a list of issues, and no warning that it was cut short."""
-        answer = self.call(path, body)
+    def issues(
+        self, path: str, body: dict[str, Any], *, can_shrink: bool = False
+    ) -> dict[str, Any]:
+        """Makes a call whose answer must list issues, with no warning that it was cut short."""
+        answer = self.call(path, body, can_shrink=can_shrink)
         if not isinstance(answer, dict) or not _are_objects(answer.get("issues")):
             raise Failure(f"{self.where}: Jira's answer holds no list of issues. Check the url")
         for warning in [*(answer.get("warningMessages") or ()), *(answer.get("warnings") or ())]:
@@ -112,44 +167,72 @@ class Jira:
         )
 
     def _call_once(self, path: str, body: dict[str, Any] | None) -> Any:
-        waiting.sleep(self._paused_until - time.monotonic())
+        with self._gate.turn():
+            response, content = self._request(path, body)
+            self._check_status(response, content)
         try:
-            response = self._session.request(
-                "GET" if body is None else "POST",
-                self._source.url.rstrip("/") + path,
-                json=body,
-                timeout=self._source.timeout.total_seconds(),
-                allow_redirects=False,
-            )
-        except requests.exceptions.SSLError as error:
-            raise Failure(
-                f"{self.where}: TLS failed ({root_cause(error)}). "
-                "For a private certificate authority, set ca_file"
+            return json.loads(content)
+        except RecursionError:
+            raise self.incomplete(
+                "Jira's answer is nested too deeply to be read",
+                "Leave out the field that holds such a value",
             ) from None
-        except requests.RequestException as error:
-            raise Transient(
-                f"{self.where}: Jira does not answer ({root_cause(error)}). Check the url"
-            ) from None
-        self._check_status(response)
-        try:
-            return response.json()
         except ValueError:
             raise Failure(
                 f"{self.where}: Jira answered with a web page, probably for single sign-on. "
                 "Check the url, and that /rest/ accepts tokens"
             ) from None
 
-    def _check_status(self, response: requests.Response) -> None:
+    def _request(self, path: str, body: dict[str, Any] | None) -> tuple[requests.Response, str]:
+        """Sends one request, and returns the response with its text."""
+        seconds = self._source.timeout.total_seconds()
+        try:
+            with self._session.request(
+                "GET" if body is None else "POST",
+                self._source.url.rstrip("/") + path,
+                json=body,
+                timeout=seconds,
+                allow_redirects=False,
+                stream=True,
+            ) as response:
+                content = bytearray()
+                for chunk in response.iter_content(2**18):
+                    content += chunk
+                    if len(content) > MOST_MEGABYTES_AN_ANSWER * 10**6:
+                        raise TooMuch(
+                            f"{self.where}: one answer of Jira's is over "
+                            f"{MOST_MEGABYTES_AN_ANSWER} MB. Leave out the largest fields"
+                        )
+                return response, content.decode("utf-8-sig", errors="replace")
+        except requests.exceptions.SSLError as error:
+            raise Failure(
+                f"{self.where}: TLS failed ({root_cause(error)}). "
+                "For a private certificate authority, set ca_file"
+            ) from None
+        except requests.RequestException as error:
+            # A stall in the middle of an answer arrives as a ConnectionError.
+            if "Read timed out" in str(error):
+                raise _Slow(
+                    f"{self.where}: Jira was reached, but does not answer within {seconds:g} s. "
+                    "Raise timeout, or make the jql simpler"
+                ) from None
+            raise Transient(
+                f"{self.where}: Jira does not answer ({root_cause(error)}). Check the url"
+            ) from None
+
+    def _check_status(self, response: requests.Response, text: str) -> None:
         status, headers = response.status_code, response.headers
         if status == 429:
             self._pause_all_calls(headers.get("Retry-After", ""))
             raise Throttled(f"{self.where}: Jira keeps answering 429. Lower concurrency")
-        if status == 500 and "Search limit exceeded" in response.text:
+        if status == 500 and "Search limit exceeded" in text:
             raise self.incomplete(
                 "Jira shows fewer than 10,000 results of a search",
                 "Narrow the jql, or ask Jira's admin to raise "
                 "jira.search.platform.max.result.window",
             )
+        if status == 504:
+            raise _Slow(f"{self.where}: Jira answers 504. It is too slow for the proxy before it")
         if status >= 500:
             raise Transient(f"{self.where}: Jira answers {status}. It may be down")
         if (
@@ -159,21 +242,46 @@ class Jira:
         ):
             raise Failure(
                 f"{self.where}: Jira did not accept the token in {self._source.token_env} "
-                f"({_sign_in_trouble(status)}). It may have expired: make a new one. On Cloud also "
-                "set email to its owner; on Data Center leave email out"
+                f"({_sign_in_trouble(status)}). {self._token_remedy(status)}"
             )
         if status == 400:
-            raise Refused(f"{self.where}: Jira refused the search: {_complaint(response)}")
+            raise Refused(f"{self.where}: Jira refused the search: {_complaint(text)}")
         if status != 200:
             raise (NotFound if status == 404 else Failure)(
                 f"{self.where}: Jira answers {status}. Check the url and its context path; "
                 "a redirect may lead to a sign-in page"
             )
 
+    def _token_remedy(self, status: int) -> str:
+        """Says what to do about a refused token. Cloud answers 401 for several different causes."""
+        if GATEWAY in self._source.url and self._source.email:
+            return (
+                "A scoped token needs the scopes read:jira-work and read:jira-user, and email set "
+                "to its owner. If it has those, it may have expired: make a new one"
+            )
+        expired = (
+            "It may have expired: make a new one. On Cloud also set email to its owner; "
+            "on Data Center leave email out"
+        )
+        if status == 401 and (cloud_id := self._cloud_id()):
+            return (
+                "If it is a scoped token, it works only with "
+                f'url = "https://api.atlassian.com{GATEWAY}{cloud_id}". If not: {expired}'
+            )
+        return expired
+
+    def _cloud_id(self) -> str:
+        """Asks a Cloud site for its ID, which takes no token. Any other site gives ""."""
+        if self._source.email:
+            with suppress(Failure, ValueError, LookupError, TypeError, RecursionError):
+                cloud_id = json.loads(self._request("/_edge/tenant_info", None)[1])["cloudId"]
+                return str(cloud_id) if re.fullmatch(r"[\w-]{1,64}", cloud_id) else ""
+        return ""
+
     def _pause_all_calls(self, retry_after: str) -> None:
         asked = int(retry_after) if retry_after.isdecimal() else 0
         seconds = min(max(asked, self.retry_wait.total_seconds()), LONGEST_PAUSE_SECONDS)
-        self._paused_until = max(self._paused_until, time.monotonic() + seconds)
+        self._gate.paused_until = max(self._gate.paused_until, time.monotonic() + seconds)
 
 
 def in_batches(ids: list[str], size: int) -> list[list[str]]:
@@ -192,15 +300,16 @@ def _sign_in_trouble(status: int) -> str:
     return "it answered as to a visitor" if status == 200 else f"HTTP {status}"
 
 
-def _complaint(response: requests.Response) -> str:
+def _complaint(text: str) -> str:
     try:
-        return f"{' '.join(response.json()['errorMessages'])[:300]} Correct the jql"
-    except (ValueError, KeyError, TypeError):
+        return f"{' '.join(json.loads(text)['errorMessages'])[:300]} Correct the jql"
+    except (ValueError, KeyError, TypeError, RecursionError):
         return "it gave no reason. Try the jql in Jira's own search"
 
 
 @contextmanager
 def connect(source: JiraSource) -> Iterator[Jira]:
+    """Signs in to the source. Raises Failure if Jira does not accept the token."""
     token = environment.token(source.token_env, f"the Jira token for {source.where}")
     with TrustingSession(source.ca_file) as session:
         session.auth = HTTPBasicAuth(source.email, token) if source.email else _Bearer(token)

@@ -1,34 +1,29 @@
 """Reads a whole search from Jira Cloud: the ids first, then the issues in parallel."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from jobs.runtime import waiting
 from jobs.runtime.report import report_progress
 from jobs.runtime.wording import counted, some_of
-from jobs.sources.jira.client import MOST_ISSUES, Issue, Jira, in_batches
+from jobs.sources.jira.client import MOST_ISSUES, Issue, Jira, Refused, TooMuch, in_batches
 
 Parsed = TypeVar("Parsed")
 IDS_A_PAGE = 5000
-ISSUES_A_FETCH = 100
+LARGE_FETCH, SMALL_FETCH = 1000, 100
 ROUNDS = 3
 
 
 def search(
     jira: Jira, condition: str, asked: dict[str, Any], parse: Callable[[Issue], Parsed]
 ) -> list[Parsed]:
-    """Every issue that meets the condition, with the `fields` and `expand` that are `asked`."""
-
-    def fetch(ids: list[str]) -> dict[str, Parsed]:
-        return {str(issue.get("id")): parse(issue) for issue in by_id(jira, ids, asked)}
-
+    """Reads every issue that meets the condition, with the `fields` that are `asked`."""
     found: dict[str, Parsed] = {}
-    missing = listed = _list_ids(jira, condition)
+    missing = _list_ids(jira, condition)
     for attempt in range(ROUNDS):
         waiting.sleep(attempt * jira.retry_wait.total_seconds())
-        for issues in jira.in_parallel(fetch, in_batches(missing, ISSUES_A_FETCH)):
-            found.update(issues)
-            report_progress("Reading Jira", len(found), len(listed))
+        found |= by_id(jira, missing, asked, parse)
         if missing := [each for each in missing if each not in found]:
             # An issue is left out in silence. That is fine only if it has left the search too.
             still_listed = set(_list_ids(jira, condition))
@@ -41,14 +36,34 @@ def search(
     )
 
 
-def by_id(jira: Jira, ids: list[str], asked: dict[str, Any]) -> list[Issue]:
-    """Those of up to 100 issues that Jira returns."""
-    answer = jira.issues("/rest/api/3/issue/bulkfetch", {"issueIdsOrKeys": ids, **asked})
-    return list(answer["issues"])
+def by_id(
+    jira: Jira, ids_or_keys: list[str], asked: dict[str, Any], parse: Callable[[Issue], Parsed]
+) -> dict[str, Parsed]:
+    """Fetches issues 1,000 at a time, or 100 where Jira refuses that many or is slow with them."""
+    found: dict[str, Parsed] = {}
+
+    def fetch(batch: list[str]) -> dict[str, Parsed]:
+        body = {"issueIdsOrKeys": batch, **asked}
+        is_large = len(batch) > SMALL_FETCH
+        answer = jira.issues("/rest/api/3/issue/bulkfetch", body, can_shrink=is_large)
+        return {str(issue.get("id")): parse(issue) for issue in answer["issues"]}
+
+    def fetch_the_rest(size: int) -> dict[str, Parsed]:
+        rest = [each for each in ids_or_keys if each not in found]
+        for issues in jira.in_parallel(fetch, in_batches(rest, size)):
+            found.update(issues)
+            report_progress("Reading Jira", len(found), len(ids_or_keys))
+        return found
+
+    # Atlassian does not list the fields that rule out a large fetch, so only asking can tell.
+    if len(ids_or_keys) > SMALL_FETCH and not asked.get("expand"):
+        with suppress(Refused, TooMuch):
+            return fetch_the_rest(LARGE_FETCH)
+    return fetch_the_rest(SMALL_FETCH)
 
 
 def mistakes(jira: Jira, condition: str) -> list[str]:
-    """What is wrong with the JQL. The search itself may just find nothing."""
+    """Asks Cloud's parser what is wrong with the JQL, since a search may just find nothing."""
     answer = jira.call("/rest/api/3/jql/parse?validation=strict", {"queries": [condition]})
     try:
         return [str(error) for error in answer["queries"][0].get("errors") or ()]

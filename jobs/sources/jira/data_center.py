@@ -8,6 +8,7 @@ Jira shows only the first 10,000 results of a search. A larger one is read in th
 creation, as several searches that each start in the minute in which the one before was cut off.
 """
 
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,10 +18,19 @@ from typing import Any, Generic, TypeVar
 
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import report_progress
-from jobs.sources.jira.client import LEFT_AS_IT_WAS, MOST_ISSUES, Issue, Jira, Refused
+from jobs.sources.jira.client import (
+    LEFT_AS_IT_WAS,
+    MOST_ISSUES,
+    Issue,
+    Jira,
+    Refused,
+    TooMuch,
+    in_batches,
+)
 
 Parsed = TypeVar("Parsed")
-PAGE_SIZE = 1000
+PAGE_SIZES = (1000, 200, 50)  # the next is taken when a page is too slow or too large
+BY_ID_SIZES = (100, 20)
 WINDOW = 10_000
 MOST_FRUITLESS_PAGES = 20
 MINUTE = 60_000  # in milliseconds
@@ -46,7 +56,7 @@ class _Page(Generic[Parsed]):
 def search(
     jira: Jira, condition: str, asked: dict[str, Any], parse: Callable[[Issue], Parsed]
 ) -> list[Parsed]:
-    """Every issue that meets the condition, with the `fields` and `expand` that are `asked`."""
+    """Reads every issue that meets the condition, with the `fields` and `expand` `asked`."""
     try:
         return _Search(jira, condition, asked, parse).read()
     except _HalfRead:
@@ -54,17 +64,44 @@ def search(
         return _Search(jira, condition, asked, parse).read()
 
 
-def by_id(jira: Jira, ids: list[str], asked: dict[str, Any]) -> list[Issue]:
-    """Those of up to 100 issues that Jira returns."""
-    found: dict[str, Issue] = {}
-    while missing := [each for each in ids if each not in found]:  # a page may be shortened
-        # Validation would refuse them all for one that was deleted.
-        body = {"jql": f"id in ({', '.join(missing)})", "validateQuery": False, **asked}
-        page = jira.issues("/rest/api/2/search", body | {"maxResults": len(missing)})["issues"]
-        found |= {str(issue.get("id")): issue for issue in page}
-        if found.keys().isdisjoint(missing):
-            break
-    return list(found.values())
+def by_id(
+    jira: Jira, ids_or_keys: list[str], asked: dict[str, Any], parse: Callable[[Issue], Parsed]
+) -> dict[str, Parsed]:
+    """Fetches issues by searches that each name 100 of them."""
+    pages = _Pages(jira, BY_ID_SIZES)
+
+    def fetch(batch: list[str]) -> dict[str, Parsed]:
+        found: dict[str, Parsed] = {}
+        named = ", ".join(each if each.isdecimal() else json.dumps(each) for each in batch)
+        while True:  # a page may be shortened
+            jql = f"id in ({named})" + (f" AND id not in ({', '.join(found)})" if found else "")
+            # Validation would refuse them all for one that was deleted.
+            answer = pages.ask({"jql": jql, "validateQuery": False, **asked}, len(batch))
+            page = {str(issue.get("id")): parse(issue) for issue in answer["issues"]}
+            if page.keys() <= found.keys() or len(page) == answer.get("total"):
+                return found | page
+            found |= page
+
+    batches = jira.in_parallel(fetch, in_batches(ids_or_keys, BY_ID_SIZES[0]))
+    return {issue_id: parsed for batch in batches for issue_id, parsed in batch.items()}
+
+
+class _Pages:
+    """Asks for pages of a search, and makes them smaller once one is too slow or too large."""
+
+    def __init__(self, jira: Jira, sizes: tuple[int, ...]) -> None:
+        self._jira, self._sizes = jira, sizes
+
+    def ask(self, body: dict[str, Any], most: int) -> dict[str, Any]:
+        while True:
+            size, *smaller = self._sizes
+            sized = body | {"maxResults": min(size, most)}
+            try:
+                return self._jira.issues("/rest/api/2/search", sized, can_shrink=bool(smaller))
+            except TooMuch:
+                if not smaller:
+                    raise
+                self._sizes = min(self._sizes, tuple(smaller))  # another thread may be ahead
 
 
 class _Search(Generic[Parsed]):
@@ -72,6 +109,7 @@ class _Search(Generic[Parsed]):
         self, jira: Jira, condition: str, asked: dict[str, Any], parse: Callable[[Issue], Parsed]
     ) -> None:
         self._jira = jira
+        self._pages = _Pages(jira, PAGE_SIZES)
         self._condition = condition
         self._asked = asked
         self._parse = parse
@@ -106,7 +144,7 @@ class _Search(Generic[Parsed]):
             clauses = [f"created >= {minute}"]
 
     def _read_by_id(self, clauses: list[str]) -> None:
-        """For a minute that fills a window by itself, as after an import."""
+        """Reads a minute that fills a window by itself, as after an import, in the order of IDs."""
         window = self._window(clauses, BY_ID)
         while window.is_cut:
             before = window
@@ -139,8 +177,7 @@ class _Search(Generic[Parsed]):
     def _page(self, clauses: list[str], order: str, start: int) -> _Page[Parsed]:
         condition = " AND ".join(filter(None, [self._condition, *clauses]))
         body = {"jql": f"{condition} ORDER BY {order}", **self._asked}
-        body |= {"startAt": start, "maxResults": min(PAGE_SIZE, WINDOW - start)}
-        answer = self._jira.issues("/rest/api/2/search", body)
+        answer = self._pages.ask(body | {"startAt": start}, WINDOW - start)
         if not isinstance(answer.get("total"), int):
             raise self._jira.incomplete("Jira gave no count of issues", "Check the url")
         issues = {str(issue.get("id")): self._parse(issue) for issue in answer["issues"]}
@@ -149,7 +186,7 @@ class _Search(Generic[Parsed]):
 
 
 def _minutes(issues: list[Issue]) -> list[int]:
-    """Whole minutes, since Jira's index may know a time less exactly than the issue does."""
+    """Returns the minute of each issue's creation. Jira's index may know it no more exactly."""
     minutes = []
     for issue in issues:
         with suppress(KeyError, TypeError, ValueError):

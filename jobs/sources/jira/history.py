@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from jobs.runtime.report import report_progress
 from jobs.runtime.values import as_text
-from jobs.sources.jira import cloud, data_center
 from jobs.sources.jira.client import Issue, Jira, in_batches
 from jobs.sources.jira.fields import field_time
+from jobs.sources.jira.search import by_id
 
 # Cloud's time of the last move between to do, in progress and done. It starts as the creation.
 CATEGORY_CHANGED = "statuscategorychangedate"
@@ -82,15 +82,8 @@ def read_again(jira: Jira, ids: list[str]) -> Iterable[tuple[str, StatusLog]]:
 
 
 def _with_changelogs(jira: Jira, ids: list[str]) -> dict[str, StatusLog]:
-    by_id = cloud.by_id if jira.is_cloud else data_center.by_id
     fields = ["status", "created", *([CATEGORY_CHANGED] if jira.is_cloud else [])]
-
-    def fetch(batch: list[str]) -> dict[str, StatusLog]:
-        issues = by_id(jira, batch, {"fields": fields, "expand": ["changelog"]})
-        return {str(issue.get("id")): status_log(issue) for issue in issues}
-
-    batches = jira.in_parallel(fetch, in_batches(ids, cloud.ISSUES_A_FETCH))
-    return {issue_id: log for batch in batches for issue_id, log in batch.items()}
+    return by_id(jira, ids, {"fields": fields, "expand": ["changelog"]}, status_log)
 
 
 def _in_bulk(jira: Jira, ids: list[str]) -> dict[str, list[Any]]:

@@ -20,7 +20,7 @@ _QUOTED_OR_ORDER_BY = re.compile(
 def condition_of(
     jql: str, since: datetime | None = None, resolved: tuple[datetime, datetime] | None = None
 ) -> str:
-    """The JQL without its order, narrowed by creation and by resolution."""
+    """Returns the JQL without its order, narrowed by creation and by resolution."""
     own = _QUOTED_OR_ORDER_BY.sub(lambda part: "" if part[1] else part[0], jql).strip()
     parts = [f"({own})"] if own else []
     if since:
@@ -45,7 +45,7 @@ def search(
     *,
     changelog: bool = False,
 ) -> list[Parsed]:
-    """Every issue that meets the condition, parsed as it arrives and on several threads.
+    """Reads every issue that meets the condition, parsed as it arrives and on several threads.
 
     Raises Failure if the read is incomplete, or if it is empty and Jira finds fault with the JQL.
     `where` is the setting that holds the JQL.
@@ -70,3 +70,15 @@ def search(
             raise Failure(f"{where}: Jira found nothing and warned: {warning} Correct the jql")
         report.warn(f"{where}: Jira warned: {warning}")
     return found
+
+
+def by_id(
+    jira: Jira, ids_or_keys: Iterable[str], asked: dict[str, Any], parse: Callable[[Issue], Parsed]
+) -> dict[str, Parsed]:
+    """Fetches any number of issues in parallel batches, and returns them parsed, by their IDs.
+
+    `asked` holds `fields` and perhaps `expand`. An old key finds the issue that was moved. An
+    issue that is deleted, hidden or failed to load is left out, so its absence proves nothing.
+    """
+    fetch = cloud.by_id if jira.is_cloud else data_center.by_id
+    return fetch(jira, list(dict.fromkeys(ids_or_keys)), asked, parse)
