@@ -1,17 +1,18 @@
-"""What `duebell check` says of a job's calendar."""
+"""What `duebell check` says of calendars."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import holidays
 
 from bot.kinds.finding import Finding, passed, warned
-from jobs.calendar.days import Calendar, days_between
-from jobs.calendar.settings import Hours
+from jobs.calendar.clock import WorkingTime
+from jobs.calendar.days import Calendar, days_between, days_off
 from jobs.kinds.job import Job
 from jobs.runtime.wording import counted, some_of
 from jobs.settings.context import JobContext
+from jobs.settings.root import Settings
 
 SHOWN = 3
 AHEAD = timedelta(days=365)
@@ -20,17 +21,30 @@ MOST = 0.6
 
 
 def calendar_findings(context: JobContext[Job]) -> Iterator[Finding]:
-    """Nothing for a job that works in real time, and so has no use for a calendar."""
-    job, settings = context.job, context.job.calendar_settings
+    """Check a job's hours and holidays. One that works in real time has no use for either."""
+    job, where = context.job, context.where
     if not (job.only_on_business_days or job.shifts):
         return
-    where = context.where
     if job.shifts:
-        yield from _hours(f"{where}.working_hours", job.shifts)
-    elif settings.hours:
-        yield from _hours(f"{where}: the calendar's hours", settings.hours)
-    calendar = Calendar(settings).with_hours(job.shifts)
-    today = context.settings.local_date(context.now)
+        yield passed(f"{where}.working_hours: {job.shifts}")
+    elif hours := job.calendar_settings.hours:
+        yield passed(f"{where}: the calendar's hours: {hours}")
+    if isinstance(job.calendar, str):
+        yield passed(f"{where}: it follows the calendar {job.calendar}, in {job.zone}")
+    else:
+        yield from _holidays(where, "calendar", job.working_time(), context.now)
+
+
+def named_calendar_findings(settings: Settings, now: datetime) -> Iterator[Finding]:
+    """Check each [calendars.NAME], since a table's `clock` column may name any of them."""
+    for name, named in settings.calendars.items():
+        where, zone = f"calendars.{name}", named.timezone or settings.timezone
+        yield passed(f"{where}: {named.hours or 'all 24 hours of a business day'}, in {zone}")
+        yield from _holidays(where, where, WorkingTime(named.hours, Calendar(named, zone)), now)
+
+
+def _holidays(where: str, section: str, clock: WorkingTime, now: datetime) -> Iterator[Finding]:
+    calendar, settings, today = clock.calendar, clock.calendar.settings, clock.date_of(now)
     days = list(days_between(today - timedelta(days=1), today + AHEAD))
     coming = [f"{day} {name}" for day in days if (name := calendar.holiday_name(day))]
     if coming:
@@ -39,7 +53,7 @@ def calendar_findings(context: JobContext[Job]) -> Iterator[Finding]:
         yield warned(f"{where}: {settings.country} has no known holiday in the coming year")
     else:
         yield warned(
-            f"{where}: public holidays count as business days. Set country under [calendar], or "
+            f"{where}: public holidays count as business days. Set country under [{section}], or "
             "list the days in extra_holidays"
         )
     if settings.country and not settings.subdivision:
@@ -49,16 +63,11 @@ def calendar_findings(context: JobContext[Job]) -> Iterator[Finding]:
         )
 
 
-def _hours(where: str, hours: Hours) -> Iterator[Finding]:
-    yield passed(f"{where}: {hours}")
-    yield from (warned(f"{where}: {doubt}") for doubt in hours.doubts())
-
-
 def _left_out(where: str, country: str, worked: Sequence[date]) -> Iterator[Finding]:
     subdivisions = holidays.country_holidays(country).subdivisions
     names: dict[date, list[str]] = defaultdict(list)
     for subdivision in subdivisions:
-        local = holidays.country_holidays(country, subdivision, language="en_US")
+        local = days_off(country, subdivision)
         for day in worked:
             if name := local.get(day):
                 names[day].append(name)

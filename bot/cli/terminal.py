@@ -61,9 +61,7 @@ def print_warnings(report: RunReport) -> None:
 
 def print_doubts(job: OverdueJob, tickets: Iterable[JudgedTicket]) -> None:
     """What `check` would warn of in the due times, for those who try settings out before that."""
-    report, hours = RunReport(), job.calendar_settings.hours
-    for doubt in hours.doubts() if hours else ():
-        report.warn(f"jobs.{job.name}: the calendar's hours: {doubt}")
+    report = RunReport()
     for doubt in doubts(job, tickets):
         report.warn(doubt)
     print_warnings(report)

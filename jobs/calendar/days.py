@@ -20,11 +20,8 @@ class Calendar:
 
     def __init__(self, settings: CalendarSettings, zone: tzinfo = UTC) -> None:
         self.settings, self.zone = settings, zone
-        self._country = (
-            holidays.country_holidays(settings.country, settings.subdivision, language="en_US")
-            if settings.country
-            else None
-        )
+        country = settings.country
+        self._country = days_off(country, settings.subdivision) if country else None
         hours = settings.hours
         self._week = hours.days if hours and hours.is_week else None
         self._years: dict[int, list[date]] = {}
@@ -50,7 +47,7 @@ class Calendar:
         return self._country.is_working_day(day)
 
     def holiday_name(self, day: date) -> str | None:
-        """None on a business day and on an ordinary weekend."""
+        """The name of the day's holiday. None on a business day and on an ordinary weekend."""
         if self.is_business_day(day):
             return None
         if day in self.settings.extra_holidays:
@@ -70,7 +67,7 @@ class Calendar:
         )
 
     def _add(self, day: date, business_days: int) -> date:
-        """A spreadsheet's WORKDAY."""
+        """The day that is so many business days later, as a spreadsheet's WORKDAY gives it."""
         if business_days == 0:
             return day
         year = day.year
@@ -87,5 +84,17 @@ class Calendar:
         return self._years[year]
 
 
+def days_off(country: str, subdivision: str | None) -> holidays.HolidayBase:
+    """The public holidays of a place, and the days that it has off by custom."""
+    whole = holidays.country_holidays(country)
+    if whole.country == "GB":  # no part of it has only the days that all have in common
+        subdivision = subdivision or "ENG"
+    categories = {whole.default_category, holidays.DE_FACTO} & set(whole.supported_categories)
+    return holidays.country_holidays(
+        country, subdivision, language="en_US", categories=tuple(categories)
+    )
+
+
 def days_between(after: date, through: date) -> Iterator[date]:
+    """Each day after the one, up to and including the other."""
     return (after + timedelta(days=n + 1) for n in range((through - after).days))

@@ -1,7 +1,6 @@
-"""[calendar], and the hours that it and a job's `working_hours` take."""
+"""[calendar] and [calendars.NAME], and the hours that they and a job's `working_hours` take."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import pairwise
@@ -11,13 +10,16 @@ from typing import Annotated, NamedTuple, Self
 import holidays
 from pydantic import AfterValidator, PlainValidator, model_validator
 
-from jobs.runtime.fields import Section
-from jobs.runtime.times import DAY, show_span
+from jobs.runtime.fields import Section, Zone
+from jobs.runtime.times import DAY
 
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 NOON = timedelta(hours=12)
-_TIME = r"([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)"
-_SHIFT = re.compile(rf"{_TIME} ?[-\u2013] ?{_TIME}")
+_TIME = r"(?:(?:[01]?\d|2[0-3]):[0-5]\d|24:00)"
+_AM_PM = r"(?:0?[1-9]|1[0-2])(?::[0-5]\d)? ?[aApP][mM]"
+SHIFT_PATTERN = f"(?:{_TIME} ?[-\u2013] ?{_TIME}|{_AM_PM} ?[-\u2013] ?{_AM_PM})"
+# A table's `clock` column takes these beside the names of calendars.
+RESERVED_NAMES = ("business", "24x7")
 
 
 class Shift(NamedTuple):
@@ -40,16 +42,6 @@ class Hours:
     def on(self, day: date) -> tuple[Shift, ...]:
         """The shifts of a business day. One that the week leaves out has the most usual ones."""
         return self.days[day.weekday()] or mode(filter(None, self.days))
-
-    def doubts(self) -> Iterator[str]:
-        """Of shifts such as "9:00-5:00", whose end is likely meant to be in the afternoon."""
-        for shift in sorted({each for shifts in self.days for each in shifts}):
-            meant = Shift(shift.start, shift.end - NOON)
-            if shift.end > DAY and shift.start <= NOON < shift.end - shift.start < DAY:
-                yield (
-                    f"{shift} is a night shift of {show_span(shift.end - shift.start)}. "
-                    f'Times are on the 24-hour clock: if it ends the same day, write "{meant}"'
-                )
 
     def __str__(self) -> str:
         if not self.is_week:
@@ -104,18 +96,43 @@ def _weekdays(names: str) -> list[int]:
 
 
 def _shifts(value: object) -> tuple[Shift, ...]:
-    texts = value if isinstance(value, list) else [value]
+    texts = [str(each).strip() for each in (value if isinstance(value, list) else [value])]
     if not texts:
         raise ValueError('the list is empty. Write hours such as "09:00-18:00"')
-    return tuple(sorted(map(_shift, texts)))
+    shifts = list(map(_shift, texts))
+    for text, (earlier, shift) in zip(texts[1:], pairwise(shifts), strict=True):
+        is_unpadded = re.fullmatch(r"[1-9]:\d\d\D+[1-9]:\d\d", text)
+        if is_unpadded and shift.start < earlier.start and earlier.end <= shift.start + NOON:
+            raise _ambiguous(text, Shift(shift.start + NOON, shift.end + NOON), shift)
+    return tuple(sorted(shifts))
 
 
-def _shift(text: object) -> Shift:
-    if not (match := _SHIFT.fullmatch(str(text).strip())):
-        raise ValueError('write hours such as "09:00-18:00" or ["09:00-12:00", "13:00-18:00"]')
-    start = timedelta(hours=int(match[1]) % 24, minutes=int(match[2]))
-    end = timedelta(hours=int(match[3]) % 24, minutes=int(match[4]))
-    return Shift(start, end if end > start else end + DAY)
+def _shift(text: str) -> Shift:
+    if not re.fullmatch(SHIFT_PATTERN, text):
+        raise ValueError(
+            'write hours such as "09:00-18:00", "9am-6pm" or ["09:00-12:00", "13:00-18:00"]'
+        )
+    first, last = re.split(" ?[-\u2013] ?", text.lower())
+    start, end = _time_of_day(first), _time_of_day(last)
+    if end == DAY - timedelta(minutes=1):
+        end = DAY  # whoever writes 23:59 does not mean to stop the clock for a minute
+    shift = Shift(start, end if end > start else end + DAY)
+    if re.fullmatch(r"[1-9]:\d\d", last) and end <= start < NOON + timedelta(hours=1):
+        raise _ambiguous(text, Shift(start, end + NOON), shift)
+    return shift
+
+
+def _time_of_day(text: str) -> timedelta:
+    hour, _, minute = text.rstrip("apm ").partition(":")
+    hours = int(hour) % 12 + 12 * text.endswith("pm") if text.endswith("m") else int(hour) % 24
+    return timedelta(hours=hours, minutes=int(minute or 0))
+
+
+def _ambiguous(text: str, by_day: Shift, by_night: Shift) -> ValueError:
+    return ValueError(
+        f'"{text}" can be read in two ways. Write "{by_day}" for the day, or "{by_night}" for a '
+        "night shift"
+    )
 
 
 ALL_DAY = parse_hours("00:00-24:00")
@@ -129,25 +146,41 @@ class CalendarSettings(Section):
     hours: Annotated[Hours, PlainValidator(parse_hours)] | None = None
 
     @model_validator(mode="after")
-    def _is_a_real_calendar(self) -> Self:
+    def _has_no_day_twice(self) -> Self:
         if both := self.extra_holidays & self.extra_workdays:
             raise ValueError(f"{min(both)} is in both extra_holidays and extra_workdays")
+        return self
+
+    def completed_by(self, usual: "CalendarSettings") -> "CalendarSettings":
+        """Itself if it names a country, and otherwise the usual calendar with its own settings."""
+        if self.country:
+            return self
+        own = {name: getattr(self, name) for name in self.model_fields_set}
+        worked = {"extra_workdays": usual.extra_workdays - self.extra_holidays}
+        return usual.model_copy(update=worked | own)
+
+    def fit(self, where: str) -> None:
+        """Raise a ValueError, which begins with `where`, unless its place is a known one."""
         if self.country is None:
             if self.subdivision:
-                raise ValueError("a subdivision needs a country")
-            return self
+                raise ValueError(f"{where}: a subdivision needs a country")
+            return
         try:
             country = holidays.country_holidays(self.country)
         except NotImplementedError:
             raise ValueError(
-                f'country "{self.country}" is unknown. Write an ISO code such as "KR" or "US"'
+                f'{where}: country "{self.country}" is unknown. Write an ISO code such as "KR" or '
+                '"US"'
             ) from None
         if self.subdivision and self.subdivision not in (
             *country.subdivisions,
             *country.subdivisions_aliases,
         ):
             raise ValueError(
-                f'{self.country} has no subdivision "{self.subdivision}" '
+                f'{where}: {self.country} has no subdivision "{self.subdivision}" '
                 f"(it has: {', '.join(country.subdivisions) or 'none'})"
             )
-        return self
+
+
+class NamedCalendar(CalendarSettings):
+    timezone: Zone | None = None

@@ -12,7 +12,7 @@ from jobs.calendar import schedule
 from jobs.calendar.clock import WorkingTime
 from jobs.calendar.days import Calendar
 from jobs.calendar.schedule import Timetable
-from jobs.calendar.settings import ALL_DAY, CalendarSettings, Hours, parse_hours
+from jobs.calendar.settings import ALL_DAY, CalendarSettings, Hours, NamedCalendar, parse_hours
 from jobs.runtime.errors import protect
 from jobs.runtime.fields import (
     Channel,
@@ -24,7 +24,7 @@ from jobs.runtime.fields import (
     WebAddress,
     matching,
 )
-from jobs.runtime.values import as_code
+from jobs.runtime.values import as_code, fold
 from jobs.runtime.waiting import computed_once
 from jobs.runtime.wording import did_you_mean
 from jobs.sources.source import Source
@@ -62,6 +62,15 @@ class Surroundings:
     has_people: bool
     sources: Mapping[str, Source]
     jobs: Mapping[str, "Job"]
+    calendars: Mapping[str, NamedCalendar]  # by their names as the settings have them
+
+    def calendar_named(self, name: str) -> tuple[CalendarSettings, ZoneInfo]:
+        """A named calendar and its zone. Raises a ValueError if there is none of that name."""
+        for each, calendar in self.calendars.items():
+            if fold(each) == fold(name):
+                return calendar, calendar.timezone or self.zone
+        hint = did_you_mean(name, self.calendars) or f" Add [calendars.{name}]"
+        raise ValueError(f'there is no calendar "{name}".{hint}')
 
 
 class Job(Section):
@@ -73,7 +82,7 @@ class Job(Section):
     kind: str
     channel: Channel
     schedule: Schedule = schedule.HOURLY
-    calendar: CalendarSettings | None = None
+    calendar: CalendarSettings | Text | None = None
     # Whoever knows this address can silence the alarm, so it is kept like a secret.
     heartbeat_url: Annotated[WebAddress, AfterValidator(protect)] | None = None
     fixed_id: JobName | None = Field(None, alias="id")
@@ -162,17 +171,31 @@ class Job(Section):
             raise ValueError(f'{self.where}.{setting}: "{name}" is not a source of kind "sql"')
         return source
 
+    def usual_calendar(self) -> tuple[CalendarSettings, ZoneInfo]:
+        """The calendar and zone that it has unless its `calendar` says otherwise."""
+        return self._around.calendar, self._around.zone
+
+    @computed_once
+    def calendar_and_zone(self) -> tuple[CalendarSettings, ZoneInfo]:
+        if isinstance(self.calendar, str):
+            try:
+                return self._around.calendar_named(self.calendar)
+            except ValueError as error:
+                raise ValueError(f"{self.where}.calendar: {error}") from None
+        usual, zone = self.usual_calendar()
+        return self.calendar.completed_by(usual) if self.calendar else usual, zone
+
     @property
     def zone(self) -> ZoneInfo:
         """The zone of its schedule, its dates and its hours."""
-        return self._around.zone
+        return self.calendar_and_zone[1]
 
     def local_date(self, moment: datetime) -> date:
         return moment.astimezone(self.zone).date()
 
     @property
     def calendar_settings(self) -> CalendarSettings:
-        return self.calendar or self._around.calendar
+        return self.calendar_and_zone[0]
 
     def new_calendar(self) -> Calendar:
         """Make its calendar. Like the three below, that serves one thread only."""
@@ -182,9 +205,13 @@ class Job(Section):
         """Its `working_hours`, or real time if it has none."""
         return WorkingTime(self.shifts, self.new_calendar())
 
-    def business_time(self) -> WorkingTime:
-        """The `hours` of its calendar. Without them, a business day is 24 hours."""
-        return WorkingTime(self.calendar_settings.hours or ALL_DAY, self.new_calendar())
+    def business_time(self, name: str = "") -> WorkingTime:
+        """The `hours` of its calendar, or of the named one. Without them, a day is 24 hours.
+
+        Raises a ValueError if no calendar has that name.
+        """
+        calendar, zone = self._around.calendar_named(name) if name else self.calendar_and_zone
+        return WorkingTime(calendar.hours or ALL_DAY, Calendar(calendar, zone))
 
     def timetable(self) -> Timetable:
         by_day = self.only_on_business_days

@@ -6,7 +6,7 @@ from typing import Annotated, Self, TypeVar
 
 from pydantic import Field, model_validator
 
-from jobs.calendar.settings import CalendarSettings
+from jobs.calendar.settings import RESERVED_NAMES, CalendarSettings, NamedCalendar
 from jobs.kinds.cases.settings import CasesJob
 from jobs.kinds.conditions import ConditionsJob
 from jobs.kinds.deadlines.settings import DeadlinesJob
@@ -15,6 +15,7 @@ from jobs.kinds.job import Job, JobName, Surroundings
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import SettingsError
 from jobs.runtime.fields import Duration, Encoding, LocalPath, Section, Zone
+from jobs.runtime.values import fold
 from jobs.runtime.wording import did_you_mean
 from jobs.settings.service import FailureEmail, Monitoring, SlackSettings
 from jobs.sources.jira.settings import JiraSource
@@ -36,19 +37,39 @@ class Settings(Section):
     failure_email: FailureEmail | None = None
     monitoring: Monitoring | None = None
     calendar: CalendarSettings = CalendarSettings()
+    calendars: dict[JobName, NamedCalendar] = Field(default_factory=dict)
     sources: dict[str, Annotated[SqlSource | JiraSource, BY_KIND]] = Field(default_factory=dict)
     jobs: dict[JobName, Annotated[AnyJob, BY_KIND]] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _calendars_are_real(self) -> Self:
+        self.calendar.fit("calendar")
+        names = list(map(fold, self.calendars))
+        for name, calendar in self.calendars.items():
+            calendar.fit(where := f"calendars.{name}")
+            if fold(name) in RESERVED_NAMES:
+                raise ValueError(f"{where}: that is the name of a built-in clock. Choose another")
+            if names.count(fold(name)) > 1:
+                raise ValueError(f"{where}: another calendar's name differs only in spelling")
+        return self
 
     @model_validator(mode="after")
     def _jobs_fit_their_sources(self) -> Self:
         for name, source in self.sources.items():
             source.fit(name, self.retry_wait)
         around = Surroundings(
-            self.timezone, self.calendar, self.encoding, bool(self.people), self.sources, self.jobs
+            self.timezone,
+            self.calendar,
+            self.encoding,
+            bool(self.people),
+            self.sources,
+            self.jobs,
+            self.calendars,
         )
         for name, job in self.jobs.items():
             job.place(name, around)
         for job in self.jobs.values():
+            job.calendar_settings.fit(f"{job.where}.calendar")
             job.fit()
         ids = [job.id.lower() for job in self.jobs.values()]
         if twice := [each for each in ids if ids.count(each) > 1]:

@@ -9,13 +9,11 @@ from dateutil.relativedelta import relativedelta
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from jobs.calendar.settings import WEEKDAYS, Hours
+from jobs.calendar.settings import SHIFT_PATTERN, WEEKDAYS, Hours
 from jobs.runtime.fields import Matching
 from jobs.runtime.times import UNITS
 from jobs.settings.root import Settings
 from jobs.sla.targets import Target
-
-_TIME = r"(([01]?\d|2[0-3]):[0-5]\d|24:00)"
 
 
 def _in_any_case(pattern: str) -> str:
@@ -34,7 +32,7 @@ def _zone() -> JsonSchemaValue:
 
 
 def _hours() -> JsonSchemaValue:
-    pattern = f"^\\s*{_TIME} ?[-\u2013] ?{_TIME}\\s*$"
+    pattern = rf"^\s*{SHIFT_PATTERN}\s*$"
     shift = {"type": "string", "pattern": pattern, "examples": ["09:00-18:00"]}
     shifts = [shift, {"type": "array", "items": shift, "minItems": 1}]
     day = rf"\s*{_in_any_case('|'.join(WEEKDAYS))}\s*"

@@ -121,7 +121,7 @@ MISTAKES = [
     (clock_ahead_by(-9 * HOUR), "warn", "9h behind Slack's"),
     (direct_on_the_first_manifest, "fail", "jobs.cases.direct: the app lacks scopes"),
     (setting("jobs.overdue", schedule="0 10,15 * * *"), "warn", "later runs post nothing"),
-    (setting("calendar", country="GB"), "warn", "Set subdivision"),
+    (setting("calendar", country="AU"), "warn", "Set subdivision"),
     (deactivated_since_the_last_run, "warn", "Ann (deactivated in Slack)"),
     (paused, "warn", "/alerts resume cases"),
     (people("name,slack_id\nAnn,UNOBODY\n"), "warn", "Ann (not the ID of any Slack member)"),

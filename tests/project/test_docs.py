@@ -13,7 +13,7 @@ from bot.cli.main import duebell
 from bot.listeners import alerts, help, overdue
 from bot.runs.status import JobStatus
 from bot.service.monitoring import GAUGES
-from jobs.calendar.settings import CalendarSettings
+from jobs.calendar.settings import CalendarSettings, NamedCalendar
 from jobs.kinds.cases.rules import Verdict as CaseVerdict
 from jobs.kinds.overdue.settings import TableSettings
 from jobs.settings.load import load_settings
@@ -30,6 +30,7 @@ SECTIONS = {
     Settings: "top-level",
     SlackSettings: "slack",
     CalendarSettings: "calendar",
+    NamedCalendar: "named-calendars",
     FailureEmail: "failure-email",
     Monitoring: "monitoring",
     SqlSource: "sql-sources",

@@ -40,7 +40,7 @@ def test_export_needs_no_token_and_changes_nothing(desk):
 )
 @pytest.mark.parametrize(
     ("hours", "doubt"),
-    [("9:00-5:00", 'write "09:00-17:00"'), (None, "calendar has no hours"), ("9:00-17:00", "")],
+    [(None, "calendar has no hours"), ("9:00-17:00", "")],
 )
 def test_whoever_tries_settings_out_hears_of_hours_that_look_wrong(desk, command, hours, doubt):
     desk.team.set("calendar", hours=hours)

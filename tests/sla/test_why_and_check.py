@@ -1,5 +1,3 @@
-from datetime import date
-
 import pytest
 
 from bot.checks.calendar import calendar_findings
@@ -120,19 +118,15 @@ def calendar_check(team, job="overdue", **calendar):
     return list(calendar_findings(JobContext(settings, None, settings.job(job), at("12 10:00"))))
 
 
-@pytest.mark.parametrize(
-    ("hours", "is_slip"), [("09:00-05:00", True), ("22:00-06:00", False), ("09:00-24:00", False)]
-)
-def test_the_hours_are_shown_and_a_slip_of_the_clock_is_warned_of(team, hours, is_slip):
-    shown = " ".join(each.text for each in calendar_check(team, country="KR", hours=hours))
-    assert f"hours: {hours}" in shown
-    assert ("night shift of 20 h" in shown, '"09:00-17:00"' in shown) == (is_slip, is_slip)
+@pytest.mark.parametrize("hours", ["09:00-05:00", "22:00-06:00", "09:00-24:00"])
+def test_the_hours_are_shown(team, hours):
+    assert f"hours: {hours}" in calendar_check(team, country="KR", hours=hours)[0].text
 
 
 def test_a_calendar_that_leaves_out_common_days_off_is_warned_of(team):
-    _, warning = calendar_check(team, country="GB")
-    assert "2025-04-21 Easter Monday, 2025-08-25 Late Summer Bank Holiday." in warning.text
-    assert warning.lines == ("extra_holidays = [2025-04-21, 2025-08-25]",)
+    _, warning = calendar_check(team, country="AU")
+    assert "2025-06-09 King's Birthday, 2025-10-06 Labor Day." in warning.text
+    assert warning.lines == ("extra_holidays = [2025-06-09, 2025-10-06]",)
     assert "Set country under" in calendar_check(team)[0].text
     assert calendar_check(team, "cases") == []
 
@@ -141,7 +135,7 @@ def test_a_calendar_that_leaves_out_common_days_off_is_warned_of(team):
     "calendar",
     [
         {"country": "GB", "subdivision": "SCT"},
-        {"country": "GB", "extra_holidays": [date(2025, 4, 21), date(2025, 8, 25)]},
+        {"country": "GB"},
         {"country": "DE"},
         {"country": "KR"},
     ],

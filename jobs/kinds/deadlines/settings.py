@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, PlainValidator
 
@@ -78,9 +79,8 @@ class DeadlinesJob(JobWithMaxAlerts):
     def fit(self) -> None:
         self.overdue_job()
 
-    @property
-    def calendar_settings(self) -> CalendarSettings:
-        return self.calendar or self.overdue_job().calendar_settings
+    def usual_calendar(self) -> tuple[CalendarSettings, ZoneInfo]:
+        return self.overdue_job().calendar_and_zone
 
     def overdue_job(self) -> OverdueJob:
         """The job that `backlog` names. Raises a ValueError unless that is an overdue job."""
