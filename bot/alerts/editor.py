@@ -146,7 +146,7 @@ class Editor:
         if entry.alert or (alert.handed_over and destinations.is_conversation(entry.channel)):
             alert = replace(alert, news={"fields": (alert.news or {}).get("fields", {})})
         if not layout.has_blocks(copy):
-            text = layout.plain_text(alert, copy, self._context.settings.timezone)
+            text = layout.plain_text(alert, copy, self._context.job.zone)
             block_ids = [stamp.stamp_of(alert, self._recovery.count_replies(alert))]
             return {"text": text, "metadata": marker.metadata(block_ids)}
         parts = Parts.of(copy) if entry.alert else Parts.of(copy).with_news(alert)

@@ -167,7 +167,7 @@ class AlertRecovery(Recovery):
         has_buttons = settings.slack.buttons and self._job.schedule != schedule.OFF
         return layout.alert_message(
             alert, parts,
-            replies=self.count_replies(alert), has_buttons=has_buttons, zone=settings.timezone,
+            replies=self.count_replies(alert), has_buttons=has_buttons, zone=self._job.zone,
             name=name,
         )  # fmt: skip
 
@@ -177,9 +177,9 @@ class AlertRecovery(Recovery):
 
     def _reply(self, alert: Alert, kind: Kind, key: str) -> str | None:
         """None where the alert has moved on since this was queued."""
-        settings, job = self._context.settings, self._job
+        job = self._job
         if kind is Kind.NOTE and alert.recorded != stamp.visible_state(alert):
-            return layout.note(alert, settings.timezone, self._name)
+            return layout.note(alert, self._job.zone, self._name)
         if key == life.owner_ping_key(job.id, alert):
             return layout.owner_ping(alert, addressee(job, alert, self.roster).text)
         if job.escalate and alert.round_at and key == life.escalation_key(job.id, alert):

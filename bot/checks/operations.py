@@ -25,7 +25,7 @@ def state_folder(settings: Settings) -> Finding:
 
 def timetable(context: JobContext[Job]) -> Iterator[Finding]:
     settings, job, where = context.settings, context.job, context.where
-    zone = settings.timezone
+    zone = job.zone
     coming = list(islice(job.timetable().runs_after(context.now), SHOWN))
     if until := context.record().pause_end(context.now):
         resume = f"{settings.slack.commands.alerts} resume {job.name}"
@@ -39,7 +39,7 @@ def timetable(context: JobContext[Job]) -> Iterator[Finding]:
         yield passed(f"{where}.schedule: next runs are {times}")
     else:
         yield failed(f"{where}.schedule: it never fires in working time. Change it")
-    days = [settings.local_date(time) for time in coming]
+    days = [job.local_date(time) for time in coming]
     if job.only_on_business_days and len(set(days)) < len(days):
         yield warned(
             f"{where}.schedule: it fires more than once a day, but a day has one digest, so the "

@@ -16,8 +16,8 @@ def export_backlog(settings: Settings, name: str, at: str | None, form: str) -> 
     with progress_bars():
         backlog = read_backlog(job, now, report, exact=True)
     if form == "json":
-        print_json(list(export.rows(backlog.tickets, backlog.assignees, settings.timezone)))
+        print_json(list(export.rows(backlog.tickets, backlog.assignees, job.zone)))
     else:
-        print_bytes(export.csv_bytes(backlog.tickets, backlog.assignees, settings.timezone))
+        print_bytes(export.csv_bytes(backlog.tickets, backlog.assignees, job.zone))
     print_warnings(report)
     print_doubts(job, backlog.tickets)

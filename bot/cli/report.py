@@ -34,7 +34,7 @@ def show_report(
     elif form == "csv":
         print_bytes(spreadsheet(("sla", "by", "name", *FIGURES), _as_rows(report)))
     else:
-        zone = settings.timezone
+        zone = job.zone
         _draw(report, f"from {show_time(first, zone)} and before {show_time(last, zone)}", trial)
     print_warnings(notes)
 

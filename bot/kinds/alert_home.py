@@ -73,7 +73,7 @@ class AlertHome:
             yield f"and {total - len(shown):,} older"
 
     def _line(self, viewer: Viewer | None, alert: Alert) -> str:
-        zone, url = self.context.settings.timezone, self._link_for(viewer, alert)
+        zone, url = self.context.job.zone, self._link_for(viewer, alert)
         is_own = viewer and viewer.user.is_known_as(alert.handle)
         parts = (
             layout.subject_link(alert),

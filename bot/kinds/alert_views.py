@@ -67,7 +67,7 @@ class AlertViews(Views[SomeJob]):
         newest = found[-1]
         lines = [f"*{link(newest.url, subject)}* in {self.job.name}"]
         for alert in found:
-            raised = f"• {when(alert.activity_at, self.settings.timezone)}:"
+            raised = f"• {when(alert.activity_at, self.job.zone)}:"
             lines.append(" ".join([raised, *self.story(alert), self.whereabouts(alert.key)]))
         return [Explanation(lines, newest.handle, newest.destination)]
 
@@ -84,7 +84,7 @@ class AlertViews(Views[SomeJob]):
             said.append("Not pinged: the owner has no active Slack member in the people file.")
         if alert.escalated and alert.status != Status.OPEN:
             said.append("Escalated.")
-        return [*said, layout.status_line(alert, self.settings.timezone) or "Nobody is on it yet."]
+        return [*said, layout.status_line(alert, self.job.zone) or "Nobody is on it yet."]
 
     def whereabouts(self, key: str) -> str:
         """An alert in direct messages is found where its newest ping went."""
@@ -107,7 +107,7 @@ class SetViews(AlertViews[SomeJob]):
     def story(self, alert: Alert) -> list[str]:
         said = super().story(alert)
         if (since := alert.missing_since) and not life.is_over(alert):
-            said.append(f"Its row has been gone since {when(since, self.settings.timezone)}.")
+            said.append(f"Its row has been gone since {when(since, self.job.zone)}.")
             said.append(self.why_still_open((self.context.record().read_at or self.now) - since))
         return said
 
@@ -118,7 +118,7 @@ class SetViews(AlertViews[SomeJob]):
         if (read_at := self.context.record().read_at) is None:
             return f"{self.job.name} has not read its source yet."
         return (
-            f"{self.job.name} last read its source at {when(read_at, self.settings.timezone)}, and "
+            f"{self.job.name} last read its source at {when(read_at, self.job.zone)}, and "
             "has raised no alert on it. Keys are compared exactly."
         )
 
@@ -161,7 +161,7 @@ class WindowViews(AlertViews[SomeWindowJob]):
         return text
 
     def never_seen(self) -> str:
-        record, zone, name = self.context.record(), self.settings.timezone, self.job.name
+        record, zone, name = self.context.record(), self.job.zone, self.job.name
         if record.read_at is None:
             return f"{name} has not read its view yet."
         read = f"{name} last read its view at {when(record.read_at, zone)}"

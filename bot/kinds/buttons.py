@@ -73,7 +73,7 @@ def _after(
 ) -> Alert:
     user, now = viewer.user.id, context.now
     if life.is_over(alert):
-        raise Declined(layout.status_line(alert, context.settings.timezone))
+        raise Declined(layout.status_line(alert, context.job.zone))
     holder = alert.holder if alert.status == Status.ACKNOWLEDGED and alert.holder != user else None
     if action in (layout.SNOOZE, layout.RELEASE) and holder and not viewer.leads(context.job):
         raise Declined(

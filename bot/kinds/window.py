@@ -151,7 +151,7 @@ class WindowRuns(AlertRuns[SomeJob], Generic[SomeJob, Row]):
 
     def _advance(self, window: Window, watermark: datetime | None, judged: Judged) -> None:
         state, job, now, record = self.state, self.job, self.now, self.context.record()
-        if shows_true_lag(job, record, now, self.settings.timezone):
+        if shows_true_lag(job, record, now, self.job.zone):
             lags.add(state, now, judged.lags)
         if missed := gap(job, record, now):
             job_records.note_gap(state, *missed)
@@ -175,7 +175,7 @@ class WindowRuns(AlertRuns[SomeJob], Generic[SomeJob, Row]):
 
     def stalls_at(self, times: Sequence[datetime]) -> datetime:
         calendar = self.job.new_calendar()
-        return stalls_at(self.job, times, calendar, self.settings.timezone)
+        return stalls_at(self.job, times, calendar, self.job.zone)
 
     def mark_sent(self, ids: set[str]) -> tuple[str, set[str], str]:
         state, _job = self.state, self.job.id
@@ -203,5 +203,5 @@ def recent_lag(context: JobContext[WindowJob]) -> lags.Lag | None:
 
 
 def window_warnings(context: JobContext[WindowJob], *, can_stall: bool) -> list[str]:
-    zone, lag = context.settings.timezone, recent_lag(context)
+    zone, lag = context.job.zone, recent_lag(context)
     return freshness_warnings(context.job, context.record(), lag, zone, can_stall=can_stall)

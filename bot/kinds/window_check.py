@@ -51,7 +51,7 @@ def _left_out(context: JobContext[WindowJob], times: Sequence[datetime]) -> Iter
             remedy = "The job has read nothing yet, so move the state aside to start it afresh"
         yield warned(
             f"{context.where}: the first run had a shorter lookback, so nothing before "
-            f"{show_time(before, context.settings.timezone)} alerts. That leaves out "
+            f"{show_time(before, context.job.zone)} alerts. That leaves out "
             f"{counted(missed, 'row')} within today's lookback. {remedy}"
         )
 
@@ -63,6 +63,6 @@ def _long_breaks(context: JobContext[WindowJob]) -> Iterator[Finding]:
     length, start = max(breaks, default=(timedelta(), now))
     if (needed := length + job.lookback) > job.max_lookback:
         yield warned(
-            f"{context.where}: the days off after {show_time(start, context.settings.timezone)} "
+            f"{context.where}: the days off after {show_time(start, context.job.zone)} "
             f'would put activity out of reach. Set max_lookback = "{needed.days + 1}d"'
         )

@@ -33,9 +33,7 @@ def pause(request: Request, words: list[str]) -> Message:
     kind.check_pause(until)
     job_records.pause_until(request.state.of(job.id), until)
     log.info(f"{job.name}: paused by {request.user.id}")
-    return blocks.note(
-        f"{job.name} is paused until {when(until, request.settings.timezone)}. {kind.pause_effect}"
-    )
+    return blocks.note(f"{job.name} is paused until {when(until, job.zone)}. {kind.pause_effect}")
 
 
 def resume(request: Request, words: list[str]) -> Message:

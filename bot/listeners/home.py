@@ -68,7 +68,7 @@ def _packed(part: list[Block], share: int) -> list[Block]:
 
 def _why_stale(request: Request, job: Job) -> list[Block]:
     if until := job_records.get(request.state.of(job.id)).pause_end(request.now):
-        return [blocks.section(f"*Paused* until {when(until, request.settings.timezone)}.")]
+        return [blocks.section(f"*Paused* until {when(until, job.zone)}.")]
     if (run := runs.last(request.state.of(job.id))) and run.outcome == Outcome.FAILED:
         return [blocks.section("*The last run failed*, so there may be more than is shown here.")]
     return []

@@ -120,7 +120,7 @@ def _breakdown(request: Request, job: OverdueJob, typed: str, is_private: bool) 
         context = request.context(job)
         breakdown = breakdowns.breakdown_of(context, dimensions[typed], sight)
         if channel is None:
-            return breakdown_layout.summary(breakdown, request.settings.timezone, private=True)
+            return breakdown_layout.summary(breakdown, job.zone, private=True)
         summary = breakdowns.queue_breakdown(context, breakdown, channel)
         return _posted(request, job, channel, summary)
 

@@ -79,7 +79,7 @@ def _mail(settings: Settings, job: Job, run: Run, news: str) -> bool:
     message["From"], message["To"] = email.sender, ", ".join(email.to)
     message["Date"], message["Message-ID"] = formatdate(), make_msgid(domain="duebell")
     message.set_content(
-        f"Job: {job.name}\nRun: {show_time(run.at, settings.timezone)}, {run.outcome}\n\n"
+        f"Job: {job.name}\nRun: {show_time(run.at, job.zone)}, {run.outcome}\n\n"
         f"{run.detail or 'It works again.'}\n\nFor more, run `duebell status` or `duebell check`.\n"
     )
     try:

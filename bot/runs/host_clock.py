@@ -44,7 +44,7 @@ def mend_state(context: JobContext[Job], slack: SlackApi) -> None:
         return
     now = max(context.now, wall_clock(), theirs)
     if pruning.holds_times_after(state, now + CLOCK_MARGIN):
-        local = now.astimezone(context.settings.timezone)
+        local = now.astimezone(context.job.zone)
         longest = max(LONGEST_WAIT, job.reach)
         pruning.forget_the_future(state, local, now + CLOCK_MARGIN, longest)
         context.report.warn(

@@ -73,7 +73,7 @@ def replay(
     return Replay(
         by_type=Counter(alert.header for alert in raised),
         by_person=Counter(alert.owner or "No owner" for alert in raised),
-        by_day=Counter(str(settings.local_date(alert.activity_at)) for alert in raised),
+        by_day=Counter(str(job.local_date(alert.activity_at)) for alert in raised),
         verdicts=Counter(each.verdict for each in judged),
         plain_window=compared,
         missed_by_plain_window=sum(alert.key not in caught for alert in raised),

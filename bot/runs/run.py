@@ -165,5 +165,5 @@ def _forget_the_old(context: JobContext[Job]) -> None:
 
 def _why_skip(context: JobContext[Job]) -> str | None:
     if until := context.record().pause_end(context.now):
-        return f"paused until {show_time(until, context.settings.timezone)}"
+        return f"paused until {show_time(until, context.job.zone)}"
     return context.job.timetable().why_off_duty(context.now)

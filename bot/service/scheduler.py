@@ -54,7 +54,7 @@ class Scheduler:
         self._ticker.at_once(partial(self._attempt, self._send_waiting, job))
 
     def _next_run(self, job: Job, after: datetime) -> datetime | None:
-        return next(schedule.times_after(job.schedule, after, self._settings.timezone), None)
+        return next(schedule.times_after(job.schedule, after, job.zone), None)
 
     def _unless_just_failed(self, task: Task, job: Job) -> None:
         if time.monotonic() >= self._retry_at.get((task, job.id), 0):

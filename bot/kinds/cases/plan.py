@@ -41,7 +41,7 @@ class CaseSubjects:
     def draft(self, alert: CaseAlert, window: Window) -> Draft:
         lead, job, owner = alert.lead, self.context.job, self._owner(alert.lead)
         late_by = self.context.now - lead.created_at if lead.created_at < window.opens else None
-        zone = self.context.settings.timezone
+        zone = self.context.job.zone
         subject = Subject(
             lead.case_number, owner, alert.header.value, layout.case_url(job, lead.case_number),
             lead.route, lambda: layout.case_alert(job, alert, owner.match.name, zone, late_by),

@@ -70,7 +70,7 @@ def _cases_named(kind: CasesViews, typed: str) -> list[Explanation]:
 
 
 def _explain(kind: CasesViews, case: str, judgements: list[Judgement]) -> Explanation:
-    job, zone = kind.job, kind.settings.timezone
+    job, zone = kind.job, kind.job.zone
     judgements.sort(key=lambda each: each.created_at)
     shown = judgements[-MOST_ACTIVITIES:]
     title = f"*Case {link(case_url(job, case), case)}* in {job.name}"

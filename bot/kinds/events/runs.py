@@ -52,7 +52,7 @@ class EventsRuns(WindowRuns[EventsJob, Event]):
     def _remarks(self, at: datetime, window: Window) -> Iterator[str]:
         shown = self.job.templates
         if "created_at" not in (*shown.title.columns, *shown.text.columns, *shown.fields):
-            yield when(at, self.settings.timezone)
+            yield when(at, self.job.zone)
         if at < window.opens:
             yield f"Arrived late: first seen {show_duration(self.now - at)} after it happened"
 

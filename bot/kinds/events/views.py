@@ -33,7 +33,7 @@ class EventsViews(WindowViews[EventsJob]):
         judged = verdicts.of_activities(self.state, [subject]).get(subject)
         if judged is None:
             return [Explanation([title, _VERDICTS[Verdict.MARKED_SENT]])] if mark else []
-        seen = when(judged.first_seen, self.settings.timezone)
+        seen = when(judged.first_seen, self.job.zone)
         line = f"• First seen {seen}. {_VERDICTS[Verdict(judged.verdict)]}"
         return [
             Explanation(
@@ -44,6 +44,6 @@ class EventsViews(WindowViews[EventsJob]):
     def never_seen(self) -> str:
         record, name = self.context.record(), self.job.name
         if record.read_at and record.watermark is None:  # which is no fault in a quiet log
-            read_at = when(record.read_at, self.settings.timezone)
+            read_at = when(record.read_at, self.job.zone)
             return f"{name} last read its source at {read_at}, and has found no row yet."
         return super().never_seen()

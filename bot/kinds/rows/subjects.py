@@ -75,7 +75,7 @@ class RowSubjects:
         return url if len(url) <= LONGEST_URL else ""
 
     def _content(self, row: Row, remarks: Remarks) -> Message:
-        url, zone = self._url(row), self._context.settings.timezone
+        url, zone = self._url(row), self._context.job.zone
         self._warn_unless_linked(url)
         layout = RowLayout(self._templates, row, self.owner(row.owner).match.name, zone)
         return layout.message(url, [inline(self._header), *remarks()])
