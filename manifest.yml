@@ -13,11 +13,11 @@ features:
     # To rename one, change it here and in slack.commands.
     - command: /overdue
       description: Overdue tickets, breakdowns and reports
-      usage_hint: me | @person | soon | snooze KEY UNTIL | team | by NAME | report | export | help
+      usage_hint: "me | soon | @person | snooze | unsnooze | team | by | trend | export | report | help"
       should_escape: true
     - command: /alerts
       description: How alerts are doing, why one came, and your leave
-      usage_hint: status | why KEY | away UNTIL [@cover] | back | help
+      usage_hint: "status | why | away | back | run | pause | resume | help"
       should_escape: true
 oauth_config:
   scopes:

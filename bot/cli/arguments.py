@@ -2,20 +2,10 @@
 
 from datetime import datetime, timedelta
 
-from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import SettingsError
 from jobs.runtime.times import parse_duration, wall_clock
 from jobs.runtime.values import as_time
 from jobs.settings.root import Settings
-
-
-def overdue_job(settings: Settings, name: str, command: str) -> OverdueJob:
-    """Raises a SettingsError that names the overdue jobs if this is not one."""
-    names = {job.name: job for job in settings.jobs_of(OverdueJob)}
-    if settings.job(name).name not in names:
-        others = f"Name one of: {', '.join(names)}" if names else "The settings have none"
-        raise SettingsError(f'{command} is for an overdue job, which "{name}" is not. {others}')
-    return names[name]
 
 
 def time_option(settings: Settings, option: str, text: str) -> datetime:

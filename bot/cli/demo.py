@@ -12,11 +12,9 @@ from bot.alerts.layout import ACKNOWLEDGE
 from bot.cli import sample
 from bot.cli.sample import ANALYSTS
 from bot.cli.terminal import Terminal
-from bot.delivery.recovery import marked
-from bot.kinds.table import views_of
+from bot.kinds.commands import Click, Request
 from bot.kinds.viewer import User
-from bot.listeners import alerts, overdue
-from bot.listeners.request import Request
+from bot.listeners.table import BUTTONS, answer_command
 from bot.runs.run import run_job, send_waiting
 from bot.slack import blocks
 from bot.slack.blocks import Block
@@ -38,8 +36,13 @@ def show_demo(out: Console, today: datetime | None = None) -> None:
     out.width = min(out.width, WIDEST)
     with TemporaryDirectory(prefix="duebell-demo-") as folder:
         demo = Demo(Path(folder), out, last_business_morning(today or wall_clock()))
-        for chapter in (_digest, _case, _event, _condition, _deadline, _once_more):
+        for chapter in (_cases, _digest, _commands, _life, _deadline, _rows, _once_more):
             chapter(demo)
+
+
+def _cases(demo: "Demo") -> None:
+    demo.chapter("cases", "a customer writes, another replies, and a case leaves the queue")
+    demo.show(demo.run("cases"))
 
 
 def _digest(demo: "Demo") -> None:
@@ -47,34 +50,39 @@ def _digest(demo: "Demo") -> None:
     demo.show(demo.run("overdue"))
 
 
-def _case(demo: "Demo") -> None:
-    demo.chapter("cases", "a customer writes")
-    [alert] = demo.show(demo.run("cases"))
-    demo.step(2, 'Ana presses "I\'m on it".')
-    demo.press("cases", alert, sample.ANA, ACKNOWLEDGE)
-    demo.step(8, "The case passes to Bo.", "UPDATE activity SET owner = 'Bo'")
+def _commands(demo: "Demo") -> None:
+    demo.chapter("commands", "your own tickets, how the jobs are doing, and a breakdown")
+    demo.ask(sample.ANA, "/overdue me")
+    demo.ask(sample.ANA, "/alerts status cases")
+    demo.ask(sample.BO, "/overdue by category")
+
+
+def _life(demo: "Demo") -> None:
+    demo.chapter("cases", "an alert follows its case")
+    demo.step(2, f'Ana presses "I\'m on it" on {sample.CASE}.')
+    demo.press(sample.CASE, sample.ANA, ACKNOWLEDGE)
+    change = f"UPDATE activity SET {{}} WHERE case_number = '{sample.CASE}'"
+    demo.step(8, "The case passes to Bo.", change.format("owner = 'Bo'"))
     demo.show(demo.run("cases"))
-    demo.step(10, "Bo closes the case.", "UPDATE activity SET case_status = 'Closed'")
+    demo.step(10, "Bo closes the case.", change.format("case_status = 'Closed'"))
     demo.show(demo.run("cases"))
 
 
-def _event(demo: "Demo") -> None:
+def _rows(demo: "Demo") -> None:
     demo.chapter("events", "a new row, here a refund above 500")
     demo.show(demo.run("refunds"))
-
-
-def _condition(demo: "Demo") -> None:
     demo.chapter("conditions", "a row for as long as a query returns it")
     demo.show(demo.run("outages"))
     demo.step(5, "The store is back.", "UPDATE store SET is_online = 1")
+    demo.show(demo.run("outages"))
+    demo.step(5, "A second read confirms it.")
     demo.show(demo.run("outages"))
 
 
 def _deadline(demo: "Demo") -> None:
     demo.chapter("deadlines", "a ticket has used 75% of its four working hours")
     demo.show(demo.run("breaches"))
-    demo.ask(sample.CY, "/overdue soon")
-    demo.step(40, "Its time has run out.")
+    demo.step(45, "Its time has run out.")
     demo.show(demo.run("breaches"))
     demo.ask(sample.CY, f"/alerts why {sample.URGENT_TICKET} breaches")
 
@@ -86,7 +94,7 @@ def _once_more(demo: "Demo") -> None:
 
 
 def last_business_morning(moment: datetime) -> datetime:
-    """There is no digest on a day off, so the demo plays on the last day that had one."""
+    """Return 10:00 on the last business day, since there is no digest on a day off."""
     zone, calendar = ZoneInfo("Asia/Seoul"), Calendar(CalendarSettings(country="KR"))
     morning = datetime.combine(moment.astimezone(zone).date(), time(10), zone)
     # The story takes a little over an hour, and no run may be ahead of the clock.
@@ -118,27 +126,28 @@ class Demo:
             sample.change_sample(self._folder, statement)
 
     def run(self, name: str) -> list[Post]:
-        """Returns what it posted. Raises a Failure unless the run ends well."""
+        """Run a job, and return what it posted. Raises a Failure unless the run ends well."""
         before = len(self._slack.posts)
         run = run_job(self.settings, self._slack, self.settings.job(name), self._now).run
         if run.outcome != Outcome.OK:
             raise Failure(f"the demo's {name} job ended {run.outcome}: {run.detail}")
         return self._slack.posts[before:]
 
-    def press(self, name: str, post: Post, user: str, action: str) -> None:
-        message = self._slack.message(post.channel, post.ts, post.thread_ts)
-        [clicked] = marked(post.channel, [message or {}])
+    def press(self, case: str, user: str, action: str) -> None:
+        post = next(each for each in self._slack.posts if case in each.payload["text"])
+        message = self._slack.message(post.channel, post.ts, post.thread_ts) or {}
         with open_state(self.settings.state) as state:
-            request = self._request(state, user)
-            views_of(request.context(self.settings.job(name))).press(request, clicked, action, "")
+            request = self._request(state, user, post.channel)
+            BUTTONS[action].answer(request, Click(action, "", message))
         self.show([])
 
     def ask(self, user: str, typed: str) -> None:
-        command, _, text = typed.partition(" ")
-        listener = overdue if command == "/overdue" else alerts
+        """Draw the private answer to a slash command, and whatever it posts."""
+        (command, text), before = typed.split(" ", 1), len(self._slack.posts)
         with open_state(self.settings.state) as state:
-            answer = listener.answer(self._request(state, user), text)
+            answer = answer_command(self._request(state, user), command, text)
         self.terminal.message(answer.blocks, f"{typed} (only {ANALYSTS[user]} sees this)")
+        self.show(self._slack.posts[before:])
 
     def show(self, posts: list[Post]) -> list[Post]:
         """Draw what is new in each edited message, and then these posts."""
@@ -150,10 +159,10 @@ class Demo:
         self.terminal.posts(posts)
         return posts
 
-    def _request(self, state: State, user: str) -> Request:
+    def _request(self, state: State, user: str, channel: str = "") -> Request:
         settings, slack, now = self.settings, self._slack, self._now
         return Request(
-            settings, slack, state, User(user), "", now,
+            settings, slack, state, User(user), channel, now,
             start_run=lambda job: run_job(settings, slack, job, now),
             send_waiting=lambda job: send_waiting(settings, slack, job, now),
         )  # fmt: skip

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import click
 
+from bot.listeners.table import slash_commands
 from bot.slack.manifest import install_link
 from jobs.people.people_file import COLUMNS
 from jobs.runtime.errors import Failure, SettingsError
@@ -59,7 +60,9 @@ def write_starters(config: Path, kinds: Sequence[str] = ()) -> None:
     _write(config, _starter(chosen or DEFAULT_KINDS))
     _write(people, ",".join(COLUMNS) + "\n")
     _write(config.parent / SCHEMA_FILE, settings_schema(), mode="w")
-    click.echo(STEPS.format(link=install_link(Commands()), config=config, people=people))
+    click.echo(
+        STEPS.format(link=install_link(slash_commands(Commands())), config=config, people=people)
+    )
 
 
 def settings_schema() -> str:

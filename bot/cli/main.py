@@ -93,7 +93,7 @@ def schema() -> None:
 @click.option("--send-test", is_flag=True, help="Post one message, and find it again.")
 def check(job: str | None, send_test: bool) -> None:
     """Try everything that a run needs, without posting."""
-    from bot.cli.check import run_checks
+    from bot.cli.trials import run_checks
 
     raise SystemExit(run_checks(_config(), job, send_test=send_test))
 
@@ -149,7 +149,7 @@ def why(key: str, at: str | None) -> None:
 )
 def export(job: str, at: str | None, form: str) -> None:
     """Print an overdue job's open tickets with their due times."""
-    from bot.cli.export import export_backlog
+    from bot.cli.tickets import export_backlog
 
     export_backlog(_settings(), job, at, form)
 
@@ -169,7 +169,7 @@ def export(job: str, at: str | None, form: str) -> None:
 )
 def report(job: str, start: str, end: str, sla: Path | None, form: str) -> None:
     """Show how many of an overdue job's resolved tickets met their SLA."""
-    from bot.cli.report import show_report
+    from bot.cli.tickets import show_report
 
     show_report(_settings(), job, start, end, sla, form)
 
@@ -182,7 +182,7 @@ def report(job: str, start: str, end: str, sla: Path | None, form: str) -> None:
 @click.option("--lookback", metavar="DURATION", help="The plain window to compare with.")
 def replay(job: str, start: str, end: str, lag: str, lookback: str | None) -> None:
     """Run a cases or events job over history, and post nothing."""
-    from bot.cli.replay import show_replay
+    from bot.cli.trials import show_replay
 
     show_replay(_settings(), job, start, end, lag, lookback)
 
@@ -199,7 +199,7 @@ def mark_sent(
     """Record any job's alerts or digests as sent, so that they never are."""
     if [bool(ids), bool(file), everything].count(True) != 1:
         raise click.UsageError("give either IDs, --file or --all")
-    from bot.cli.mark_sent import mark
+    from bot.cli.upkeep import mark
 
     click.echo(mark(_settings(), job, ids, file, at))
 
@@ -208,6 +208,6 @@ def mark_sent(
 @click.argument("target", type=click.Path(), required=False)
 def backup(target: str | None) -> None:
     """Copy the state safely, also while it is in use."""
-    from bot.cli.backup import back_up_state
+    from bot.cli.upkeep import back_up_state
 
     click.echo(back_up_state(_settings(), target))

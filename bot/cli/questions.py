@@ -8,7 +8,7 @@ import click
 
 from bot.cli.arguments import time_option
 from bot.cli.progress_bars import progress_bars
-from bot.cli.terminal import Terminal, console, print_doubts, print_warnings
+from bot.cli.terminal import Terminal, console, print_warnings
 from bot.kinds.table import views_of
 from bot.kinds.views import Views
 from bot.listeners.status import status_message
@@ -17,13 +17,10 @@ from bot.runs.scratch import scratch_state, state_to_ask
 from bot.runs.status import statuses_of
 from bot.slack.blocks import texts_of
 from jobs.kinds.job import Job
-from jobs.kinds.overdue.reading import read_backlog
-from jobs.kinds.overdue.settings import OverdueJob
-from jobs.runtime.errors import Failure, SettingsError, describe
+from jobs.runtime.errors import SettingsError
 from jobs.runtime.times import wall_clock
 from jobs.settings.context import JobContext
 from jobs.settings.root import Settings
-from storage import backlog
 from storage.files import open_state
 from storage.locks import socket_notice
 from storage.state import State
@@ -46,24 +43,24 @@ def show_status(settings: Settings, *, as_json: bool) -> None:
 
 
 def show_why(settings: Settings, subject: str, at: str | None = None) -> None:
-    """From the state, unless that has no answer and lacks a backlog, or `at` is given."""
+    """Explain a key from the state or, with `at` or where that has no answer, from a new read."""
     terminal, now = Terminal(console()), time_option(settings, "--at", at) if at else wall_clock()
     with state_to_ask(settings) as state:
-        kinds, jobs = _kinds(settings, state, now), settings.jobs_of(OverdueJob)
-        unread = [job for job in jobs if at or backlog.totals(state.of(job.id)) is None]
-        if at and not jobs:
-            raise SettingsError("--at is for the tickets of an overdue job, and there is none")
-        lines = [] if at else explain(kinds, subject)
-        if lines or not unread:
-            terminal.lines(lines or never_seen(kinds, subject))
+        if not at and (lines := explain(_kinds(settings, state, now), subject)):
+            terminal.lines(lines)
             return
     with scratch_state(settings, copy=True) as scratch, open_state(scratch.state) as state:
-        notes = [
-            _read_anew(JobContext(scratch, state.of(job.id), job, now), bool(at)) for job in unread
-        ]
         kinds = _kinds(scratch, state, now)
+        with progress_bars():
+            notes = {
+                kind: note for kind in kinds if (note := kind.read_anew(is_asked_for=bool(at)))
+            }
+        if at and not notes:
+            raise SettingsError("--at is for the tickets of an overdue job, and there is none")
+        for kind in notes:
+            print_warnings(kind.context.report)
         terminal.lines(explain(kinds, subject) or never_seen(kinds, subject))
-    for note in notes:
+    for note in notes.values():
         terminal.say(note, "dim")
 
 
@@ -71,23 +68,6 @@ def _kinds(settings: Settings, state: State, now: datetime) -> list[Views[Job]]:
     return [
         views_of(JobContext(settings, state.of(job.id), job, now)) for job in settings.jobs.values()
     ]
-
-
-def _read_anew(context: JobContext[OverdueJob], is_asked_for: bool) -> str:
-    """Returns a sentence on how that went. Raises a Failure only if the read was asked for."""
-    job = context.job
-    try:
-        with progress_bars():
-            read = read_backlog(job, context.now, context.report, exact=True)
-    except Failure as failure:
-        if is_asked_for:
-            raise
-        return f"{job.name} has no stored backlog, and cannot read one: {describe(failure)}"
-    backlog.replace(context.state, read, may_go_back=True)
-    print_warnings(context.report)
-    print_doubts(job, read.tickets)
-    why = "--at is given" if is_asked_for else "it has no stored backlog"
-    return f"The source of {job.name} was read just now, as in a dry run, since {why}."
 
 
 def _as_json(value: date | timedelta) -> str | int:

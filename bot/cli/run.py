@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bot.cli.arguments import past_time_option, time_option
 from bot.cli.progress_bars import progress_bars
+from bot.kinds.table import views_of
 from bot.runs.alarms import log_run, run_with_alarms
 from bot.runs.result import RunResult
 from bot.runs.run import run_job
@@ -11,14 +12,12 @@ from bot.runs.scratch import scratch_state
 from bot.service.signals import stopping_on_signals
 from bot.slack.client import Slack
 from bot.slack.in_memory import InMemorySlack
-from jobs.kinds.deadlines.settings import DeadlinesJob
 from jobs.kinds.job import Job
-from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime import waiting
-from jobs.runtime.times import show_duration, wall_clock
+from jobs.runtime.times import wall_clock
 from jobs.runtime.wording import counted, some_of
+from jobs.settings.context import JobContext
 from jobs.settings.root import Settings
-from storage import job_records
 from storage.files import open_state
 from storage.runs import Outcome
 
@@ -42,14 +41,15 @@ def _run(settings: Settings, job: Job, at: str | None) -> RunResult:
 
 
 def _dry_run(settings: Settings, job: Job, at: str | None) -> RunResult:
-    from bot.cli.terminal import Terminal, console, print_doubts  # a run from cron draws nothing
+    from bot.cli.terminal import Terminal, console, print_warnings  # a run from cron draws nothing
 
     now, started = time_option(settings, "--at", at) if at else None, wall_clock()
     in_memory = InMemorySlack()
     with scratch_state(settings, copy=True) as scratch, progress_bars():
         result = run_job(scratch, in_memory, job, now, may_go_back=True)
         with open_state(scratch.state) as state:
-            unpinged = job_records.get(state.of(job.id)).unpinged
+            context = JobContext(scratch, state.of(job.id), job, now or started)
+            unpinged, notes = context.record().unpinged, views_of(context).dry_run_notes(result.run)
     terminal = Terminal(console())
     terminal.posts(in_memory.posts)
     counts = {what: count for what, count in result.run.counts.items() if what != "sent"}
@@ -57,11 +57,8 @@ def _dry_run(settings: Settings, job: Job, at: str | None) -> RunResult:
         terminal.counts("Verdicts", counts)
     if unpinged:
         terminal.say(f"Not pinged: {some_of(f'{who} ({why})' for who, why in unpinged.items())}")
-    if isinstance(job, DeadlinesJob) and (left := counts.get("left_to_digest")):
-        terminal.say(
-            f"Left to the digest: {counted(left, 'ticket')} that reached a stage more than "
-            f"{show_duration(job.lookback)} (its lookback) before the job's first run."
-        )
+    for note in notes:
+        terminal.say(note)
     timetable, moment = job.timetable(), now or started
     if not timetable.is_on_duty(moment):
         on_duty = next(timetable.runs_after(moment), timetable.next_business_morning(moment))
@@ -70,8 +67,6 @@ def _dry_run(settings: Settings, job: Job, at: str | None) -> RunResult:
             f"--at {on_duty.astimezone(settings.timezone):%Y-%m-%dT%H:%M}"
         )
     terminal.say(f"Dry run: {counted(len(in_memory.posts), 'message')} would be sent.")
-    backlog_job = job.overdue_job() if isinstance(job, DeadlinesJob) else job
-    if isinstance(backlog_job, OverdueJob) and result.run.outcome == Outcome.OK:
-        print_doubts(backlog_job, ())
+    print_warnings(context.report)
     log_run(job, replace(result.run, counts=counts), wall_clock() - started, "dry run")
     return result

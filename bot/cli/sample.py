@@ -70,7 +70,7 @@ _TICKETS = [
 
 
 def write_sample(folder: Path, now: datetime) -> Path:
-    """Returns the settings file. `now` is 10:00 on a business day, in Seoul."""
+    """Write the sample as of 10:00 on a business day in Seoul, and return its settings file."""
     with (folder / "people.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("slack_id", "name"), *ANALYSTS.items()])
     with closing(sqlite3.connect(folder / "warehouse.db")) as warehouse, warehouse:
@@ -97,10 +97,15 @@ def _tables(now: datetime) -> dict[str, Sequence[Sequence[object]]]:
     # It has four working hours and waits for one of them, so it is due at 11:00 today.
     opened = mornings[1] + 5 * HOUR
     tickets.append((URGENT_TICKET, "Checkout fails for every card", opened, "Cy", "Urgent"))
+    inbound, waiting = "Email - Inbound", "Pending Customer Reply"
     email = "Our card reader has been offline since we opened. Can you call?"
     return {
         "activity (activity_id, case_number, activity_type, created_at, case_status, owner, "
-        "description)": [("A1", CASE, "Email - Inbound", now - HOUR / 4, "Open", "Ana", email)],
+        "previous_owner, description)": [
+            ("A1", CASE, inbound, now - HOUR / 2, "Open", "Ana", None, email),
+            ("A2", "1-4390", inbound, now - HOUR / 3, waiting, "Bo", None, "Here is the receipt."),
+            ("A3", "1-4468", "Assignment", now - HOUR / 4, "Open", "Cy", "COMMERCIAL_SUPPORT", ""),
+        ],
         "ticket (key, summary, created_at, assignee, category, status, url)": [
             (*ticket, "Open", f"https://jira.example.com/browse/{ticket[0]}") for ticket in tickets
         ],

@@ -16,10 +16,7 @@ from rich.text import Text
 
 from bot.slack.blocks import Block, texts_of
 from bot.slack.in_memory import Post
-from jobs.kinds.overdue.doubts import doubts
-from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.report import RunReport
-from storage.backlog import JudgedTicket
 
 BAR_WIDTH = 40
 WIDTH_OF_A_PIPE = 160
@@ -39,7 +36,7 @@ def console() -> Console:
 
 
 def harmless(text: str) -> str:
-    """Users' text must not be able to steer the terminal."""
+    """Remove the control characters with which users' text could steer the terminal."""
     return _CONTROL.sub("", text)
 
 
@@ -48,7 +45,7 @@ def print_json(value: object) -> None:
 
 
 def print_bytes(content: bytes) -> None:
-    """A file gets UTF-8 whatever the locale, and a terminal nothing that could steer it."""
+    """Write the bytes as they are to a file, and without control characters to a terminal."""
     if sys.stdout.isatty():
         content = harmless(content.decode("utf-8-sig")).encode()
     click.echo(content, nl=False)
@@ -57,14 +54,6 @@ def print_bytes(content: bytes) -> None:
 def print_warnings(report: RunReport) -> None:
     for warning in report.warnings:
         click.echo(f"Warning: {harmless(warning)}", err=True)
-
-
-def print_doubts(job: OverdueJob, tickets: Iterable[JudgedTicket]) -> None:
-    """What `check` would warn of in the due times, for those who try settings out before that."""
-    report = RunReport()
-    for doubt in doubts(job, tickets):
-        report.warn(doubt)
-    print_warnings(report)
 
 
 class Terminal:
@@ -140,7 +129,7 @@ def _shown(escaped: str) -> str:
 
 
 def _control(element: Block) -> str:
-    """A button by its label, and a menu by its placeholder."""
+    """Draw a button by its label, and a menu by its placeholder."""
     label = (element.get("text") or element.get("placeholder") or {"text": "…"})["text"]
     return harmless(f"[ {label} ▾ ]" if "placeholder" in element else f"[ {label} ]")
 

@@ -147,6 +147,7 @@ class WindowViews(AlertViews[SomeWindowJob]):
         watermark, lag = self.context.record().watermark, recent_lag(self.context)
         return replace(
             super().facts(),
+            reads_whole=False,
             watermark=watermark,
             newest_row_age=self.now - watermark if watermark else None,
             lag_median=lag.median if lag else None,

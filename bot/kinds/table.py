@@ -1,11 +1,12 @@
 """Every kind of job, by the name that the settings give it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from bot.kinds.cases.check import findings as check_cases
 from bot.kinds.cases.runs import CasesRuns
 from bot.kinds.cases.views import CasesViews
+from bot.kinds.commands import Button, Command
 from bot.kinds.conditions.check import findings as check_conditions
 from bot.kinds.conditions.runs import ConditionsRuns
 from bot.kinds.conditions.views import ConditionsViews
@@ -17,12 +18,16 @@ from bot.kinds.events.runs import EventsRuns
 from bot.kinds.events.views import EventsViews
 from bot.kinds.finding import Finding
 from bot.kinds.overdue.check import findings as check_overdue
+from bot.kinds.overdue.commands import BUTTONS, COMMAND
 from bot.kinds.overdue.runs import OverdueRuns
 from bot.kinds.overdue.views import OverdueViews
 from bot.kinds.people_check import PeopleCheck
 from bot.kinds.runs import Runs
 from bot.kinds.views import Views
+from bot.kinds.window import LogRow, WindowRuns
 from jobs.kinds.job import Job
+from jobs.kinds.window import WindowJob
+from jobs.runtime.errors import SettingsError
 from jobs.settings.context import JobContext
 
 
@@ -31,6 +36,8 @@ class JobKind(NamedTuple):
     views: type[Views[Any]]
     # It tries the source as a run would. The set is everyone whom a ping would reach.
     check: Callable[[JobContext[Any], PeopleCheck, set[str] | None], Iterator[Finding]]
+    commands: Sequence[Command] = ()
+    buttons: Sequence[Button] = ()  # beside those that every alert has
 
 
 KINDS = {
@@ -38,7 +45,7 @@ KINDS = {
     "events": JobKind(EventsRuns, EventsViews, check_events),
     "conditions": JobKind(ConditionsRuns, ConditionsViews, check_conditions),
     "deadlines": JobKind(DeadlinesRuns, DeadlinesViews, check_deadlines),
-    "overdue": JobKind(OverdueRuns, OverdueViews, check_overdue),
+    "overdue": JobKind(OverdueRuns, OverdueViews, check_overdue, [COMMAND], BUTTONS),
 }
 
 
@@ -48,3 +55,13 @@ def runs_of(context: JobContext[Job]) -> Runs[Job]:
 
 def views_of(context: JobContext[Job]) -> Views[Job]:
     return KINDS[context.job.kind].views(context)
+
+
+def replayable_runs_of(context: JobContext[Job]) -> WindowRuns[WindowJob, LogRow]:
+    """Return the runs of a job that reads a log. Raises a SettingsError for any other job."""
+    if not isinstance(runs := runs_of(context), WindowRuns):
+        raise SettingsError(
+            "replay is for a cases job or an events job. "
+            f"Try `duebell run {context.job.name} --dry-run --at TIME`"
+        )
+    return runs

@@ -16,6 +16,7 @@ from jobs.runtime.times import show_duration
 from jobs.settings.context import JobContext
 from storage.backlog import Totals
 from storage.outbox import Delivery, Entry
+from storage.runs import Run
 
 SomeJob = TypeVar("SomeJob", bound=Job, covariant=True)
 LONGEST_PAUSE = timedelta(days=7)
@@ -40,6 +41,7 @@ class SourceFacts:
     """What `status` says of a job's source and its work. A kind fills in what it knows."""
 
     read_at: datetime | None = None
+    reads_whole: bool = True  # and not a window, which has a watermark of its own
     watermark: datetime | None = None
     newest_row_age: timedelta | None = None
     lag_median: timedelta | None = None
@@ -82,6 +84,16 @@ class Views(ABC, Generic[SomeJob]):
     def press(self, viewer: Viewer, clicked: Found, action: str, value: str) -> Message | None:
         """Handle a button on one of the job's messages. Returns a private answer, if one is due."""
         raise Declined("This message is from a job that is now of another kind.")
+
+    def read_anew(self, *, is_asked_for: bool) -> str | None:
+        """Read the source into a scratch state, for `duebell why`, where the kind explains from
+        a stored read and has none, or where that `is_asked_for`. Returns a sentence on it.
+        """
+        return None
+
+    def dry_run_notes(self, run: Run) -> list[str]:
+        """Explain what a dry run left out. Doubts about the settings go to the report."""
+        return []
 
     def check_pause(self, until: datetime) -> None:
         """Raise Declined where a pause until then would lose something."""

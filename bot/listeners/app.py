@@ -1,34 +1,25 @@
 """The Bolt app. A listener only acknowledges; the work is done on threads of its own."""
 
-import json
 import re
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from slack_bolt import Ack, App
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk import WebClient, WebhookClient
 
-from bot.alerts.layout import ACTIONS
-from bot.delivery.marker import marker_of
-from bot.delivery.recovery import Found
-from bot.kinds.overdue import snoozing
-from bot.kinds.overdue.ticket_layout import NEXT, PREVIOUS, Page
-from bot.kinds.table import views_of
+from bot.kinds.commands import Click, Later, Request
 from bot.kinds.viewer import Declined, User
-from bot.listeners import alerts, overdue
 from bot.listeners.home import home_view
-from bot.listeners.overdue import Later, show_page
-from bot.listeners.request import Request
+from bot.listeners.table import BUTTONS, answer_command
 from bot.runs.logs import log
 from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.client import Slack, silent
-from bot.slack.text import inline
-from jobs.alerts.keys import job_hash
 from jobs.kinds.job import Job
 from jobs.runtime import waiting
 from jobs.runtime.errors import describe
@@ -66,11 +57,8 @@ class Listeners:
             logger=silent,
         )
         app.command(re.compile(".*"))(self._on_command)
-        for action in ACTIONS:
+        for action in BUTTONS:
             app.action(action)(self._on_button)
-        app.action(PREVIOUS)(self._on_page)
-        app.action(NEXT)(self._on_page)
-        app.action(snoozing.SNOOZE_TICKET)(self._on_snooze_menu)
         app.event("app_home_opened")(self._on_home)
         return app
 
@@ -85,51 +73,38 @@ class Listeners:
 
     def _on_command(self, ack: Ack, body: Body) -> None:
         ack()
-        names = self.settings.slack.commands
-
-        def handle(request: Request) -> Message:
-            if body["command"] not in (names.overdue, names.alerts):
-                raise Declined(
-                    f"{inline(body['command'])} is not in slack.commands. Tell an admin."
-                )
-            answer = overdue.answer if body["command"] == names.overdue else alerts.answer
-            return answer(request, body.get("text", ""))
-
+        handle = partial(answer_command, name=body["command"], text=body.get("text", ""))
         user = User(body["user_id"], body.get("user_name", ""))
         self._start(self.workers, handle, user, body["channel_id"], body["response_url"])
 
     def _on_button(self, ack: Ack, body: Body) -> None:
         ack()
-        self._on_click(lambda request: _press(request, body), body, False)
+        action, user = (
+            body["actions"][0],
+            User(body["user"]["id"], body["user"].get("username", "")),
+        )
+        value = (action.get("selected_option") or action).get("value", "")
+        button = BUTTONS[action["action_id"]]
+        click = Click(button.action, value, body.get("message", {}))
 
-    def _on_page(self, ack: Ack, body: Body) -> None:
-        ack()
-        value = body["actions"][0]["value"]
-        self._on_click(lambda request: show_page(request, Page(**json.loads(value))), body, True)
+        def handle(request: Request) -> Message | None:
+            return button.answer(request, click)
 
-    def _on_click(self, handle: Handler, body: Body, replaces: bool) -> None:
-        user = User(body["user"]["id"], body["user"].get("username", ""))
-        channel = body["channel"]["id"]
-        self._start(self.workers, handle, user, channel, body["response_url"], replaces)
+        if url := body.get("response_url"):
+            self._start(self.workers, handle, user, body["channel"]["id"], url, button.replaces)
+        else:
+            self._start(self.workers, partial(self._publish, handle=handle), user, "", None)
 
     def _on_home(self, event: Body) -> None:
         if event.get("tab", "home") == "home":
             self._start(self.workers, self._publish, User(event["user"]), "", None)
 
-    def _on_snooze_menu(self, ack: Ack, body: Body) -> None:
-        ack()
-
-        def handle(request: Request) -> None:
-            try:
-                notice = snoozing.choose(request, body["actions"][0]["selected_option"]["value"])
-            except Declined as declined:
-                notice = str(declined)
-            self._publish(request, notice)
-
-        user = User(body["user"]["id"], body["user"].get("username", ""))
-        self._start(self.workers, handle, user, "", None)
-
-    def _publish(self, request: Request, notice: str = "") -> None:
+    def _publish(self, request: Request, handle: Handler | None = None) -> None:
+        """Draw Home, with the answer to a click on it at the top."""
+        try:
+            notice = answer.text if (answer := handle(request) if handle else None) else ""
+        except Declined as declined:
+            notice = str(declined)
         view, method = home_view(request, notice), self.slack.client.views_publish
         self.slack.call("publish App Home", method, user_id=request.user.id, view=view)
 
@@ -167,6 +142,8 @@ class Listeners:
                 )  # fmt: skip
                 return handle(request)
         except Declined as declined:
+            if isinstance(cause := declined.__cause__, Exception):
+                log.error(f"cannot answer {user.id}: {describe(cause)}")
             return blocks.note(str(declined))
         except waiting.Stopped:
             return blocks.note(RESTARTING)
@@ -186,16 +163,3 @@ class Listeners:
             status = type(error).__name__
         if status != 200:
             log.error(f"Slack did not take an answer to a command ({status})")
-
-
-def _press(request: Request, body: Body) -> Message | None:
-    """A click on one of a job's messages, whose marker says which job's."""
-    marker, action = marker_of(body["message"]), body["actions"][0]
-    jobs = {job_hash(job.id): job for job in request.settings.jobs.values()}
-    if marker is None or marker.job not in jobs:
-        raise Declined("This alert is from a job that is no longer set up.")
-    job, clicked = jobs[marker.job], Found(marker, request.channel, body["message"])
-    value = (action.get("selected_option") or action).get("value", "")
-    answer = views_of(request.context(job)).press(request, clicked, action["action_id"], value)
-    request.send_waiting(job)  # whatever Slack would not take at once
-    return answer

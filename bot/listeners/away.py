@@ -5,8 +5,8 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from bot.delivery.destinations import channel_id
+from bot.kinds.commands import Request, person_in, unknown_word
 from bot.kinds.viewer import Declined, User
-from bot.listeners.request import Request, person_in, unknown_word
 from bot.slack import blocks
 from bot.slack.blocks import Block, Message
 from bot.slack.text import mention
@@ -63,7 +63,7 @@ def away(request: Request, words: list[str]) -> Message:
 def back(request: Request, words: list[str]) -> Message:
     """End the present leave or, for someone who is in, cancel the next."""
     person, words = _whose(request, words)
-    if any(person_in(word) or word.lower() == "for" for word in words):
+    if words:
         raise Declined(
             f"Write `{_command(request)} back`, or `{_command(request)} back for @person`."
         )
@@ -83,8 +83,8 @@ def back(request: Request, words: list[str]) -> Message:
     return blocks.note(answer, *still)
 
 
-def away_state(request: Request) -> Block:
-    """For the top of Home: the reader's present and planned leave, and whom they cover."""
+def leave_summary(request: Request) -> Block:
+    """Show the reader's present and planned leave, and whom they cover, for the top of Home."""
     me, now, command = request.user.id, request.now, _command(request)
     leaves = absences.not_over(request.state, now)
     mine = [each for each in leaves if each.user == me]
@@ -115,7 +115,7 @@ def away_state(request: Request) -> Block:
 
 
 def _whose(request: Request, words: list[str]) -> tuple[User, list[str]]:
-    """The person that `for` names, else whoever asks, and the other words."""
+    """Return the person that `for` names, or else whoever asks, and the other words."""
     for word in words:
         if word.startswith("@"):  # typed, and so not turned into a mention
             raise unknown_word(_command(request), word, ())
@@ -124,7 +124,7 @@ def _whose(request: Request, words: list[str]) -> tuple[User, list[str]]:
             others = words[:at] + words[at + 2 :]
             if person.id == request.user.id:
                 return request.user, others
-            if not _may_speak_for_others(request):
+            if not _may_set_others_leave(request):
                 raise Declined(
                     "Only Duebell's admins and a job's leads may use `for`. For leave of your own: "
                     f"`{_command(request)} away UNTIL @cover`"
@@ -134,7 +134,7 @@ def _whose(request: Request, words: list[str]) -> tuple[User, list[str]]:
     return request.user, words
 
 
-def _may_speak_for_others(request: Request) -> bool:
+def _may_set_others_leave(request: Request) -> bool:
     jobs = request.settings.jobs.values()
     return request.is_admin or any(request.user.id in job.leads for job in jobs)
 
@@ -174,7 +174,7 @@ def _period(request: Request, when: list[str]) -> tuple[datetime, datetime]:
 
 
 def _chains_during(request: Request, leave: Absence) -> list[list[str]]:
-    """The cover and their covers, at the leave's start and whenever another begins within it."""
+    """Return the chain of covers at the leave's start, and whenever another begins within it."""
     others = [e for e in absences.not_over(request.state, request.now) if e.user != leave.user]
     start = leave.since or request.now
     starts = {each.since for each in others if each.since and start < each.since < leave.until}
@@ -209,20 +209,20 @@ def _who_covers(request: Request, leave: Absence) -> str:
 def _advice(request: Request, leave: Absence, chain: list[str]) -> Iterator[str]:
     own = leave.user == request.user.id
     if chain:
-        yield from _out_of_earshot(request, leave.user, chain[-1])
+        yield from _channels_missing_cover(request, leave.user, chain[-1])
     if request.settings.slack.mentions == "username" and not leave.username:
         yield (
             f"Slack did not tell me the username of {mention(leave.user)}, so pings by username "
             f"still go to them. Ask them to type `{_command(request)} help` once."
         )
-    if own and leave.cover and _may_speak_for_others(request):
+    if own and leave.cover and _may_set_others_leave(request):
         yield (
             f"If it is {mention(leave.cover)} who is away, undo this with "
             f"`{_command(request)} back`, and write `{_command(request)} away for @person UNTIL`."
         )
 
 
-def _out_of_earshot(request: Request, person: str, cover: str) -> Iterator[str]:
+def _channels_missing_cover(request: Request, person: str, cover: str) -> Iterator[str]:
     channels = set()
     # This is only advice, so the leave stands whichever channel cannot be read.
     for job in request.settings.jobs.values():

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from bot.kinds.commands import Request
 from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined
-from bot.listeners.away import away_state
-from bot.listeners.request import Request
+from bot.listeners.away import leave_summary
 from bot.runs.logs import log
 from bot.slack import blocks
 from bot.slack.blocks import Block
@@ -20,7 +20,7 @@ MOST_BLOCKS = 100
 
 def home_view(request: Request, notice: str = "") -> dict[str, object]:
     """`notice` answers a click on Home, which has nowhere else to be answered."""
-    view = [*blocks.sections([notice] if notice else []), away_state(request)]
+    view = [*blocks.sections([notice] if notice else []), leave_summary(request)]
     parts = [_part(request, job) for job in request.settings.jobs.values()]
     shares = _shares([len(part) for part in parts], MOST_BLOCKS - len(view) - 1)
     is_whole = True

@@ -15,17 +15,24 @@ from storage.runs import Outcome
 
 
 def status_message(statuses: Mapping[str, JobStatus], zone: tzinfo) -> Message:
+    """Lead with one line for each job, and then give each job's details."""
     title = " ".join(f"{name} {_condition(each)}." for name, each in statuses.items())
-    layout = [
-        block
-        for name, each in statuses.items()
-        for block in blocks.sections(_lines(name, each, zone))
-    ]
+    layout = blocks.sections(_headline(name, each, zone) for name, each in statuses.items())
+    for name, each in statuses.items():
+        layout += blocks.sections(_details(name, each, zone))
     return Message(inline(title, 500), layout)
 
 
-def _lines(name: str, status: JobStatus, zone: tzinfo) -> Iterator[str]:
-    yield " ".join([f"*{name}* {_condition(status)}.", *_runs(status, zone)])
+def _headline(name: str, status: JobStatus, zone: tzinfo) -> str:
+    run = f"{when(status.last_run, zone)}, outcome {status.outcome}" if status.last_run else "none"
+    # A job that reads its source whole has got as far as its last read.
+    watermark = status.read_at if status.reads_whole else status.watermark
+    shown = when(watermark, zone) if watermark else "none yet"
+    return f"*{name}* {_condition(status)}. Last run: {run}. Watermark: {shown}."
+
+
+def _details(name: str, status: JobStatus, zone: tzinfo) -> Iterator[str]:
+    yield " ".join([f"*{name}*:", *_runs(status, zone)])
     if data := " ".join(_data(status, zone)):
         yield data
     if needs := list(_needs(status, zone)):
@@ -54,16 +61,10 @@ def _condition(status: JobStatus) -> str:
 def _runs(status: JobStatus, zone: tzinfo) -> Iterator[str]:
     if status.paused_until:
         yield f"The pause ends at {when(status.paused_until, zone)}."
-    if status.last_run:
-        at = when(status.last_run, zone)
-        yield {
-            Outcome.OK: f"It last ran at {at}.",
-            Outcome.RUNNING: f"The run began at {at}.",
-            Outcome.FAILED: f"Its run at {at} failed.",
-            Outcome.INTERRUPTED: f"Its run at {at} was cut short; the next finishes the work.",
-            Outcome.SKIPPED: f"Its run at {at} was skipped: "
-            f"{inline(status.skipped_because or '', 600)}.",
-        }[Outcome(status.outcome or Outcome.OK)]
+    if status.outcome == Outcome.INTERRUPTED:
+        yield "Its last run was cut short; the next finishes the work."
+    if status.outcome == Outcome.SKIPPED:
+        yield f"Its last run was skipped: {inline(status.skipped_because or '', 600)}."
     if status.last_success and status.outcome != Outcome.OK:
         yield f"It last worked at {when(status.last_success, zone)}."
     if status.next_run:
@@ -77,9 +78,8 @@ def _data(status: JobStatus, zone: tzinfo) -> Iterator[str]:
         yield f"The source was last read {show_duration(status.read_age)} ago."
     elif status.outcome:
         yield "The source has not been read yet."
-    if status.watermark and status.newest_row_age is not None:
-        age = show_duration(status.newest_row_age)
-        yield f"Its newest row is {age} old, from {when(status.watermark, zone)}."
+    if status.newest_row_age is not None:
+        yield f"Its newest row is {show_duration(status.newest_row_age)} old."
     if status.lag_median is not None and status.lag_max is not None:
         usual, longest = show_duration(status.lag_median), show_duration(status.lag_max)
         yield f"Rows usually take {usual} to arrive there, and have taken up to {longest}."

@@ -4,17 +4,16 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import partial
 from itertools import islice
 
-from bot.kinds.table import runs_of
-from bot.kinds.window import LogRow, WindowRuns
+from bot.kinds.runs import Runs
+from bot.kinds.table import replayable_runs_of
+from bot.kinds.window import LogRow
 from bot.runs.run import run_job
 from bot.runs.scratch import scratch_state
 from bot.slack.in_memory import InMemorySlack
 from jobs.calendar import schedule
 from jobs.kinds.job import Job
-from jobs.kinds.window import WindowJob
 from jobs.runtime.errors import Failure, SettingsError
 from jobs.runtime.report import report_progress
 from jobs.settings.context import JobContext
@@ -45,17 +44,13 @@ def replay(
     lag: timedelta,
     plain_window: timedelta | None,
 ) -> Replay:
-    """Raises a SettingsError for a job that reads no log. The plain window defaults to lookback."""
-    if not isinstance(job, WindowJob):
-        raise SettingsError(
-            "replay is for a cases job or an events job. "
-            f"Try `duebell run {job.name} --dry-run --at TIME`"
-        )
-    ticks, compared = _ticks(settings, job, start, end + lag), plain_window or job.lookback
+    """Replay a job's log, and compare with a plain window, which defaults to its lookback."""
     job = job.model_copy(update={"escalate": None})
-    settings = settings.model_copy(update={"retention": ticks[-1] - start + job.max_lookback})
     with scratch_state(settings, copy=False) as scratch, open_state(scratch.state) as state:
-        kind = _window_kind(JobContext(scratch, state.of(job.id), job, end))
+        kind = replayable_runs_of(JobContext(scratch, state.of(job.id), job, end))
+        job = kind.job
+        ticks, compared = _ticks(job, start, end + lag), plain_window or job.lookback
+        scratch = scratch.model_copy(update={"retention": ticks[-1] - start + job.max_lookback})
         rows = kind.rows_since(start - job.lead_in)
         history = sorted((each for each in rows if each.created_at < end), key=_created_at)
         job_records.ignore_before(state.of(job.id), start)
@@ -81,21 +76,12 @@ def replay(
     )
 
 
-def _window_kind(
-    context: JobContext[Job], rows: list[LogRow] | None = None
-) -> WindowRuns[WindowJob, LogRow]:
-    kind = runs_of(context)
-    assert isinstance(kind, WindowRuns), "each kind whose settings have a window reads one"
-    kind.history = rows
-    return kind
-
-
 def _created_at(row: LogRow) -> datetime:
     return row.created_at
 
 
-def _ticks(settings: Settings, job: Job, start: datetime, last_row: datetime) -> list[datetime]:
-    """The run times, up to the first at which the view shows every row."""
+def _ticks(job: Job, start: datetime, last_row: datetime) -> list[datetime]:
+    """Return the run times, up to the first at which the view shows every row."""
     cron = schedule.HOURLY if job.schedule == schedule.OFF else job.schedule
     runs = job.timetable().runs_after(start - timedelta(seconds=1), cron)
     ticks = []
@@ -107,7 +93,11 @@ def _ticks(settings: Settings, job: Job, start: datetime, last_row: datetime) ->
 
 
 def _run(settings: Settings, job: Job, now: datetime, visible: list[LogRow]) -> None:
-    make_kind = partial(_window_kind, rows=visible)
+    def make_kind(context: JobContext[Job]) -> Runs[Job]:
+        kind = replayable_runs_of(context)
+        kind.history = visible
+        return kind
+
     run = run_job(settings, InMemorySlack(), job, now, make_kind=make_kind).run
     if run.outcome == Outcome.FAILED:
         raise Failure(run.detail)

@@ -4,8 +4,6 @@ import json
 from typing import Any
 from urllib.parse import quote
 
-from jobs.settings.service import Commands
-
 # Each scope, with what needs it.
 SCOPES = {
     "chat:write": "post and update messages",
@@ -30,19 +28,7 @@ DIRECT_SCOPES = ("im:write", "im:read", "im:history")
 EXPORT_SCOPES = ("im:write", "files:write")
 
 
-def manifest(commands: Commands) -> dict[str, Any]:
-    slash_commands = [
-        (
-            commands.overdue,
-            "Overdue tickets, breakdowns and reports",
-            "me | @person | soon | snooze KEY UNTIL | team | by NAME | report | export | help",
-        ),
-        (
-            commands.alerts,
-            "How alerts are doing, why one came, and your leave",
-            "status | why KEY | away UNTIL [@cover] | back | help",
-        ),
-    ]
+def manifest(slash_commands: list[dict[str, object]]) -> dict[str, Any]:
     return {
         "display_information": {
             "name": "Duebell",
@@ -58,10 +44,7 @@ def manifest(commands: Commands) -> dict[str, Any]:
                 "messages_tab_read_only_enabled": True,
             },
             "bot_user": {"display_name": "Duebell"},
-            "slash_commands": [
-                {"command": name, "description": about, "usage_hint": hint, "should_escape": True}
-                for name, about, hint in slash_commands
-            ],
+            "slash_commands": slash_commands,
         },
         "oauth_config": {"scopes": {"bot": [*SCOPES, *OPTIONAL_SCOPES]}},
         "settings": {
@@ -72,6 +55,6 @@ def manifest(commands: Commands) -> dict[str, Any]:
     }
 
 
-def install_link(commands: Commands) -> str:
-    text = json.dumps(manifest(commands))  # JSON is YAML too
+def install_link(slash_commands: list[dict[str, object]]) -> str:
+    text = json.dumps(manifest(slash_commands))  # JSON is YAML too
     return f"https://api.slack.com/apps?new_app=1&manifest_yaml={quote(text, safe='')}"

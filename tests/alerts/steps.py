@@ -8,11 +8,11 @@ from unittest.mock import patch
 
 from bot.delivery.marker import marker_of
 from bot.delivery.recovery import Found
+from bot.kinds.commands import Request
 from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined, User
 from bot.listeners import alerts
 from bot.listeners.home import home_view
-from bot.listeners.request import Request
 from bot.runs.run import send_waiting
 from bot.slack.client import Slack
 from storage.files import open_state
@@ -47,7 +47,7 @@ def click(team, message, action, user, at=NOW, value="", job="cases"):
 def ask(team, text, user, at=NOW):
     with request_by(team, user, at) as request:
         try:
-            return text_of(alerts.answer(request, text).payload())
+            return text_of(alerts.COMMAND.answer(request, text).payload())
         except Declined as declined:
             return str(declined)
 

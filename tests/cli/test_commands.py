@@ -94,8 +94,9 @@ def test_status_keeps_the_last_success_beside_a_failure_and_lists_the_unpinged(t
     for part in (
         "cases is failing",
         "no such table: activity",
-        "Its run at 2025-03-12 11:00 KST failed. It last worked at 2025-03-12 10:00 KST.",
-        "old, from 2025-03-12 09:00 KST",
+        "Last run: 2025-03-12 11:00 KST, outcome failed. Watermark: ",
+        "It last worked at 2025-03-12 10:00 KST.",
+        "Watermark: 2025-03-12 09:00 KST",
         "could not ping Ann (the people file gives no slack_id or email)",
     ):
         assert part in shown

@@ -12,19 +12,27 @@ def test_the_demo_tells_its_story_on_a_holiday_and_repeats_nothing():
 
     rest = out.file.getvalue()
     for part in (
-        "3 overdue",
         "New Case",
+        "Customer Replied",
+        "New Case Assigned",
+        "3 overdue",
+        "/overdue me",
+        "2 overdue tickets for you",
+        "/alerts status",
+        "outcome ok. Watermark: ",
+        "/overdue by category",
+        "in the thread",
+        "BTS-7",
         "edited: @Ana is on it",
         "edited: Now with Bo",
         "@Bo You now have 1-4471",
         "Resolved: the case is Closed",
+        "Due soon: BTS-42",
+        "@Cy BTS-42 is 5 min late",
+        "less 1 h paused, is 4 h 5 min of 4 h",
         "Refund of 1240 for Maple Bakery",
         "The Harbour store is offline",
         "edited: Resolved",
-        "Due soon: BTS-42",
-        "35 min",
-        "@Cy BTS-42 is 5 min late",
-        "less 1 h paused, is 4 h 5 min of 4 h",
         "\n0 messages repeated",
     ):
         assert part in rest

@@ -6,10 +6,11 @@ from unittest.mock import patch
 
 import pytest
 
+from bot.kinds.commands import Later, Request
+from bot.kinds.overdue import commands
 from bot.kinds.viewer import Declined, User
-from bot.listeners import alerts, overdue
+from bot.listeners import alerts
 from bot.listeners.home import home_view
-from bot.listeners.request import Request
 from bot.runs.run import send_waiting
 from bot.slack import blocks
 from bot.slack.client import Slack
@@ -52,8 +53,8 @@ class Asking:
         """The last answer to `/overdue`, once any slow work is done."""
         with self.request(user, channel, at) as request:
             try:
-                answer = overdue.answer(request, text)
-                if isinstance(answer, overdue.Later):
+                answer = commands.COMMAND.answer(request, text)
+                if isinstance(answer, Later):
                     answer = answer.finish(request)
             except Declined as declined:
                 answer = blocks.note(str(declined))
@@ -71,13 +72,13 @@ class Asking:
     def why(self, key, user=ANN):
         with self.request(user) as request:
             try:
-                return text_of(alerts.answer(request, f"why {key}").payload())
+                return text_of(alerts.COMMAND.answer(request, f"why {key}").payload())
             except Declined as declined:
                 return str(declined)
 
     def away(self, text, user):
         with self.request(user) as request:
-            assert "away" in alerts.answer(request, f"away {text}").text
+            assert "away" in alerts.COMMAND.answer(request, f"away {text}").text
 
 
 @pytest.fixture

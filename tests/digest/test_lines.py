@@ -2,9 +2,9 @@
 
 import pytest
 
+from bot.kinds.overdue import commands
 from bot.kinds.overdue.snoozing import choose, snooze_sentence
 from bot.kinds.viewer import Declined
-from bot.listeners import overdue
 from bot.runs.run import run_job
 from bot.slack.in_memory import InMemorySlack
 from tests.doubles.slack import controls, pinged, text_of
@@ -81,10 +81,10 @@ def test_a_breakdown_with_nothing_to_group_by_is_declined_privately(team, slack,
 
 
 def test_a_breakdown_of_a_large_backlog_is_acknowledged_first(team, people):
-    team.tickets(overdue.AT_ONCE + 1)
+    team.tickets(commands.AT_ONCE + 1)
     team.run("overdue", work=in_memory)
     with people.request(ANN) as request:
-        answer = overdue.answer(request, "team private")
+        answer = commands.COMMAND.answer(request, "team private")
         assert "Ann: 1,001" in text_of(answer.finish(request).payload())
 
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.cli.backup import back_up_state
+from bot.cli.upkeep import back_up_state
 from bot.delivery.recovery import marked
 from bot.kinds.table import views_of
 from bot.kinds.viewer import User, Viewer

@@ -4,9 +4,9 @@ from unittest.mock import patch
 
 import pytest
 
+from bot.kinds.commands import Declined, Request, User
 from bot.listeners import alerts
-from bot.listeners.away import away_state
-from bot.listeners.request import Declined, Request, User
+from bot.listeners.away import leave_summary
 from bot.slack.blocks import texts_of
 from bot.slack.client import Slack
 from jobs.runtime.report import RunReport
@@ -32,13 +32,13 @@ class Office:
 
     def say(self, text, user=ANN, at=NOW):
         try:
-            message = alerts.answer(self._request(user, at), text)
+            message = alerts.COMMAND.answer(self._request(user, at), text)
         except Declined as declined:
             return f"Declined: {declined}"
         return "\n".join(text for block in message.blocks for text in texts_of(block))
 
     def home(self, user, at=NOW):
-        return texts_of(away_state(self._request(user, at)))[0]
+        return texts_of(leave_summary(self._request(user, at)))[0]
 
     def match(self, name, at=NOW):
         return load_roster(self.team.settings(), self.state, at, RunReport()).owner(name)

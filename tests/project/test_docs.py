@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from pydantic import BaseModel, TypeAdapter
 
 from bot.cli.main import duebell
-from bot.listeners import alerts, help, overdue
+from bot.listeners.table import COMMANDS
 from bot.runs.status import JobStatus
 from bot.service.monitoring import GAUGES
 from jobs.calendar.settings import CalendarSettings, NamedCalendar
@@ -122,14 +122,10 @@ def test_every_command_and_option_has_help_and_docs(command):
         assert option.opts[0] in usage
 
 
-@pytest.mark.parametrize(
-    ("command", "verbs", "usages"),
-    [("/overdue", overdue.VERBS, help.OVERDUE), ("/alerts", alerts.VERBS, help.ALERTS)],
-)
-def test_every_slash_command_is_in_its_help_and_on_the_analysts_page(command, verbs, usages):
-    for verb in verbs:
-        assert verb in [usage.split()[0] for usage in usages]
-        assert f"{command} {verb}" in page("analysts.md")
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.setting)
+def test_every_slash_command_is_on_the_analysts_page(command):
+    for verb in command.answers:
+        assert f"/{command.setting} {verb}" in page("analysts.md")
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import yaml
 
+from bot.listeners.table import slash_commands
 from bot.slack.manifest import OPTIONAL_SCOPES, SCOPES, manifest
 from jobs.settings.service import Commands
 from tests.doubles import slack_workspace
@@ -28,7 +29,7 @@ NEEDS = {
 
 
 def test_the_file_is_the_manifest_that_init_links_to():
-    assert manifest(Commands()) == MANIFEST
+    assert manifest(slash_commands(Commands())) == MANIFEST
     assert len(MANIFEST["display_information"]["description"]) <= 140
 
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import time_machine
 
-from bot.cli.backup import back_up_state
+from bot.cli.upkeep import back_up_state
 from bot.delivery.marker import marker_of
 from bot.delivery.recovery import Found
 from bot.kinds.table import views_of

@@ -21,7 +21,7 @@ def test_status_shows_each_job_whose_channel_the_asker_is_in(served):
         "*cases* is working",
         "*overdue* is working",
         "Its newest row is",
-        "It last ran at",
+        ", outcome ok. Watermark: <!date",
         "The next run is at",
         "to be acknowledged",
     ):

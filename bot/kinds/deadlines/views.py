@@ -6,9 +6,13 @@ from datetime import timedelta
 from bot.kinds.alert_views import SetViews
 from bot.kinds.deadlines import explain
 from bot.kinds.deadlines.runs import DeadlinesRuns
+from bot.kinds.overdue.views import warn_of_doubts
 from bot.kinds.views import Explanation
 from jobs.kinds.deadlines.settings import DeadlinesJob
+from jobs.runtime.times import show_duration
+from jobs.runtime.wording import counted
 from storage import backlog as backlogs
+from storage.runs import Outcome, Run
 
 
 class DeadlinesViews(SetViews[DeadlinesJob]):
@@ -27,3 +31,13 @@ class DeadlinesViews(SetViews[DeadlinesJob]):
 
     def never_seen(self) -> str:
         return explain.never_seen(self.context)
+
+    def dry_run_notes(self, run: Run) -> list[str]:
+        if run.outcome == Outcome.OK:
+            warn_of_doubts(self.job.overdue_job(), (), self.context.report)
+        if not (left := run.counts.get("left_to_digest")):
+            return []
+        return [
+            f"Left to the digest: {counted(left, 'ticket')} that reached a stage more than "
+            f"{show_duration(self.job.lookback)} (its lookback) before the job's first run."
+        ]

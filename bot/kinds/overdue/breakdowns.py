@@ -11,7 +11,7 @@ from bot.kinds.overdue.breakdown_layout import Breakdown
 from bot.kinds.overdue.holdings import no_backlog_yet
 from bot.kinds.overdue.sight import Sight
 from bot.kinds.overdue.ticket_layout import lines_for
-from bot.kinds.viewer import Declined
+from bot.kinds.viewer import Declined, User
 from bot.slack.blocks import Message
 from bot.slack.text import inline
 from jobs.alerts.keys import breakdown_key, job_hash, part_key, trend_key
@@ -37,7 +37,9 @@ def dimensions_of(job: OverdueJob) -> dict[str, str]:
     return {" ".join(name.lower().split()): name for name in names}
 
 
-def breakdown_of(context: JobContext[OverdueJob], dimension: str, sight: Sight) -> Breakdown:
+def breakdown_of(
+    context: JobContext[OverdueJob], dimension: str, sight: Sight, person: User | None = None
+) -> Breakdown:
     """Raises Declined where there is no backlog, or nothing in it to group by."""
     state, job = context.state, context.job
     with state.snapshot():
@@ -48,8 +50,12 @@ def breakdown_of(context: JobContext[OverdueJob], dimension: str, sight: Sight) 
         today = ticket_lists.daily_counts(state, totals.day, sight.channels)
     is_in_sight = cache(lambda route: sight.takes_in(job, route))
     tickets = [each for each in tickets if is_in_sight(each.route)]
+    roster, label = load_roster(context.settings, state, context.now, context.report), sight.label
+    if person:
+        theirs = {e.id for e in assignees if person.is_known_as(roster.assignee(e).handle)}
+        tickets, today = [each for each in tickets if each.assignee in theirs], []
+        label = f" for {inline(roster.member(person.id).name)}{label}"
     if dimension == ASSIGNEE:
-        roster = load_roster(context.settings, state, context.now, context.report)
         groups = [Group(e.match.name, e.tickets) for e in by_person(tickets, assignees, roster)]
     else:
         is_route = job.route is not None and fold(job.route.by) == fold(dimension)
@@ -58,7 +64,7 @@ def breakdown_of(context: JobContext[OverdueJob], dimension: str, sight: Sight) 
         groups = by_dimension(dimension, tickets, is_route=is_route)
     # Under routes that have changed since the read, the stored count is of other tickets.
     open_tickets = today[0].open if today and today[0].overdue == len(tickets) else None
-    return Breakdown(dimension, groups, totals, open_tickets, sight.label)
+    return Breakdown(dimension, groups, totals, open_tickets, label)
 
 
 def _require_values(job: OverdueJob, dimension: str, tickets: Sequence[JudgedTicket]) -> None:
@@ -98,7 +104,8 @@ def queue_breakdown(
     # A refresh that changed nothing leaves it the same backlog.
     content = ((each.text, each.blocks) for each in thread)
     day, open_tickets = breakdown.totals.day, breakdown.open or 0
-    key = breakdown_key(context.id, channel, breakdown.dimension, day, open_tickets, content)
+    about = breakdown.dimension + breakdown.label
+    key = breakdown_key(context.id, channel, about, day, open_tickets, content)
     summary = layout.summary(breakdown, context.settings.timezone)
     return _queue(context, channel, key, [summary, *thread])
 

@@ -1,4 +1,4 @@
-"""`duebell report`"""
+"""`duebell export` and `duebell report`, which print an overdue job's tickets."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -8,15 +8,33 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from bot.cli.arguments import overdue_job, span_options
+from bot.cli.arguments import span_options, time_option
 from bot.cli.progress_bars import progress_bars
 from bot.cli.terminal import Terminal, console, harmless, print_bytes, print_json, print_warnings
+from bot.kinds.overdue.commands import overdue_job
+from bot.kinds.overdue.views import warn_of_doubts
+from jobs.kinds.overdue import export
 from jobs.kinds.overdue.export import spreadsheet
+from jobs.kinds.overdue.reading import read_backlog
 from jobs.kinds.overdue.report import Report, Results, Score, read_report
 from jobs.runtime.report import RunReport
 from jobs.runtime.times import show_span, show_time, wall_clock
 from jobs.runtime.wording import counted
 from jobs.settings.root import Settings
+
+
+def export_backlog(settings: Settings, name: str, at: str | None, form: str) -> None:
+    job, report = overdue_job(settings, name, "export"), RunReport()
+    now = time_option(settings, "--at", at) if at else wall_clock()
+    with progress_bars():
+        backlog = read_backlog(job, now, report, exact=True)
+    if form == "json":
+        print_json(list(export.rows(backlog.tickets, backlog.assignees, job.zone)))
+    else:
+        print_bytes(export.csv_bytes(backlog.tickets, backlog.assignees, job.zone))
+    warn_of_doubts(job, backlog.tickets, report)
+    print_warnings(report)
+
 
 FIGURES = ("met", "missed", "not_judged", "share_met", "median_seconds", "p90_seconds")
 
