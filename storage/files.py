@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from sqlite_utils import Database
 
-from storage.locks import Lock, Stamp
+from storage.locks import DatedFile, Lock
 from storage.migrations import migrations
 from storage.state import State, StateError, damaged, explaining_errors
 
@@ -52,8 +52,8 @@ def verify_if_due(path: Path) -> None:
     A state that was never verified on this disk was restored to it, as Litestream does, and may be
     behind Slack. Its jobs then send nothing until they have reconciled.
     """
-    stamp, now = Stamp(path, "verified"), datetime.now(UTC)
-    verified_at = stamp.read()
+    verified, now = DatedFile(path, "verified"), datetime.now(UTC)
+    verified_at = verified.read()
     with explaining_errors(path):
         if path.exists():
             is_recent = verified_at and timedelta() <= now - verified_at < VERIFY_EVERY
@@ -63,7 +63,7 @@ def verify_if_due(path: Path) -> None:
             if verified_at is None:
                 with open_state(path) as state:
                     state.execute(_MUST_RECONCILE)
-    stamp.write(now)
+    verified.write(now)
 
 
 def back_up(path: Path, target: Path) -> None:

@@ -1,4 +1,4 @@
-"""Locks, notices and stamps: small files beside the state, which work even when it does not."""
+"""Locks, notices and dates: small files beside the state, which work even when it does not."""
 
 import fcntl
 import os
@@ -101,7 +101,7 @@ def socket_notice(state_path: Path) -> Notice:
     return Notice(state_path, "socket")
 
 
-class Stamp:
+class DatedFile:
     """A time, kept as the date of an empty file, for which even a full disk tends to have room.
 
     Where the file cannot be written, this process remembers the time instead. Nothing raises.

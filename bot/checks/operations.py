@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from bot.kinds.finding import Finding, failed, passed, warned
-from bot.runs.alarms import silent_failure_warning
-from bot.runs.failure_email import connect_smtp
+from bot.runs.alarms import connect_smtp, silent_failure_warning
 from jobs.calendar import schedule
 from jobs.kinds.job import Job
 from jobs.runtime.errors import root_cause

@@ -6,15 +6,14 @@ from bot.cli.arguments import past_time_option, time_option
 from bot.cli.progress_bars import progress_bars
 from bot.kinds.table import views_of
 from bot.runs.alarms import log_run, run_with_alarms
-from bot.runs.result import RunResult
-from bot.runs.run import run_job
+from bot.runs.run import RunResult, run_job
 from bot.runs.scratch import scratch_state
-from bot.service.signals import stopping_on_signals
 from bot.slack.client import Slack
 from bot.slack.in_memory import InMemorySlack
 from jobs.kinds.job import Job
 from jobs.runtime import waiting
 from jobs.runtime.times import wall_clock
+from jobs.runtime.waiting import stopping_on_signals
 from jobs.runtime.wording import counted, some_of
 from jobs.settings.context import JobContext
 from jobs.settings.root import Settings

@@ -1,7 +1,9 @@
 """The pipeline. Scheduled runs, `run`, dry runs, replays and the demo all go through here."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 
 from bot.delivery import identity
@@ -9,12 +11,12 @@ from bot.delivery.sender import Sender
 from bot.kinds.runs import Runs
 from bot.kinds.table import runs_of
 from bot.runs import host_clock
-from bot.runs.result import RunRecorder, RunResult, Skip
 from bot.slack.api import SlackApi
 from bot.slack.directory import refresh_directory
 from jobs.kinds.job import Job
 from jobs.runtime import waiting
-from jobs.runtime.errors import Failure
+from jobs.runtime.errors import Failure, SettingsError, describe, redact
+from jobs.runtime.report import RunReport
 from jobs.runtime.times import show_time, wall_clock
 from jobs.settings.context import JobContext
 from jobs.settings.root import Settings
@@ -29,6 +31,48 @@ from storage.runs import Outcome, Run
 LOCK_PATIENCE_SECONDS = 0.25
 # Under `serve`, edits are made in spells, so that escalations and snoozes are seen to in between.
 EDITING_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class RunResult:
+    run: Run
+    is_settings_error: bool = False
+    was_locked_out: bool = False
+
+
+class RunSkipped(Exception):
+    """Ends a run that has no work to do. Its text is the reason."""
+
+
+class RunRecorder:
+    """Works out how a run ended, from whatever went wrong in it."""
+
+    def __init__(self, now: datetime, report: RunReport) -> None:
+        self._now = now
+        self._report = report
+        self._outcome = Outcome.OK
+        self._detail: str | None = None
+        self._errors: list[Exception] = []
+
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        """Note what ends the block early, and go on after it."""
+        try:
+            yield
+        except RunSkipped as skip:
+            self._outcome, self._detail = Outcome.SKIPPED, str(skip)
+        except waiting.Stopped:
+            self._outcome = Outcome.INTERRUPTED
+            self._detail = "stopped by a signal; the rest goes out next time"
+        except Exception as error:
+            self._errors.append(error)
+
+    def result(self, delivery_problems: list[str]) -> RunResult:
+        outcome, detail = self._outcome, self._detail
+        if problems := [*map(describe, self._errors), *delivery_problems]:
+            outcome, detail = Outcome.FAILED, redact("; ".join(dict.fromkeys(problems)))
+        run = Run(self._now, outcome, detail, dict(self._report.counts), self._report.warnings)
+        return RunResult(run, any(isinstance(error, SettingsError) for error in self._errors))
 
 
 def run_job(
@@ -64,11 +108,11 @@ def run_job(
         with recorder.catching():
             host_clock.mend_state(context, slack)
             if at and not may_go_back and runs.any_after(context.state, at):
-                raise Skip("--at is before the job's last run")
+                raise RunSkipped("--at is before the job's last run")
             if reason := _why_skip(context):
                 identity.register(context)
                 kind.prepare()
-                raise Skip(reason)
+                raise RunSkipped(reason)
             if _begin(kind, sender, slack):
                 _forget_the_old(context)
             # What is queued, and what falls due, does not wait for a source to come back.

@@ -7,11 +7,11 @@ from bot.listeners.app import Listeners
 from bot.runs.alarms import silent_failure_warning
 from bot.runs.logs import log
 from bot.service.scheduler import Scheduler
-from bot.service.signals import stopping_on_signals
 from bot.service.socket_mode import Socket
 from bot.slack.client import Slack
 from bot.slack.connection import read_app_token
 from jobs.runtime import waiting
+from jobs.runtime.waiting import stopping_on_signals
 from jobs.settings.root import Settings
 from storage.files import open_state, verify_if_due
 

@@ -3,7 +3,6 @@
 import json
 import threading
 import time
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
@@ -32,7 +31,7 @@ DISPATCHERS = 10
 
 class Socket:
     def __init__(self, settings: Settings, app: App, app_token: str) -> None:
-        self._settings = settings
+        self.settings = settings  # `serve` replaces them when the file changes
         self._app = app
         self._app_token = app_token
         self._dispatchers = ThreadPoolExecutor(DISPATCHERS)
@@ -68,10 +67,10 @@ class Socket:
 
     def close(self) -> None:
         """Leave Slack, once the app has been handed every request that Slack has sent."""
-        _wait_until(self._is_quiet)
+        waiting.wait_until(self._is_quiet, LEAVING_SECONDS)
         for connection in list(self._listened_to):
             connection.say_goodbye()
-        _wait_until(lambda: not (self._listened_to or self._unacknowledged))
+        waiting.wait_until(lambda: not (self._listened_to or self._unacknowledged), LEAVING_SECONDS)
         for connection in list(self._listened_to):
             connection.close()
 
@@ -80,7 +79,7 @@ class Socket:
 
     def _use_a_connection(self) -> None:
         """Listen until Slack asks for a new connection. Raises when this one fails."""
-        self._connection = connection = Connection(self._settings.slack, self._app_token)
+        self._connection = connection = Connection(self.settings.slack, self._app_token)
         self.trouble = self._lost_at = None
         self._notice.withdraw()
         log.info("connected to Slack")
@@ -138,15 +137,9 @@ class Socket:
     def _report(self, cause: str) -> None:
         log.warning(f"commands and buttons are off until the socket to Slack opens: {cause}")
         self._lost_at = self._lost_at or wall_clock()
-        since = show_time(self._lost_at, self._settings.timezone)
+        since = show_time(self._lost_at, self.settings.timezone)
         self.trouble = (
             f"The socket to Slack has been closed since {since}, so commands and buttons do not "
             f"work. Alerts still go out. The cause: {cause}."
         )
         self._notice.post(self.trouble)
-
-
-def _wait_until(is_so: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + LEAVING_SECONDS
-    while not is_so() and time.monotonic() < deadline:
-        time.sleep(0.02)

@@ -1,5 +1,7 @@
-"""Waits and retries. Every long wait goes through here, so that a stopping process can cut it."""
+"""Waits, retries and stopping. Every long wait goes through here, so that a signal can cut it."""
 
+import os
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -55,10 +57,11 @@ def finishing() -> Iterator[None]:
         _unfinished.remove(work)
 
 
-def wait_until_finished(seconds: float) -> None:
+def wait_until(is_so: Callable[[], bool], seconds: float) -> None:
+    """Wait that long at most, even while the process is stopping."""
     deadline = time.monotonic() + seconds
-    while _unfinished and time.monotonic() < deadline:
-        time.sleep(0.05)
+    while not is_so() and time.monotonic() < deadline:
+        time.sleep(0.02)
 
 
 Result = TypeVar("Result")
@@ -67,6 +70,7 @@ ATTEMPTS_WHEN_THROTTLED = 8
 
 
 def with_retries(read: Callable[[], Result], first_wait: timedelta) -> Result:
+    """Call `read` until it raises no Transient, a few times at most, with waits that double."""
     return Retrying(
         retry=retry_if_exception_type(Transient),
         wait=wait_exponential(multiplier=first_wait.total_seconds()),
@@ -90,3 +94,30 @@ class computed_once(cached_property[Result]):
     def __init__(self, compute: Callable[[Any], Result]) -> None:
         super().__init__(compute)
         self.lock = nullcontext()
+
+
+# Hosts follow SIGTERM with SIGKILL after 30 seconds.
+FOR_A_POST_SECONDS = 20
+FOR_THE_RECORD_SECONDS = 3
+
+
+@contextmanager
+def stopping_on_signals(exit_code: int) -> Iterator[None]:
+    """On SIGTERM or Ctrl-C, let the work that is `finishing` end, and then leave in time."""
+
+    def stop() -> None:
+        stop_requested.set()
+        wait_until(lambda: not _unfinished, FOR_A_POST_SECONDS)
+        time.sleep(FOR_THE_RECORD_SECONDS)
+        os._exit(exit_code)  # a query in flight cannot be interrupted, and changes nothing
+
+    def on_signal(*_: object) -> None:
+        # On a thread, because the interrupted code may hold the event's own lock.
+        threading.Thread(target=stop, daemon=True).start()
+
+    previous = {each: signal.signal(each, on_signal) for each in (signal.SIGTERM, signal.SIGINT)}
+    try:
+        yield
+    finally:
+        for each, handler in previous.items():
+            signal.signal(each, handler)

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from storage.files import QUICKLY_VERIFIED_BYTES, open_state, verify_if_due
-from storage.locks import Stamp
+from storage.locks import DatedFile
 from storage.state import StateError
 from tests.doubles.slack import pinged
 from tests.doubles.waiting import wait_for
@@ -181,9 +181,9 @@ def test_a_stamp_from_a_clock_that_was_ahead_does_not_put_off_verifying(team):
     with team.state.open("r+b") as file:
         file.write(b"garbage")
         file.truncate(QUICKLY_VERIFIED_BYTES)
-    stamp, now = Stamp(team.state, "verified"), datetime.now(UTC)
-    stamp.write(now - HOUR)
+    verified, now = DatedFile(team.state, "verified"), datetime.now(UTC)
+    verified.write(now - HOUR)
     verify_if_due(team.state)
-    stamp.write(now + timedelta(days=365))
+    verified.write(now + timedelta(days=365))
     with pytest.raises(StateError, match="is damaged"):
         verify_if_due(team.state)
