@@ -4,6 +4,8 @@ BIN := $(VENV)/bin
 SERVERS ?= .servers
 # The warehouse drivers that `make requirements` pins, such as EXTRAS=postgresql,duckdb.
 PROJECT := .$(if $(EXTRAS),[$(EXTRAS)])
+# The pins must leave room for any extra. Databricks' connector refuses a later dateutil.
+FITS_EVERY_EXTRA := 'python-dateutil<3'
 
 .PHONY: demo test lint test-processes test-trino test-postgres test-mysql test-duckdb \
 	test-litestream test-install soak bench mutate picture requirements
@@ -55,7 +57,7 @@ picture: $(VENV)/installed-dev
 
 requirements:
 	rm -rf $(VENV)/pinning && $(PYTHON) -m venv $(VENV)/pinning
-	$(VENV)/pinning/bin/pip install -q '$(PROJECT)'
+	$(VENV)/pinning/bin/pip install -q '$(PROJECT)' $(FITS_EVERY_EXTRA)
 	$(VENV)/pinning/bin/pip list --format freeze \
 		--exclude duebell --exclude pip --exclude setuptools > requirements.txt
 	echo '$(PROJECT)' >> requirements.txt

@@ -9,10 +9,21 @@ from zoneinfo import ZoneInfo
 
 YEARS = range(1970, 2200)
 EPOCH_FORMAT = "%s"
+SPREADSHEET_FORMAT = "spreadsheet"
 LONGEST_TIME = 80  # characters
 
 _NOT_A_TIME = "is not a time such as 2026-03-09 14:30:00"
-_NUMBER = re.compile(r"\d+(\.\d+)?")
+_NUMBER = re.compile(r"\d+([.,]\d+)?")
+# The formats of numbers: what each counts, and its counts of 1973 to 2199. No count fits both.
+_COUNTS = {
+    EPOCH_FORMAT: ("seconds or milliseconds since 1970", 1e8, 7.26e12),
+    SPREADSHEET_FORMAT: ("a spreadsheet's day numbers", 26_665, 109_575),
+}
+_SPREADSHEET_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001
+# What Unix on either side of UTC, spreadsheets, SQL Server and .NET store for "no time".
+_ZERO_DAYS = {"1970-01-01", "1969-12-31", "1899-12-30", "1899-12-31", "1900-01-01"}
+_ZERO_DAYS |= {"1753-01-01", "0001-01-01"}
+_ZEROS = re.compile(r"(0[-0/.,:+ TZ]*)?")
 _YEAR_FIRST = re.compile(r"^(\d{4})[-/.] ?(\d\d?)[-/.] ?(\d\d?)(?!\d)\.?")
 _YEAR_LAST = re.compile(r"(?<![\d:])\d\d?[-/. ]+\d\d?[-/. ]+\d{2,4}(?![\d:])")
 _MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
@@ -34,21 +45,56 @@ class _Unclear(ValueError):
 
 @dataclass(frozen=True)
 class TimeReader:
+    """Reads the times of one source."""
+
     zone: tzinfo = UTC  # of a value that carries none
     formats: tuple[str, ...] = ()
     setting: str = ""  # where formats are set, for messages
 
-    def time(self, value: object) -> datetime:
-        """In UTC. The text of its ValueError continues a sentence about the value."""
+    def time(self, value: object, after: datetime | None = None) -> datetime:
+        """Reads a time, in UTC. The text of its ValueError continues a sentence about the value.
+
+        A time without a zone in the repeated hour of autumn is the first of the two, unless only
+        the second is at or after `after`.
+        """
         moment = self._read(value)
         if moment.year not in YEARS:
             raise ValueError(f"is in the year {moment.year}")
         if not isinstance(moment, datetime):
             moment = datetime.combine(moment, time())
-        return (moment if moment.tzinfo else moment.replace(tzinfo=self.zone)).astimezone(UTC)
+        if moment.tzinfo:
+            return moment.astimezone(UTC)
+        first = moment.replace(tzinfo=self.zone).astimezone(UTC)
+        if after is None or first >= after:
+            return first
+        second = moment.replace(tzinfo=self.zone, fold=1).astimezone(UTC)
+        return second if second >= after else first
+
+    def is_cleared(self, value: object) -> bool:
+        """Whether the value stands for no time: it is empty, all zeros, or a system's day zero."""
+        text = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+        if value is None or _ZEROS.fullmatch(text):
+            return True
+        try:
+            day = self._read(value).isoformat()[:10]
+        except ValueError:
+            return False
+        # Jira's 01/Jan/70 is read as a day in 2070.
+        return day in _ZERO_DAYS or (day in ("2070-01-01", "2069-12-31") and day[:4] not in text)
+
+    def midnight(self, value: object) -> date | None:
+        """Returns the date of a date, or of a time at midnight. Raises a ValueError as `time`.
+
+        A warehouse may show an instant in any zone, so midnight in the source's or in UTC counts.
+        """
+        instant, moment = self.time(value), self._read(value)
+        if not isinstance(moment, datetime):
+            return moment
+        views = (moment, instant.astimezone(self.zone), instant) if moment.tzinfo else (moment,)
+        return next((each.date() for each in views if each.time() == time()), None)
 
     def day(self, value: object) -> date | None:
-        """The date of a value that has no time of day. None for any other, readable or not."""
+        """Returns the date of a value that has no time of day, and None for any other value."""
         try:
             moment = self._read(value)
         except ValueError:
@@ -81,6 +127,8 @@ class TimeReader:
 
     def _near_miss(self, text: str) -> str | None:
         """Names the format that was likely meant, since no message may quote a row."""
+        if self.formats and (meant := _format_of_number(text)):
+            return f'is a number. Set {self.setting} to "{meant}", for {_COUNTS[meant][0]}'
         for pattern in self.formats:
             for one, other, effect in _MIX_UPS:
                 meant = other.join(part.replace(other, one) for part in pattern.split(one))
@@ -101,7 +149,7 @@ class TimeReader:
 
 def check_format(pattern: str) -> str:
     """Returns a strptime format, or raises a ValueError if it would misread times."""
-    if pattern == EPOCH_FORMAT:
+    if pattern in _COUNTS:
         return pattern
     sample = datetime(2026, 11, 23, 15, 45, tzinfo=UTC)
     try:
@@ -126,8 +174,10 @@ def _parse(text: str, formats: tuple[str, ...], zone: tzinfo) -> date:
     for pattern in formats:
         with suppress(ValueError):
             return _by_format(text, pattern)
-    if _NUMBER.fullmatch(text) and len(text) != len("20260309"):
-        raise _Unclear("is a number", f'"{EPOCH_FORMAT}" for seconds or milliseconds since 1970')
+    if meant := _format_of_number(text):
+        raise _Unclear("is a number", f'"{meant}" for {_COUNTS[meant][0]}')
+    if _NUMBER.fullmatch(text) and not (text.isdecimal() and len(text) == len("20260309")):
+        raise _Unclear("is a number, and counts neither seconds since 1970 nor days since 1900")
     if named := _NAMED_ZONE.fullmatch(text):
         local = _parse(named[1], formats, zone)
         if not isinstance(local, datetime):
@@ -152,15 +202,27 @@ def _parse(text: str, formats: tuple[str, ...], zone: tzinfo) -> date:
 
 
 def since_1970(count: float) -> datetime:
-    """From seconds or milliseconds. As milliseconds, the largest count of seconds is in 1973."""
+    """Reads seconds or milliseconds. As milliseconds, the largest count of seconds is in 1973."""
     return datetime.fromtimestamp(count if count < 1e11 else count / 1000, UTC)
 
 
+def _format_of_number(text: str) -> str | None:
+    """Returns the one format by which the text is a number that gives a likely time."""
+    count = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else 0
+    return next((name for name, (_, least, most) in _COUNTS.items() if least <= count < most), None)
+
+
 def _by_format(text: str, pattern: str) -> date:
+    if pattern not in _COUNTS:
+        moment = datetime.strptime(text, pattern)  # noqa: DTZ007
+        return moment if _TIME_OF_DAY.search(pattern) else moment.date()
+    if _format_of_number(text) != pattern:
+        raise ValueError
+    count = float(text.replace(",", "."))
     if pattern == EPOCH_FORMAT:
-        return since_1970(float(text))
-    moment = datetime.strptime(text, pattern)  # noqa: DTZ007
-    return moment if _TIME_OF_DAY.search(pattern) else moment.date()
+        return since_1970(count)
+    moment = _SPREADSHEET_ZERO + timedelta(seconds=round(count * 86400))
+    return moment.date() if count.is_integer() else moment
 
 
 def _by_dateutil(text: str, zone: tzinfo) -> date:

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 
 import pytest
@@ -70,3 +71,11 @@ def test_the_procfile_starts_with_the_pinned_requirements_and_a_driver(team, sla
     finally:
         honcho.terminate()
         honcho.wait(30)
+
+
+def test_the_pinned_requirements_leave_room_for_every_extra(tmp_path):
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    project = f".[{','.join(extras['optional-dependencies'].keys() - {'dev'})}]"
+    pins = ("-r", "requirements.txt")
+    plan = call(sys.executable, "-m", "pip", "install", "--dry-run", "-I", *pins, project, cwd=ROOT)
+    assert "databricks" in plan.rpartition("Would install")[2]

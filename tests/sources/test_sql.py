@@ -243,3 +243,31 @@ def test_a_ca_file_is_never_silently_ignored(team, unlisted):
     team.set("sources.warehouse", ca_file="ca.pem")
     with pytest.raises(SettingsError, match="ca_file: Duebell cannot pass it to this driver"):
         read(team, "SELECT 1")
+
+
+@pytest.mark.parametrize(("dialect", "key"), [("mariadb", "`key`"), ("mssql", "[key]")])
+def test_the_word_key_is_quoted_where_it_is_reserved_and_only_as_a_name(dialect, key):
+    kept = "'key', t.key, @key, key_id, monkey /* key */ FROM t FORCE KEY (a)"
+    statement = Statement.parse(
+        f"SELECT key, a AS KEY, {kept} ORDER BY key", WAREHOUSES[dialect].syntax
+    )
+    assert statement.pieces == (f"SELECT {key}, a AS {key}, {kept} ORDER BY {key}",)
+
+
+class ClickHouse(SQLiteDialect_pysqlite):
+    """Its driver learns the columns of an empty result from a second query, as this does."""
+
+    supports_statement_cache = True
+
+    def connect(self, *arguments, **options):
+        return sqlite3.connect(*arguments)
+
+    def do_execute(self, cursor, statement, parameters, context=None):
+        cursor.execute(f"SELECT * FROM ({statement.strip().rstrip(';').strip()}) LIMIT 0")
+
+
+@pytest.mark.parametrize("end", ["", " -- none yet", "; -- none yet\n"])
+def test_an_empty_clickhouse_result_has_its_columns_after_a_final_comment(team, monkeypatch, end):
+    monkeypatch.setitem(registry.impls, "clickhousedb", lambda: ClickHouse)
+    team.set("sources.warehouse", url=f"clickhousedb:///{team.folder}/warehouse.db")
+    assert read(team, f"SELECT owner FROM activity{end}").columns == ["owner"]

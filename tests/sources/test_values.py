@@ -163,3 +163,61 @@ def test_only_the_start_of_a_huge_page_is_read(filler):
     words = readable_text("<p>Help</p>" + filler * 300_000)
     assert words.startswith("Help")
     assert len(words) < 20_000
+
+
+@pytest.mark.parametrize("formats", [(), ("%s",), ("%d/%m/%Y",)])
+@pytest.mark.parametrize(
+    ("value", "in_seoul_at"),
+    [
+        (46301.5, "2026-10-06 12:00"),
+        ("46301.25", "2026-10-06 06:00"),
+        ("46301,3784722222", "2026-10-06 09:05"),
+        (Decimal(46301), "2026-10-06 00:00"),
+    ],
+)
+def test_the_advice_for_a_day_number_gives_its_true_time(formats, value, in_seoul_at):
+    with pytest.raises(ValueError, match=f"^is a number. Set {SETTING}") as raised:
+        in_seoul(*formats).time(value)
+    advised = check_format(str(raised.value).split('"')[1])
+    assert in_seoul(advised).time(value) == datetime.fromisoformat(f"{in_seoul_at}+09:00")
+
+
+def test_numbers_of_both_kinds_may_share_a_source_and_no_other_number_is_a_time():
+    times = in_seoul("spreadsheet", "%s")
+    assert times.time(1788224400) == times.time(46266 + 10 / 24)
+    assert (times.day(46301.0), times.day(20260309)) == (date(2026, 10, 6), date(2026, 3, 9))
+    for number in (0, 7, 2460740.5, 1788224400000000, "nan", -1):
+        with pytest.raises(ValueError, match="does not fit"):
+            times.time(number)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *(None, " ", 0, 0.0, "0000-00-00", b"0000-00-00 00:00:00", "00/00/0000", date(1970, 1, 1)),
+        *("1970-01-01T00:00:00Z", "1970-01-01 09:00", "1969-12-31 19:00", "01/Jan/70 12:00 AM"),
+        *("1900-01-01", "1899-12-30 00:00", "0001-01-01T00:00:00", datetime.fromtimestamp(0, UTC)),
+    ],
+)
+def test_a_systems_zero_stands_for_no_time(value):
+    assert in_seoul().is_cleared(value)
+
+
+@pytest.mark.parametrize("value", ["2026-01-01", "2070-01-01", "1925-03-04", "soon", 46301])
+def test_any_other_value_is_not_cleared_whether_or_not_it_can_be_read(value):
+    assert not in_seoul().is_cleared(value)
+
+
+@pytest.mark.parametrize(
+    ("value", "after", "in_utc"),
+    [
+        ("01:10", "05:00", "05:10"),
+        ("01:10", "05:50", "06:10"),
+        ("01:10", "06:50", "05:10"),
+        ("01:10-04:00", "05:50", "05:10"),
+        ("00:10", "04:50", "04:10"),
+    ],
+)
+def test_the_repeated_hour_is_its_second_only_where_that_restores_the_order(value, after, in_utc):
+    after, in_utc = (datetime.fromisoformat(f"2025-11-02 {each}Z") for each in (after, in_utc))
+    assert TimeReader(ZoneInfo("America/New_York")).time(f"2025-11-02 {value}", after) == in_utc

@@ -28,10 +28,10 @@ def fill(warehouse, kind, *times):
         )
 
 
-def read(team, query, since=None):
+def read(team, query, since=None, **more):
     with patch.dict(os.environ, team.env):
         return read_query(
-            team.settings().sources["warehouse"], query, where="jobs.cases", since=since
+            team.settings().sources["warehouse"], query, where="jobs.cases", since=since, **more
         )
 
 

@@ -1,11 +1,17 @@
 """One suite for Trino, PostgreSQL, MySQL and DuckDB, in zones on both sides of UTC."""
 
+import re
+import tomllib
+import tracemalloc
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from jobs.runtime.errors import Failure
+from jobs.sources.sql import drivers
+from jobs.sources.table import Columns
+from tests.project.test_manifest import ROOT
 from tests.team import DAY, HOUR, MINUTE, NOW
 from tests.warehouses.steps import QUERY, fill, prove, read
 
@@ -71,11 +77,10 @@ def test_the_warehouse_gets_quotes_comments_and_signs_as_they_were_written(team,
 
 def test_a_digest_from_the_warehouses_own_types(team, warehouse):
     fill(warehouse, warehouse.zoneless, "2025-03-03 01:00:00")
-    key = "`key`" if warehouse.zoneless == "datetime" else "key"
     team.set(
         "jobs.overdue",
         created_within="1mo",
-        query=f"SELECT case_number AS {key}, 'Card' AS summary, CAST(created_at AS date) AS "
+        query="SELECT case_number AS key, 'Card' AS summary, CAST(created_at AS date) AS "
         "created_at, owner AS assignee, 'Refund' AS category, 2e0 AS store FROM activity "
         "WHERE created_at >= :since",
         sla={"source": "warehouse", "query": "SELECT 'refund' AS category, 2.000 AS lead_days"},
@@ -105,3 +110,54 @@ def test_an_error_quotes_no_customer(team, warehouse):
     with pytest.raises(Failure, match="refused the query") as raised:
         read(team, f"SELECT {sql or 'CAST(description AS int)'} FROM activity")
     assert "private" not in str(raised.value)
+
+
+def test_the_advice_on_a_missing_key_runs_as_it_is_printed(team, warehouse):
+    mark = "`" if warehouse.zoneless == "datetime" else '"'
+    rest = f"FROM (SELECT 'T-1' AS {mark}Ticket No{mark}) t"
+    with pytest.raises(Failure, match="Name it in the query: ") as raised:
+        read(team, f"SELECT * {rest}", columns=Columns(("key",)))
+    mended = f"SELECT {str(raised.value).rpartition(': ')[2]} {rest}"
+    warehouse.run(mended)  # also in the warehouse's own client
+    assert list(read(team, mended).named_rows()) == [{"key": "T-1"}]
+
+
+TABLES = {
+    "refund": "id, created_at, agent, agent_email, amount, customer, reason",
+    "status_change": "id, changed_at, owner_email, case_number, old_status, new_status",
+    "pipeline_run": "pipeline, finished_at",
+    "ticket": "id, subject, created_at, agent, agent_email, first_reply_at",
+    "complaint": "id, created_at, region, store, message",
+}
+
+
+def test_the_queries_of_the_starters_and_recipes_run_as_they_are_printed(team, warehouse):
+    for table, names in TABLES.items():
+        columns = (
+            f"{name} {warehouse.zoneless if name.endswith('_at') else kind}"
+            for name in names.split(", ")
+            for kind in ["int" if name == "amount" else "varchar(9)"]
+        )
+        warehouse.run(f"CREATE TABLE IF NOT EXISTS {table} ({', '.join(columns)})")
+    texts = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL)
+    texts.append((ROOT / "bot/cli/starters/events.toml").read_text())
+    jobs = [job for text in texts for job in tomllib.loads(text)["jobs"].values()]
+    queries = [job["query"] for job in jobs if job.get("source") == "warehouse"]
+    assert len(queries) >= 6
+    assert {read(team, query, NOW).columns[0] for query in queries} == {"key"}
+
+
+def test_a_huge_result_is_refused_without_being_fetched_whole(team, warehouse, monkeypatch):
+    monkeypatch.setattr(drivers, "MOST_MEGABYTES", 5)
+    digits = " UNION ALL ".join(f"SELECT {n} AS n" for n in range(10))
+    tables = ", ".join(f"({digits}) t{n}" for n in range(6))
+    numbers = " + ".join(f"t{n}.n" for n in range(6))
+    query = f"SELECT {numbers} AS n, lpad('x', 500, 'y') AS filler FROM {tables}"
+    read(team, "SELECT 1")  # so that the driver's imports are not counted
+    tracemalloc.start()
+    try:
+        with pytest.raises(Failure, match="over 5 MB"):
+            read(team, query)
+        assert tracemalloc.get_traced_memory()[1] < 100e6  # of 500 MB
+    finally:
+        tracemalloc.stop()

@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 LONGEST_PAUSE_SECONDS = 300
 MOST_ISSUES = 1_000_000
 MOST_MEGABYTES_AN_ANSWER = 64
+MOST_MEGABYTES_A_READ = 2000  # most of it is links and avatars, which are not kept
 GATEWAY = "/ex/jira/"  # in the address at which scoped tokens work
 LEFT_AS_IT_WAS = "the backlog is left as it was"
 CUT_SHORT = ("CLAUSE_LIMIT_EXCEEDED", "CLAUSE_RESULT_TRUNCATED")
@@ -95,6 +96,7 @@ class Jira:
             (source.name, source.url, source.concurrency),
             _Gate(threading.Semaphore(source.concurrency)),
         )
+        self._received = 0
         self._lists: dict[str, list[dict[str, Any]]] = {}
 
     def sign_in(self) -> None:
@@ -170,6 +172,12 @@ class Jira:
         with self._gate.turn():
             response, content = self._request(path, body)
             self._check_status(response, content)
+        self._received += len(content)
+        if self._received > MOST_MEGABYTES_A_READ * 10**6:
+            raise self.incomplete(
+                f"Jira's answers to one read are over {MOST_MEGABYTES_A_READ:,} MB",
+                "Narrow the jql, or leave out the largest fields",
+            )
         try:
             return json.loads(content)
         except RecursionError:

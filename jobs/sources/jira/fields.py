@@ -18,6 +18,7 @@ from storage.backlog import Assignee
 
 Value = TypeVar("Value")
 MOST_NAMES_LISTED = 60
+MOST_LEVELS = 100  # of lists and objects within a value
 _ID = re.compile(r"customfield_\d+|priority|issuetype|status|components|labels|project")
 _LABELS = ("value", "name", "displayName", "requestType", "key")
 _SLA = "com.atlassian.servicedesk:sd-sla-field"
@@ -34,7 +35,7 @@ class Field:
 def find_fields(
     jira: Jira, where: str, names: Sequence[str], *, verify: bool = True, also: Sequence[str] = ()
 ) -> list[Field]:
-    """The fields that are given by id, by name, or by their name in JQL.
+    """Finds the fields that are given by id, by name, or by their name in JQL.
 
     Raises SettingsError for a name that fits none or several. It lists `also` among the choices.
     Without `verify`, plain ids are taken on trust and their types stay unknown.
@@ -77,12 +78,13 @@ class FieldReader:
     def read(
         self, issue: Issue, field: Field, convert: Callable[[Any], Value]
     ) -> tuple[Value | None, str]:
-        """The value and no problem, or None and why it cannot be read."""
+        """Returns the value and no problem, or None and why it cannot be read."""
         if field.id in issue["fields"]:
             self._seen.add(field)
         if (value := issue["fields"].get(field.id)) is None:
             return None, ""
         try:
+            _refuse_depth(value)
             return convert(value), ""
         except Unreadable as error:
             self._unreadable.setdefault(field, {})[issue["key"]] = str(error)
@@ -101,8 +103,18 @@ class FieldReader:
             )
 
 
+def _refuse_depth(value: object, level: int = 1) -> None:
+    """Raises Unreadable for a value that is nested too deeply to be walked."""
+    if isinstance(value, dict | list):
+        if level > MOST_LEVELS:
+            raise Unreadable(f"is nested more than {MOST_LEVELS} levels deep")
+        for inner in value.values() if isinstance(value, dict) else value:
+            if type(inner) is not str:
+                _refuse_depth(inner, level + 1)
+
+
 def field_text(value: object) -> str:
-    """A value as text. A cascade or a list reads "Refund / Card". Raises Unreadable."""
+    """Returns a value as text. A cascade or a list reads "Refund / Card". Raises Unreadable."""
     if isinstance(value, list):
         return " / ".join(filter(None, map(field_text, value)))
     if not isinstance(value, dict):
@@ -137,7 +149,7 @@ def has_cycles(value: dict[str, Any]) -> bool:
 
 
 def sla_cycle(sla: dict[str, Any]) -> dict[str, Any] | None:
-    """A Service Management SLA's ongoing cycle, or else its last. None if it never started."""
+    """Returns an SLA's ongoing cycle, or else its last, or None if it never started."""
     completed = sla.get("completedCycles") or [None]
     cycle = sla.get("ongoingCycle") or (completed[-1] if isinstance(completed, list) else completed)
     if cycle is not None and not (isinstance(cycle, dict) and "breached" in cycle):
@@ -156,7 +168,7 @@ def _sla_state(sla: dict[str, Any]) -> str:
 
 
 def _rich_text(node: object) -> str:
-    """The words of a document, which is how Cloud gives any text of several lines."""
+    """Returns the words of a document, which is how Cloud gives any text of several lines."""
     if not isinstance(node, dict):
         return ""
     attributes = node.get("attrs") or {}
@@ -166,7 +178,7 @@ def _rich_text(node: object) -> str:
 
 
 def field_time(value: object) -> datetime:
-    """A time in UTC, from text with an offset or from a count since 1970. Raises Unreadable."""
+    """Reads a time with an offset, or a count since 1970, into UTC. Raises Unreadable."""
     if isinstance(value, dict):
         refuse_error(value)
     try:
@@ -182,7 +194,7 @@ def field_time(value: object) -> datetime:
 
 
 def person(value: object) -> Assignee | None:
-    """Raises Unreadable."""
+    """Reads a user of either kind of Jira, or None for nobody. Raises Unreadable."""
     if not value:
         return None
     if not isinstance(value, dict):

@@ -1,20 +1,26 @@
 """What the drivers of warehouse servers need, where one line of the table cannot say it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
 from importlib import import_module
+from itertools import islice
 from typing import Any
 
 from sqlalchemy import Connection, CursorResult, text
 
+from jobs.runtime.errors import Failure
 from jobs.runtime.time_reader import TimeReader
 from jobs.sources.https import TrustingSession
 from jobs.sources.sql.settings import SqlSource
 from jobs.sources.sql.statement import Statement
 
 MOST_ROWS = 1_000_000
+MOST_MEGABYTES = 500
+LONGEST_CELL = 1_000_000  # characters. No message shows more, so the rest is dropped
+ROWS_A_FETCH = 500
 CONNECT_SECONDS = 10
 HTTP_CALL_SECONDS = 30
 MYSQL_TIMESTAMP = 7  # the type's code in the protocol
@@ -38,25 +44,51 @@ def seconds(source: SqlSource) -> int:
     return math.ceil(source.timeout.total_seconds())
 
 
-def rows_of(result: CursorResult[Any]) -> Rows:
-    """It stops soon after the most rows that a query may return."""
-    headings = list(result.keys())
+def rows_of(result: CursorResult[Any], read: Read) -> Rows:
+    return list(result.keys()), within_limits(result.fetchmany, read)
+
+
+def within_limits(fetch: Callable[[int], Sequence[Any]], read: Read) -> list[tuple[Any, ...]]:
+    """Fetches rows until none is left. Raises a Failure as soon as they pass a limit."""
     rows: list[tuple[Any, ...]] = []
-    while len(rows) <= MOST_ROWS and (chunk := result.fetchmany(1000)):
+    total, wanted = 0, 1
+    while chunk := fetch(wanted):
+        size = sum([len(v) if type(v) is str else _size(v) for row in chunk for v in row])
         texts: dict[str, str] = {}  # a status or a name is kept once, not for each row
         shared = texts.setdefault
-        rows += [tuple([shared(v, v) if type(v) is str else v for v in row]) for row in chunk]
-    return headings, rows
+        cut = (map(_cut, row) for row in chunk) if size > LONGEST_CELL else chunk
+        rows += [tuple([shared(v, v) if type(v) is str else v for v in row]) for row in cut]
+        total += size
+        if len(rows) > MOST_ROWS or total > MOST_MEGABYTES * 10**6:
+            limit = f"{MOST_ROWS:,} rows" if len(rows) > MOST_ROWS else f"{MOST_MEGABYTES} MB"
+            raise Failure(
+                f"{read.where}: the query returns over {limit}. Narrow it, and leave out or "
+                "shorten its longest columns"
+            )
+        wanted = min(2 * wanted, ROWS_A_FETCH) if size < 10 * LONGEST_CELL else 1
+    return rows
+
+
+def _size(value: object) -> int:
+    if isinstance(value, bytes):
+        return len(value)
+    return len(str(value)) if isinstance(value, list | tuple | dict) else 8
+
+
+def _cut(value: object) -> object:
+    if isinstance(value, str | bytes):
+        return value[:LONGEST_CELL]
+    return str(value)[:LONGEST_CELL] if _size(value) > LONGEST_CELL else value
 
 
 def read_in_utc(connection: Connection, read: Read) -> Rows:
-    return rows_of(connection.execute(read.statement.clause(), {"since": read.since}))
+    return rows_of(connection.execute(read.statement.clause(), {"since": read.since}), read)
 
 
 def read_in_zone(connection: Connection, read: Read) -> Rows:
-    """In the source's zone, `:since` is right whether its offset is kept or dropped."""
+    """Binds `:since` in the source's zone, which is right even if its offset is dropped."""
     since = read.since and read.since.astimezone(read.source.timezone)
-    return rows_of(connection.execute(read.statement.clause(), {"since": since}))
+    return rows_of(connection.execute(read.statement.clause(), {"since": since}), read)
 
 
 def trino_arguments(source: SqlSource) -> Arguments:
@@ -85,13 +117,24 @@ def libpq_arguments(source: SqlSource) -> Arguments:
 
 
 def read_postgresql(connection: Connection, read: Read) -> Rows:
-    if connection.dialect.driver == "psycopg":
-        _keep_impossible_times_as_text(connection.connection.driver_connection)
-    return read_in_utc(connection, read)
+    """Streams the rows, which psycopg would otherwise hold all at once.
+
+    SQLAlchemy's own streaming declares a cursor, and a cursor's query is never run in parallel.
+    """
+    if connection.dialect.driver != "psycopg":
+        return read_in_utc(connection, read)
+    driver: Any = connection.connection.driver_connection
+    _keep_impossible_times_as_text(driver)
+    query = str(read.statement.clause().compile(connection))
+    size = ROWS_A_FETCH if import_module("psycopg").capabilities.has_stream_chunked() else 1
+    with closing(driver.cursor().stream(query, {"since": read.since}, size=size)) as stream:
+        rows = within_limits(lambda most: list(islice(stream, most)), read)
+    shape = driver.pgconn.describe_prepared(b"")  # an empty stream names no columns
+    return [shape.fname(n).decode(driver.info.encoding) for n in range(shape.nfields)], rows
 
 
 def _keep_impossible_times_as_text(connection: Any) -> None:
-    """psycopg would fail the whole read on one 'infinity', or one year past 9999."""
+    """Has psycopg give 'infinity', or a year past 9999, as text. It would fail the whole read."""
     from psycopg import DataError, adapters, pq
     from psycopg.adapt import Loader
 
@@ -126,7 +169,7 @@ def mysql_arguments(source: SqlSource) -> Arguments:
 
 
 def read_mysql(connection: Connection, read: Read) -> Rows:
-    """MySQL's times carry no offset, and its drivers drop that of `:since`."""
+    """Sets the session's limit and zone, and reads. MySQL's times and `:since` carry no offset."""
     if getattr(connection.dialect, "is_mariadb", False):
         connection.exec_driver_sql(f"SET SESSION max_statement_time = {seconds(read.source)}")
     else:
@@ -138,9 +181,18 @@ def read_mysql(connection: Connection, read: Read) -> Rows:
         # two loses no row of either.
         zones = read.source.timezone, session or read.source.timezone
         since = min(read.since.astimezone(zone).replace(tzinfo=None) for zone in zones)
-    result = connection.execute(read.statement.clause(), {"since": since})
-    is_instant = [column[1] == MYSQL_TIMESTAMP for column in result.cursor.description]
-    headings, rows = rows_of(result)
+    streaming = connection.execution_options(stream_results=True)
+    result = streaming.execute(read.statement.clause(), {"since": since})
+    cursor: Any = result.cursor
+    is_instant = [column[1] == MYSQL_TIMESTAMP for column in cursor.description]
+    try:
+        headings, rows = rows_of(result, read)
+    except Failure:
+        # PyMySQL would read every row that is left, even from a closed connection.
+        if unread := getattr(cursor, "_result", None):
+            unread.unbuffered_active = False
+        connection.invalidate()
+        raise
     if session is None or not any(is_instant):
         return headings, rows
     return headings, [
@@ -197,10 +249,12 @@ def clickhouse_arguments(source: SqlSource) -> Arguments:
 
 
 def read_clickhouse(connection: Connection, read: Read) -> Rows:
-    """The driver sends a time without its zone, which the server would take for the column's."""
+    """Spells out `:since` in UTC. The driver would drop its zone, and the column's would apply."""
     since = read.since and f"{read.since.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
-    clause = read.statement.clause("toDateTime(:since, 'UTC')")
-    return rows_of(connection.execute(clause, {"since": since}))
+    # To name an empty result's columns, the driver trims the query and puts it in brackets. A
+    # final comment would swallow the closing one.
+    clause = read.statement.clause("toDateTime(:since, 'UTC')", after="\n/* Duebell */")
+    return rows_of(connection.execute(clause, {"since": since}), read)
 
 
 def sql_server_arguments(source: SqlSource) -> Arguments:

@@ -126,7 +126,7 @@ def _read_csv(connection: Connection, read: Read, files: list[str]) -> Rows:
 
 
 def _headings(connection: Connection, names: list[str]) -> str:
-    """As DuckDB reads them, to follow the files' names. Empty where it cannot tell."""
+    """Lists the files' headings as DuckDB reads them, or gives "" where it cannot tell."""
     headings = []
     connection.rollback()
     with suppress(DBAPIError):
@@ -138,7 +138,7 @@ def _headings(connection: Connection, names: list[str]) -> str:
 
 
 def _against_guesses(connection: Connection, query: str, names: list[str]) -> str:
-    """The options of read_csv without which DuckDB would misread these files, and say nothing.
+    """Returns the options of read_csv without which DuckDB would silently misread these files.
 
     It takes 03/04/26 for 26 April 2003, and two apostrophes for the quotes around one cell.
     """

@@ -69,7 +69,7 @@ class Denied(Failure):
 def failure_of(
     where: str, source_name: str, query: str, error: Exception, *, connected: bool = True
 ) -> Failure:
-    """Only an error that came once `connected` can quote a row."""
+    """Turns a driver's error into a Failure. Once `connected`, the error may quote a row."""
     driver_error, source = getattr(error, "orig", None) or error, f"sources.{source_name}"
     message = _message(driver_error)
     cause = message.strip().partition("\n")[0]
@@ -123,7 +123,7 @@ def _message(error: Exception) -> str:
 
 
 def _about_a_value(error: Exception, message: str) -> str | None:
-    """What can be said of an error that a row's value caused, which may be a customer's text."""
+    """Describes an error that a row's value caused, without the value. None for any other."""
     spark_class, spark_states = _SPARK_CLASS.search(message), _SPARK_STATE.findall(message)
     if type(error).__name__ == "ServerOperationError" or (spark_class and spark_states):
         # Spark quotes values in any way or none. Only class 42 is about the query's own text.

@@ -8,7 +8,7 @@ from sqlalchemy import Engine
 from jobs.runtime.errors import Failure, SettingsError
 from jobs.runtime.time_reader import TimeReader
 from jobs.runtime.waiting import with_retries
-from jobs.sources.sql.drivers import MOST_ROWS, Read, Rows
+from jobs.sources.sql.drivers import Read, Rows
 from jobs.sources.sql.errors import Denied, failure_of
 from jobs.sources.sql.settings import SqlSource
 from jobs.sources.sql.statement import MYSQL, POSTGRESQL, Statement
@@ -30,7 +30,7 @@ def read_query(
     columns: Columns | None = None,
     since: datetime | None = None,
 ) -> Table:
-    """The whole result, which may hold rows from before `since`. Raises a Failure otherwise."""
+    """Returns the whole result, which may hold rows from before `since`, or raises a Failure."""
     statement = Statement.parse(query, warehouse_of(source).syntax)
     if statement.strays or (statement.takes_since and since is None):
         raise SettingsError(
@@ -52,7 +52,9 @@ def read_query(
 
     headings, rows = with_retries(attempt, source.retry_wait)
     table = Table(where, list(map(column_name, headings)), rows, times=times)
-    _check_shape(table, columns or Columns())
+    quote = engine.dialect.identifier_preparer.quote
+    written = {column_name(heading): quote(heading) for heading in headings if heading}
+    _check_columns(table, columns or Columns(), written | {"key": warehouse_of(source).syntax.key})
     return table
 
 
@@ -68,17 +70,16 @@ def _fetch(engine: Engine, read: Read, query: str) -> Rows:
         raise failure_of(read.where, read.source.name, query, error, connected=connected) from None
 
 
-def _check_shape(table: Table, columns: Columns) -> None:
-    if len(table.rows) > MOST_ROWS:
-        raise Failure(f"{table.where}: the query returns over {MOST_ROWS:,} rows. Narrow it")
+def _check_columns(table: Table, columns: Columns, written: dict[str, str]) -> None:
+    """Raises a Failure unless each needed column is there once. `written` spells them in SQL."""
     for column in columns.needed:
         if column not in table.columns:
             spare = columns.unused(table)
-            likely = spare[0] if len(spare) == 1 else "YOUR_COLUMN"
+            likely = written[spare[0]] if len(spare) == 1 else "YOUR_COLUMN"
             raise Failure(
                 f'{table.where}: the query returns no column "{column}" '
                 f"(it has: {', '.join(table.columns)}). "
-                f"Name it in the query: {likely} AS {column}"
+                f"Name it in the query: {likely} AS {written.get(column, column)}"
             )
         if table.columns.count(column) > 1:
             raise Failure(f'{table.where}: the query returns "{column}" twice. Remove one')

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from datetime import UTC, timedelta
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from jobs.runtime.errors import Failure
-from jobs.sources.sql.drivers import Read, Rows, rows_of
+from jobs.sources.sql.drivers import Read, Rows, rows_of, within_limits
 from jobs.sources.sql.settings import SqlSource
 from jobs.sources.sql.statement import literally
 from jobs.sources.table import column_name
@@ -35,11 +36,11 @@ def open_sqlite(path: Path, source: SqlSource) -> sqlite3.Connection:
 
 def read_sqlite(connection: Connection, read: Read) -> Rows:
     if read.since is None or not read.statement.takes_since:
-        return rows_of(connection.execute(read.statement.clause()))
+        return rows_of(connection.execute(read.statement.clause()), read)
     # Text is compared blind to its offset, so a day more is asked for.
     early = read.since.astimezone(UTC).replace(tzinfo=None) - timedelta(days=1)
     since = early.isoformat(" ", "seconds")
-    headings, rows = rows_of(connection.execute(read.statement.clause(), {"since": since}))
+    headings, rows = rows_of(connection.execute(read.statement.clause(), {"since": since}), read)
     rows = [*rows, *_left_out(connection, read, since, (headings, rows))]
     if not rows:
         _refuse_blind_functions(connection, read, since)
@@ -47,7 +48,7 @@ def read_sqlite(connection: Connection, read: Read) -> Rows:
 
 
 def _left_out(connection: Connection, read: Read, since: str, found: Rows) -> list[Any]:
-    """The rows that belong after `:since`, but sort before it: numbers, and other spellings."""
+    """Fetches the rows that belong after `:since` but sort before it, such as numbers."""
     headings, rows = found
     names = list(map(column_name, headings))
     compared = (
@@ -77,11 +78,14 @@ def _left_out(connection: Connection, read: Read, since: str, found: Rows) -> li
 
     suspects = {value for each in ranges for value in select(column, each).scalars()}
     missed = set(filter(belongs, suspects - {row[index] for row in rows}))
-    return [row for row in select("*", "IS NOT NULL") if row[index] in missed] if missed else []
+    if not missed:
+        return []
+    rest = (row for row in select("*", "IS NOT NULL") if row[index] in missed)
+    return within_limits(lambda most: list(islice(rest, most)), read)
 
 
 def _refuse_blind_functions(connection: Connection, read: Read, since: str) -> None:
-    """datetime() and its like give NULL for what is not ISO text, and then no row is selected."""
+    """Raises a Failure if datetime() or its like gave NULL for every time, losing all rows."""
     names = {name.lower() for name in _TIME_FUNCTION.findall("".join(read.statement.pieces))}
     if not names:
         return

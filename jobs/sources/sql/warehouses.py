@@ -127,7 +127,7 @@ def warehouse_of(source: SqlSource) -> Warehouse:
 
 
 def engine_for(source: SqlSource) -> Engine:
-    """An engine that keeps no connection. Raises a Failure that names what to install or mend."""
+    """Makes an engine that keeps no connection. A Failure names what to install or mend."""
     where, warehouse, file = source.where, warehouse_of(source), source.file
     if file and not file.is_file():
         raise Failure(f"{where}.url: {file} does not exist")
@@ -168,7 +168,7 @@ def read_rows(connection: Connection, read: Read) -> Rows:
 
 
 def within_time_limit(source: SqlSource, fetch: Callable[[], Rows]) -> Rows:
-    """Raises a TimeoutError, and leaves the query to itself, if its driver does not stop it."""
+    """Runs the fetch. If its driver lets it run too long, leaves it and raises TimeoutError."""
     if warehouse_of(source).stops_itself:
         return fetch()
     outcome: Future[Rows] = Future()
