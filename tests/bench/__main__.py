@@ -7,6 +7,9 @@ from tests.bench import clock, in_process, jira_reads, pacing, rows, serving
 BENCHMARKS = {
     "data-center": jira_reads.data_center,
     "cloud": jira_reads.cloud,
+    "cloud-histories": jira_reads.cloud_histories,
+    "known-histories": jira_reads.known_histories,
+    "unchanged-deadlines": jira_reads.unchanged_deadlines,
     "pacing": pacing.two_digests,
     "direct": pacing.direct_digests,
     "due-times": clock.due_times,

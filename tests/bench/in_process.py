@@ -132,7 +132,7 @@ class _Discarding(InMemorySlack):
 
 
 def _timed_run(config, job, count, expected):
-    import jobs.overdue.from_sql  # noqa: F401  (or the first query would pay for its imports)
+    import jobs.sources.sql.query  # noqa: F401  (or the first query would pay for its imports)
 
     settings = load_settings(config)
     started = time.perf_counter()

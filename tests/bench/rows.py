@@ -71,7 +71,7 @@ def _fresh_run(team, outcome):
 
 
 def _timed_run(config, outcome):
-    import jobs.sources.sql  # noqa: F401  (or the first query would pay for its imports)
+    import jobs.sources.sql.query  # noqa: F401  (or the first query would pay for its imports)
 
     settings, slack = load_settings(config), InMemorySlack()
     started = time.perf_counter()

@@ -164,3 +164,11 @@ def test_a_scoped_token_that_lacks_a_scope_is_told_which_it_needs(scope):
     with filled(1, scoped=True) as jira, pytest.raises(Failure, match=f"needs the scopes.*{scope}"):
         jira.scopes.remove(scope)
         keys(jira)
+
+
+def test_a_whole_run_over_ten_thousand_cloud_tickets_takes_at_most_twenty_requests(team):
+    with Jira(cloud=True) as jira:
+        jira.issues = [issue(n, NOW, "Ann", category="Refund", cloud=True) for n in range(10_000)]
+        team.use_jira(jira)
+        assert team.run("overdue").outcome == "ok"
+        assert (sum(bulk_sizes(jira)), len(jira.requests) <= 20) == (10_000, True)

@@ -112,6 +112,17 @@ def test_sqlite_histories_and_past_tickets_lose_no_row_either(team, column):
     assert len(read(team, f"SELECT * FROM log WHERE {column} >= :since", NOW - DAY).rows) == 1
 
 
+@pytest.mark.parametrize("spelling", ["%d/%b/%y %I:%M %p", "%Y-%m-%dT%H:%M:%S%z"])
+def test_sqlites_datetime_never_silently_drops_one_row_among_many(team, spelling):
+    query = "SELECT * FROM activity WHERE datetime(created_at) >= datetime(:since)"
+    team.activity("C-1", NOW - HOUR)
+    team.activity("C-2", (NOW - 30 * DAY).strftime(spelling))
+    assert len(read(team, query, NOW - DAY).rows) == 1
+    team.activity("C-3", (NOW - HOUR).strftime(spelling))
+    with pytest.raises(Failure, match=r"datetime\(\) reads only ISO text"):
+        read(team, query, NOW - DAY)
+
+
 def test_a_quiet_sqlite_source_is_just_empty(team):
     team.activity("C-1", NOW - 30 * DAY)
     team.activity("C-2", "nonsense")

@@ -3,9 +3,10 @@
 import re
 import sqlite3
 import time
-from collections.abc import Callable
+from collections import deque
 from contextlib import closing, suppress
 from datetime import UTC, timedelta
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ TIME_COLUMNS = ("created_at", "changed_at", "resolved_at")
 BEFORE_EVERYTHING = 0  # in SQLite's order, numbers come before all text
 
 _COMPARED = re.compile(r"(\w+)\W{0,9}>=?\s*\Z")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d[:.\d]*(Z|[+-]\d\d:\d\d)?)?")
 _TIME_FUNCTION = re.compile(r"\b(datetime|date|julianday|strftime|unixepoch)\s*\(", re.IGNORECASE)
 
 
@@ -42,8 +44,7 @@ def read_sqlite(connection: Connection, read: Read) -> Rows:
     since = early.isoformat(" ", "seconds")
     headings, rows = rows_of(connection.execute(read.statement.clause(), {"since": since}), read)
     rows = [*rows, *_left_out(connection, read, since, (headings, rows))]
-    if not rows:
-        _refuse_blind_functions(connection, read, since)
+    _refuse_blind_functions(connection, read, since, is_empty=not rows)
     return headings, rows
 
 
@@ -84,33 +85,41 @@ def _left_out(connection: Connection, read: Read, since: str, found: Rows) -> li
     return within_limits(lambda most: list(islice(rest, most)), read)
 
 
-def _refuse_blind_functions(connection: Connection, read: Read, since: str) -> None:
-    """Raises a Failure if datetime() or its like gave NULL for every time, losing all rows."""
+def _refuse_blind_functions(connection: Connection, read: Read, since: str, is_empty: bool) -> None:
+    """Raises a Failure if datetime() or its like loses rows, by giving NULL for their times."""
     names = {name.lower() for name in _TIME_FUNCTION.findall("".join(read.statement.pieces))}
     if not names:
         return
-    answers: list[tuple[str, object]] = []
+    blind: list[str] = []
+    sees_some = loses_some = False
     driver: Any = connection.connection.driver_connection
-    with closing(sqlite3.connect(":memory:")) as original:
 
-        def watched(name: str) -> Callable[..., object]:
-            def call(*values: object) -> object:
-                places = ", ".join("?" * len(values))
-                (answer,) = original.execute(f"SELECT {name}({places})", values).fetchone()
-                if values and not {None, "", "now", since} & set(values):
-                    answers.append((name, answer))
-                    if answer is not None:
-                        driver.interrupt()  # one readable time is enough
-                return answer
+    def is_wanted(value: object) -> bool:
+        with suppress(ValueError):
+            return read.since is None or read.times.time(value) >= read.since
+        return False
 
-            return call
+    def call(name: str, *values: object) -> object:
+        nonlocal sees_some, loses_some
+        if len(values) == 1 and values[0] != since and _ISO.fullmatch(str(values[0])):
+            sees_some = True
+            return values[0]  # nearly every call, and the rows of this pass are not used
+        places = ", ".join("?" * len(values))
+        (answer,) = original.execute(f"SELECT {name}({places})", values).fetchone()
+        if values and not {None, "", "now", since} & set(values):
+            sees_some |= answer is not None
+            if answer is None:
+                blind[:] = [name]
+                loses_some |= any(map(is_wanted, values))
+        return answer
 
+    with closing(sqlite3.connect(":memory:")) as original, suppress(DBAPIError):
         for name in names:
-            driver.create_function(name, -1, watched(name), deterministic=True)
-        with suppress(DBAPIError):
-            connection.execute(read.statement.clause(), {"since": since}).close()
-    if answers and all(answer is None for _, answer in answers):
+            driver.create_function(name, -1, partial(call, name), deterministic=True)
+        deque(connection.execute(read.statement.clause(), {"since": since}), maxlen=0)
+    if loses_some or (blind and is_empty and not sees_some):
         raise Failure(
-            f"{read.where}: SQLite's {answers[0][0]}() reads only ISO text, and these times are "
-            "not, so the query selects no row. Compare the column itself with :since"
+            f"{read.where}: SQLite's {blind[0]}() reads only ISO text, and some of these times are "
+            "not, so the query loses their rows. Select the column itself, and compare it with "
+            ":since"
         )
