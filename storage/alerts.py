@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
+from storage.outbox import PENDING
 from storage.state import ANY_OF, JobState, stored_as
 
 
@@ -23,7 +24,7 @@ class Owed(StrEnum):
     HANDOVER = "h"
     WAKE = "w"
     STAGE = "s"
-    POST = "p"  # in the alert itself, although it is resolved
+    POST = "p"  # for the alert itself: in it although it is resolved, or once its row is back
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +35,7 @@ class Alert:
 
     # What the source last showed. One that was found in Slack lacks these until the next read.
     subject: str = stored_as("case_number", "")  # the case number, or the row's or ticket's key
-    about: str | None = ""  # the subject's hash. None until a row of the first release is taken up
+    about: str = ""  # the hash of its subject's first name
     identity: str = ""  # the hash of the source's own ID for the subject, where it has one
     header: str = ""
     url: str = ""
@@ -43,6 +44,11 @@ class Alert:
     owner_hash: str = ""  # empty where the owner in the source is not known
     handle: str | None = None  # the owner in Slack, where matched
     cover: str | None = None  # who was pinged in their place
+    route_hash: str = ""  # of the value that routes it, where the job has routes
+    cover_hash: str = ""  # of the owner's leave and cover, where the job is direct
+    # Since when each read has lacked the owner, or the route value, that the alert still goes by.
+    owner_missing_since: datetime | None = None
+    route_missing_since: datetime | None = None
 
     status: str = Status.OPEN
     holder: str | None = None  # who acknowledged or snoozed it
@@ -62,6 +68,9 @@ class Alert:
     warning: str = ""  # the last one that was sent, by its own value, such as "75%" or "1800s"
     paused: bool = False
     missing_since: datetime | None = None
+    moved: bool = False  # whether it is the successor of an alert in another place
+    posts_quietly: bool = False  # whether its post pings nobody, since it is no news
+    successor: str | None = None  # the key of the alert that goes on in its place
     content_hash: str = ""
     news: dict[str, Any] | None = None  # text from the source, kept only until Slack shows it
 
@@ -83,7 +92,10 @@ class Tally:
     alerts: int
 
 
+LOSSES = ("missing_since", "owner_missing_since", "route_missing_since")
 _UNRESOLVED = "status IN ('open', 'acknowledged', 'snoozed')"
+# An alert that has moved shares its time with its successor.
+_OLDEST_FIRST = "ORDER BY activity_at, status != 'resolved', since"
 _BY_STATUS = "alerts INDEXED BY alerts_by_status WHERE job = ?"
 # One that was ended without a post has no message to edit or to reply to.
 _IS_POSTED = "(SELECT ts FROM outbox WHERE job = alerts.job AND key = alerts.key) IS NOT NULL"
@@ -93,7 +105,7 @@ _IS_ANNOUNCED = """(round_at IS NOT NULL OR NOT EXISTS (SELECT 1 FROM outbox
 
 
 def save(state: JobState, alerts: Iterable[Alert]) -> None:
-    state.save("alerts", Alert, alerts, job=state.job, answered=False)
+    state.save("alerts", Alert, alerts, job=state.job)
 
 
 def get(state: JobState, key: str | None) -> Alert | None:
@@ -110,21 +122,23 @@ def every(state: JobState) -> list[Alert]:
 
 
 def about(state: JobState, hashes: Iterable[str]) -> list[Alert]:
-    """All on those subjects, resolved or not, oldest first."""
+    """Returns every alert on those subjects, resolved or not, oldest first."""
     source = f"alerts INDEXED BY alerts_by_subject WHERE job = ? AND about IN {ANY_OF}"
-    return state.select(Alert, f"{source} ORDER BY activity_at", state.job, list(hashes))
+    return state.select(Alert, f"{source} {_OLDEST_FIRST}", state.job, list(hashes))
+
+
+def renamed_to(state: JobState, name: str) -> list[str]:
+    """Returns the `about` of each subject that has an identity and now goes by that name."""
+    sql = """SELECT DISTINCT about FROM alerts INDEXED BY alerts_by_name
+        WHERE job = ? AND identity != '' AND case_number = ?"""
+    return [each for (each,) in state.rows(sql, (state.job, name))]
 
 
 def identified(state: JobState, hashes: Iterable[str]) -> list[Alert]:
     """Returns every alert that has one of those identities, resolved or not, oldest first."""
     source = f"""alerts INDEXED BY alerts_by_identity
-        WHERE job = ? AND identity != '' AND identity IN {ANY_OF} ORDER BY activity_at"""
+        WHERE job = ? AND identity != '' AND identity IN {ANY_OF} {_OLDEST_FIRST}"""
     return state.select(Alert, source, state.job, list(hashes))
-
-
-def of_first_release(state: JobState) -> list[Alert]:
-    source = "alerts INDEXED BY alerts_by_subject WHERE job = ? AND about IS NULL"
-    return state.select(Alert, source, state.job)
 
 
 def followed(state: JobState, since: datetime) -> list[Alert]:
@@ -187,26 +201,39 @@ def waits(state: JobState, since: datetime) -> list[int]:
 
 
 def snoozed_until(state: JobState, at: datetime) -> list[Alert]:
-    return state.select(Alert, f"{_BY_STATUS} AND status = 'snoozed' AND until <= ?", state.job, at)
+    """Returns those whose snooze is over by then. One whose row is missing stays snoozed."""
+    source = f"{_BY_STATUS} AND status = 'snoozed' AND until <= ? AND missing_since IS NULL"
+    return state.select(Alert, source, state.job, at)
+
+
+def oldest_loss(state: JobState, after: datetime) -> datetime | None:
+    """Returns the earliest time after that since which a row, an owner or a route is missing."""
+    sql = f"""SELECT {", ".join(LOSSES)} FROM alerts INDEXED BY alerts_in_doubt WHERE job = ?
+        AND status != 'resolved' AND coalesce({", ".join(LOSSES)}) IS NOT NULL"""
+    times = (at for row in state.rows(sql, (state.job,)) for at in row if at and at > after)
+    return min(times, default=None)
 
 
 def waiting_since(state: JobState, at: datetime) -> list[Alert]:
     """Those that may escalate, and whose round began by then."""
     source = f"""alerts INDEXED BY alerts_by_round WHERE job = ? AND status = 'open'
-        AND may_escalate AND round_at <= ? AND NOT paused AND {_IS_POSTED} ORDER BY round_at"""
+        AND may_escalate AND round_at <= ? AND NOT paused AND missing_since IS NULL
+        AND {_IS_POSTED} ORDER BY round_at"""
     return state.select(Alert, source, state.job, at)
 
 
 def owing_a_ping(state: JobState) -> list[Alert]:
     source = f"""alerts INDEXED BY alerts_owing
-        WHERE job = ? AND owed != '' AND status != 'resolved' AND {_IS_POSTED}"""
+        WHERE job = ? AND owed != '' AND status != 'resolved'
+        AND missing_since IS NULL AND {_IS_POSTED}"""
     return state.select(Alert, source, state.job)
 
 
 def to_edit(state: JobState) -> list[str]:
     """The keys of those whose message is behind: newest first, but new values last."""
     sql = f"""SELECT key FROM alerts INDEXED BY alerts_to_edit
-        WHERE job = ? AND version > shown AND {_IS_POSTED}
+        WHERE job = ? AND version > shown AND {_IS_POSTED} AND NOT EXISTS (SELECT 1 FROM outbox
+            WHERE job = alerts.job AND key = alerts.successor AND +state IN {PENDING})
         ORDER BY news IS NOT NULL AND status != 'resolved', activity_at DESC"""
     return [key for (key,) in state.rows(sql, (state.job,))]
 

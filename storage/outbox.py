@@ -4,6 +4,7 @@
                       -> queued      certainly not posted
                       -> uncertain   perhaps posted: a search makes it sent or queued
     queued -> expired
+    held -> queued                   once it is known where it belongs
 
 Each step is one conditional UPDATE.
 """
@@ -25,6 +26,7 @@ class Delivery(StrEnum):
     UNCERTAIN = "uncertain"
     SENT = "sent"
     EXPIRED = "expired"
+    HELD = "held"
 
 
 class Priority(IntEnum):
@@ -114,6 +116,10 @@ def queued(state: JobState) -> list[Entry]:
     return state.select(Entry, "outbox WHERE job = ? AND state = 'queued' ORDER BY id", state.job)
 
 
+def held(state: JobState) -> list[Entry]:
+    return state.select(Entry, "outbox WHERE job = ? AND state = 'held' ORDER BY id", state.job)
+
+
 def expiring(state: JobState, at: datetime) -> list[Entry]:
     return state.select(Entry, "outbox WHERE job = ? AND expires_at = ?", state.job, at)
 
@@ -187,7 +193,8 @@ def oldest_waiting_activity(state: JobState) -> datetime | None:
         "SELECT oldest_at FROM outbox WHERE job = ? AND state = ? AND oldest_at IS NOT NULL "
         "ORDER BY oldest_at LIMIT 1"
     )
-    times = [state.value(sql, (state.job, each)) for each in (Delivery.QUEUED, Delivery.UNCERTAIN)]
+    unsent = (Delivery.HELD, Delivery.QUEUED, Delivery.UNCERTAIN)
+    times = [state.value(sql, (state.job, each)) for each in unsent]
     return min(filter(None, times), default=None)
 
 
@@ -200,6 +207,10 @@ def waits_in_thread(state: JobState, parent_key: str) -> bool:
 def more_waiting(state: JobState) -> bool:
     sql = "SELECT 1 FROM outbox WHERE job = ? AND state IN ('queued', 'uncertain') AND priority < ?"
     return bool(state.value(f"{sql} LIMIT 1", (state.job, Priority.REQUESTED)))
+
+
+def stop_holding(state: JobState, key: str) -> None:
+    _move(state, key, [Delivery.HELD], Delivery.QUEUED)
 
 
 def claim(state: JobState, key: str, where: Claim) -> bool:
@@ -236,7 +247,7 @@ def end_unposted(state: JobState, keys: Iterable[str]) -> int:
     """These count as sent, on an admin's word or because another message has said it all."""
     return state.execute(
         "UPDATE outbox SET state = 'sent', body = NULL, error = NULL "
-        f"WHERE job = ? AND state IN {PENDING} AND key IN {ANY_OF}",
+        f"WHERE job = ? AND +state NOT IN ('sent', 'expired') AND key IN {ANY_OF}",
         (state.job, list(keys)),
     )
 

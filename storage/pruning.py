@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from storage import job_records
+from storage.alerts import LOSSES
 from storage.outbox import PENDING
 from storage.state import JobState
 
@@ -17,7 +18,6 @@ _OLD_ROWS = {
     "cases": "last_at < :cutoff",
     # One that has not ended stays, since the case's next row would announce it again.
     "handovers": "ended_at < :cutoff",
-    "takes": "at < :cutoff",
     "covers": "at < :cutoff",
     "lags": "seen_at < :cutoff",
     # An alert's messages go when it goes, neither sooner nor later: its key may be used again.
@@ -45,7 +45,7 @@ _FUTURE_ROWS = {
 }
 _FUTURE_TIMES = {
     "outbox": ("created_at", "claimed_at", "ended_at", "sent_at"),
-    "alerts": ("led_at", "activity_at", "since", "round_at", "missing_since"),
+    "alerts": ("led_at", "activity_at", "since", "round_at", *LOSSES),
     "verdicts": ("first_seen",),
     "covers": ("at",),
 }

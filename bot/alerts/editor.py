@@ -79,6 +79,9 @@ class Editor:
             alert = alerts.get(self._state, post.key)
             if alert is None or alert.shown >= alert.version:
                 return _DONE
+            # Until its successor is in Slack, this message is all that a lost state would find.
+            if (successor := outbox.get(self._state, alert.successor)) and successor.is_pending:
+                return _DONE
             if clicked and _version_in(clicked.message) < alert.offered:
                 clicked = None
             # The alert's own message comes last, since it is what counts as shown.
@@ -142,9 +145,8 @@ class Editor:
 
     def _payload(self, alert: Alert, entry: Entry, copy: SlackMessage) -> SlackMessage:
         marker = marker_in(entry)
-        # A reply shows no values, and a former owner's direct message keeps those that it had.
-        if entry.alert or (alert.handed_over and destinations.is_conversation(entry.channel)):
-            alert = replace(alert, news={"fields": (alert.news or {}).get("fields", {})})
+        if alert.news and (entry.alert or not self._may_show(alert, entry.channel)):
+            alert = replace(alert, news=None)  # a reply shows no values
         if not layout.has_blocks(copy):
             text = layout.plain_text(alert, copy, self._context.job.zone)
             block_ids = [stamp.stamp_of(alert, self._recovery.count_replies(alert))]
@@ -155,6 +157,18 @@ class Editor:
         payload = payload_of(self._recovery.message_of(alert, parts), marker)
         # Slack keeps the metadata, which may name more rows than a marker from a click does.
         return {"text": payload["text"], "blocks": payload["blocks"]}
+
+    def _may_show(self, alert: Alert, channel: str | None) -> bool:
+        """Whether the work's new values may be seen there. If not, the message keeps its own."""
+        state, job = self._state, self._job
+        if destinations.is_conversation(channel):
+            owner = self._recovery.roster.member(alert.handle) if alert.handle else None
+            readers = filter(None, (owner.handle, owner.cover) if owner else ())
+            names = map(destinations.direct_name, readers)
+            return any(destinations.leads_to(state, name, channel) for name in names)
+        routed = alert.destination or job.channel
+        is_there = destinations.leads_to(state, routed, channel)
+        return is_there or not destinations.is_private(self._slack, state, job, routed)
 
     def _record(self, post: Entry, version: int, attempt: Attempt) -> Attempt:
         state, job, result = self._state, self._job, attempt.result

@@ -17,12 +17,13 @@ from html import unescape
 from typing import Any
 
 from bot.alerts import older, stamp
+from bot.alerts.subjects import NOBODY
 from bot.delivery.marker import decode
 from bot.slack import blocks
 from bot.slack.api import SlackMessage
 from bot.slack.blocks import Block, Message
 from bot.slack.plain import as_plain_text
-from bot.slack.text import inline, link, mention, mentions, when
+from bot.slack.text import cut, inline, link, mention, mentions, unrewritten, when
 from jobs.alerts.life import is_over
 from jobs.runtime.times import show_duration
 from jobs.runtime.wording import counted
@@ -39,14 +40,14 @@ OWNER_FIELD = "Assigned To"
 _CONTENT, _STATUS = "content", "status"
 _RESOLVED = "Resolved: "
 _REASON = re.compile(r"\*Resolved\*: (.*)\.$", re.MULTILINE)
-# Slack may add a label to a mention in the text, which then no longer begins like the first block.
-_LEADING_PINGS = re.compile(r"^(<(@|!subteam)[^>]*> ?)*")
 _PLAIN_STATUS = "\n— "
 _STATUS_AS_POSTED = re.compile(
     r"\n(?:(?:.* is on it, since|Snoozed until) <!date.*|Escalated\.|Its clock is paused\.)\Z"
 )
 _PLAIN_WHO = re.compile(r"<(?:@|!subteam).*\n")
 _NOBODY = "nobody"
+# Slack's, for the text of a header, and for each of a block's fields or elements.
+_LIMITS = {"header": 150, "fields": 2000, "elements": blocks.SECTION_LIMIT}
 
 
 @dataclass(frozen=True)
@@ -59,13 +60,12 @@ class Parts:
     @classmethod
     def of(cls, message: SlackMessage) -> "Parts":
         """From Slack's copy, or from a body in the outbox."""
-        layout = [_without_id(each) for each in message["blocks"] if not _shows_life(each)]
+        layout = [_as_posted(each) for each in message["blocks"] if not _shows_life(each)]
         second = message["blocks"][1] if layout[1:] else {}
         has_who = second.get("block_id") == _CONTENT or second.get("type") == "header"
         who = layout.pop(0)["text"]["text"] if has_who else ""
-        text = str(message.get("text", "")).removeprefix(_RESOLVED).removeprefix(who)
-        text = _LEADING_PINGS.sub("", text).lstrip() if who else text
-        return cls(who, Message(text, layout))
+        text = unrewritten(str(message.get("text", ""))).removeprefix(_RESOLVED).removeprefix(who)
+        return cls(who, Message(text.lstrip(), layout))
 
     def with_news(self, alert: Alert) -> "Parts":
         news = alert.news or {}
@@ -111,8 +111,9 @@ def has_blocks(copy: SlackMessage) -> bool:
 def plain_text(alert: Alert, copy: SlackMessage, zone: tzinfo) -> str:
     told = (passed_to(alert) if alert.handed_over else "", status_line(alert, zone))
     status = " ".join(filter(None, told))
-    text, has_status, _ = str(copy["text"]).rpartition(_PLAIN_STATUS)
-    text = text if has_status else _STATUS_AS_POSTED.sub("", str(copy["text"]))
+    posted = unrewritten(str(copy["text"]))
+    text, has_status, _ = posted.rpartition(_PLAIN_STATUS)
+    text = text if has_status else _STATUS_AS_POSTED.sub("", posted)
     if content := (alert.news or {}).get("content"):
         who = _PLAIN_WHO.match(text)
         text = (who[0] if who else "") + as_plain_text(content["blocks"])
@@ -172,7 +173,10 @@ def owner_ping(alert: Alert, who: str) -> str:
         return f"{who} {news or f'The next stage of {subject} has come.'}".lstrip()
     if alert.owed == Owed.WAKE:
         return f"{who} The snooze on {subject} is over.".lstrip()
-    handover = f"You now have {subject}." if alert.handle else f"Nobody owns {subject} now."
+    if alert.owed == Owed.POST:
+        return f"{who} {subject} needs a look.".lstrip()
+    handover = f"You now have {subject}." if alert.handle else f"{subject} has a new owner."
+    handover = f"Nobody owns {subject} now." if alert.owner_hash == NOBODY else handover
     return f"{who} {handover} {news}".strip()
 
 
@@ -235,8 +239,23 @@ def _shows_life(block: Block) -> bool:
     return is_status or block["type"] in ("actions", "divider")
 
 
-def _without_id(block: Block) -> Block:
-    return {name: value for name, value in block.items() if name != "block_id"}
+def _as_posted(block: Block) -> Block:
+    """Returns a block of Slack's copy without its ID, and with texts that Slack takes again.
+
+    Slack may have made them longer, as when it spells out an emoji.
+    """
+
+    def mended(text: dict[str, Any], limit: int) -> dict[str, Any]:
+        if "text" not in text:
+            return text
+        return text | {"text": cut(unrewritten(text["text"]), limit)}
+
+    block = {name: value for name, value in block.items() if name != "block_id"}
+    if "text" in block:
+        block["text"] = mended(block["text"], _LIMITS.get(block["type"], blocks.SECTION_LIMIT))
+    for name in block.keys() & _LIMITS.keys():
+        block[name] = [mended(each, _LIMITS[name]) for each in block[name]]
+    return block
 
 
 def _with_fields(block: Block, values: dict[str, str]) -> Block:

@@ -1,4 +1,4 @@
-"""Reads the block IDs in which older releases recorded an alert's life. Nothing writes them now."""
+"""Reads what older releases recorded of an alert's life in Slack. Nothing writes these now."""
 
 import re
 from datetime import UTC, datetime
@@ -6,7 +6,7 @@ from typing import Any
 
 from bot.delivery.marker import block_ids_of
 from bot.slack.api import SlackMessage
-from jobs.alerts.keys import content_hash
+from jobs.alerts import keys
 
 LIFE1 = "life1:"
 _TEXTS = ("key", "about", "owner_hash", "status", "owed", "content_hash")
@@ -26,7 +26,7 @@ def read_life1(block_id: str) -> tuple[int, dict[str, Any], str]:
     replies, *texts = block_id.removeprefix(LIFE1).split(":")
     texts = texts[: len(_FIELDS)]
     fields = {name: _value(name, text) for name, text in zip(_FIELDS, texts, strict=True)}
-    return int(replies), fields, content_hash(*texts)
+    return int(replies), fields, keys.content_hash(*texts)
 
 
 def _value(name: str, text: str) -> object:

@@ -5,39 +5,54 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bot.alerts.subjects import Draft, addressee, described
+from bot.alerts.subjects import Draft, addressee, described, routed_to
 from bot.delivery.destinations import destination_of, is_conversation
 from bot.delivery.entries import entry_for, marker_in
 from bot.delivery.marker import Kind, Marker, Waiting
+from bot.slack.blocks import Message
 from jobs.alerts import keys, life
 from jobs.kinds.job import AlertJob
 from jobs.people.roster import Roster
 from jobs.settings.context import JobContext
+from jobs.tickets.trust import MAY_BE_EARLY
 from storage import alerts, destinations, outbox
 from storage.alerts import Alert
-from storage.outbox import Entry
+from storage.outbox import Delivery, Entry
 
 Context = JobContext[AlertJob]
-# An hourly run must not miss an hour's wait by the seconds that the last one took to post.
-MAY_BE_EARLY = 0.02
 CHECKED_EVERY = timedelta(minutes=1)
 JUST_FOUND = timedelta(hours=2)
 
 
-def raise_alerts(context: Context, drafts: Sequence[Draft], opens: datetime | None = None) -> None:
-    """A key that the outbox already holds is left out. `opens` is where the next window opens."""
+def raise_alerts(
+    context: Context, drafts: Sequence[Draft], opens: datetime | None, *, holds: bool = False
+) -> None:
+    """Queues each alert whose key the outbox lacks. `opens` is where the next window opens.
+
+    With `holds`, one that has no route value is held back until `release_held` lets it go.
+    """
     state, job = context.state, context.job
     known = outbox.with_keys(state, (draft.key for draft in drafts))
     drafts = [draft for draft in drafts if draft.key not in known]
-    outbox.add(state, (_entry(context, draft, opens) for draft in drafts))
-    alerts.save(state, (_alert(job, draft) for draft in drafts))
+    held = {draft.key: context.now for draft in drafts if holds and not draft.subject.route}
+    entries = (_entry(context, draft, opens) for draft in drafts)
+    outbox.add(state, (replace(e, state=Delivery.HELD) if e.key in held else e for e in entries))
+    alerts.save(state, (_alert(job, draft, held.get(draft.key)) for draft in drafts))
 
 
-def _alert(job: AlertJob, draft: Draft) -> Alert:
+def queue_successor(context: Context, alert: Alert, content: Message) -> None:
+    """Queues an alert that has moved, unless another state has already posted it."""
+    if outbox.get(context.state, alert.key) is None:
+        marker = Marker(Kind.ALERT, keys.job_hash(context.id), alert.key)
+        outbox.add(context.state, [entry_for(marker, content, context.now)])
+        alerts.save(context.state, [alert])
+
+
+def _alert(job: AlertJob, draft: Draft, held_since: datetime | None) -> Alert:
     alert = Alert(
         draft.key, draft.led_at, draft.activity_at, may_escalate=job.escalate is not None,
         stage=draft.subject.stage or 0, warning=draft.subject.warning,
-        content_hash=draft.subject.content_hash,
+        content_hash=draft.subject.content_hash, route_missing_since=held_since,
     )  # fmt: skip
     return described(job, alert, draft.subject)
 
@@ -127,11 +142,11 @@ def _addressed(context: Context, entry: Entry, alert: Alert, roster: Roster) -> 
         recipient = addressee(context.job, alert, roster).member
     elif kind is Kind.NOTE and (post := outbox.get(context.state, alert.key)):
         recipient = post.recipient if is_conversation(post.channel) else None
-    if (entry.destination, entry.recipient) == (alert.destination, recipient):
+    destination = routed_to(context.job, alert) or alert.destination
+    if (entry.destination, entry.recipient) == (destination, recipient):
         return entry
-    where = {"destination": alert.destination, "recipient": recipient}
-    outbox.change(context.state, entry.key, **where)
-    return replace(entry, destination=alert.destination, recipient=recipient)
+    outbox.change(context.state, entry.key, destination=destination, recipient=recipient)
+    return replace(entry, destination=destination, recipient=recipient)
 
 
 def _batch(context: Context, name: str, entries: list[Entry]) -> None:

@@ -19,11 +19,11 @@ from jobs.calendar import schedule
 from jobs.calendar.clock import WorkingTime
 from jobs.kinds.job import AlertJob
 from jobs.people.roster import Roster
-from jobs.runtime.times import wall_clock
+from jobs.runtime.times import show_duration, wall_clock
 from jobs.runtime.waiting import computed_once
 from jobs.settings.context import JobContext, load_roster_without_fail
-from storage import alerts, fingerprints, job_records, outbox
-from storage.alerts import Alert, Owed
+from storage import alerts, fingerprints, job_records, outbox, runs
+from storage.alerts import Alert
 from storage.fingerprints import Fingerprint
 from storage.outbox import Entry
 
@@ -104,12 +104,13 @@ class AlertRecovery(Recovery):
 
     def drop_superseded(self) -> None:
         """An alert that has anything new to tell goes out whole."""
-        state, _job = self._state, self._job.id
-        queued = [marker_in(entry) for entry in outbox.queued(state)]
+        state = self._state
+        queued = [marker_in(entry) for entry in (*outbox.queued(state), *outbox.held(state))]
         waiting = [marker for marker in queued if marker.kind is Kind.ALERT]
         covered = fingerprints.find(state, (h for m in waiting for h in m.fingerprints)).keys()
         needless = [m.key for m in waiting if m.fingerprints and covered >= set(m.fingerprints)]
-        needless += self._raised_elsewhere([m.key for m in waiting if not m.fingerprints])
+        if self._job.follows_for is None:
+            needless += self._raised_elsewhere([m.key for m in waiting if not m.fingerprints])
         outbox.end_unposted(state, needless)
         alerts.forget(state, needless)
         headings = (marker.key for marker in queued if marker.kind is Kind.BATCH)
@@ -119,7 +120,7 @@ class AlertRecovery(Recovery):
     def _raised_elsewhere(self, waiting: list[str]) -> list[str]:
         """A subject of a whole set has one unresolved alert, under whichever key."""
         ours = alerts.with_keys(self._state, waiting)
-        alike = alerts.about(self._state, (e.about or "" for e in ours.values()))
+        alike = alerts.about(self._state, (e.about for e in ours.values()))
         posted = {e.about for e in alike if e.key not in ours and not life.is_over(e)}
         return [key for key, e in ours.items() if e.about in posted and not life.is_over(e)]
 
@@ -139,7 +140,7 @@ class AlertRecovery(Recovery):
         else:
             return None
         alert = stamp.offered(alert)
-        if kind is Kind.ALERT:  # its round begins only once Slack is known to have it
+        if kind is Kind.ALERT and not alert.moved:  # its round begins once Slack has it
             alert = replace(alert, round_at=None)
         alerts.save(self._state, [alert])
         return message
@@ -152,13 +153,13 @@ class AlertRecovery(Recovery):
     def _first_post(self, alert: Alert, entry: Entry) -> tuple[Alert, Message]:
         assert entry.body, "a body is dropped only once its message is sent"
         to = addressee(self._job, alert, self.roster)
-        pings = not life.is_over(alert) or alert.owed == Owed.POST
+        pings = life.post_pings(alert)
         parts = replace(Parts.of(entry.body), who=to.text if pings else inline(alert.owner))
         parts = parts.with_news(alert)
         if alert.handed_over:  # it may have to be laid out again, and is then no longer handed over
             outbox.change(self._state, entry.key, body=parts.content.payload())
         alert = life.post(alert, self._context.clock(), to.cover if pings else None)
-        return alert, self.message_of(alert, parts)
+        return alert, self.message_of(alert, parts, self._name)
 
     def message_of(
         self, alert: Alert, parts: Parts, name: Callable[[str], str] = mention
@@ -180,13 +181,26 @@ class AlertRecovery(Recovery):
         job = self._job
         if kind is Kind.NOTE and alert.recorded != stamp.visible_state(alert):
             return layout.note(alert, self._job.zone, self._name)
-        if key == life.owner_ping_key(job.id, alert):
+        if key == life.owner_ping_key(job.id, alert) and not alert.missing_since:
             return layout.owner_ping(alert, addressee(job, alert, self.roster).text)
         if job.escalate and alert.round_at and key == life.escalation_key(job.id, alert):
             waited = self._clock.between(alert.round_at, self._context.now)
             waited = max(waited, job.escalate.after)
-            return layout.escalation(alert, job.escalate.to, waited, is_working=bool(job.shifts))
+            text = layout.escalation(alert, job.escalate.to, waited, is_working=bool(job.shifts))
+            return f"{text} {self._age_of_facts}".rstrip()
         return None
+
+    @computed_once
+    def _age_of_facts(self) -> str:
+        """Says how old the last read is, where a later run has failed to read or did not start."""
+        now, read_at = self._context.now, self._context.record().read_at
+        if read_at is None:
+            return "The source could not be read, so this may be out of date."
+        is_scheduled = self._job.schedule != schedule.OFF
+        was_missed = is_scheduled and next(self._job.timetable().runs_after(read_at), now) < now
+        if was_missed or runs.any_after(self._state, read_at):
+            return f"These facts were {show_duration(now - read_at)} old when this was sent."
+        return ""
 
     def _reply_message(self, alert: Alert, text: str, *, stands_in: bool) -> Message:
         """A reader who cannot see the alert still needs its state and its buttons."""
@@ -210,9 +224,8 @@ class AlertRecovery(Recovery):
         alert = replace(alert, heard=max(alert.heard, alert.offered))
         if not entry.alert:
             # Slack may have kept the post waiting, and nobody could take it meanwhile.
-            alert = self.restorer.shown(
-                replace(alert, round_at=self._context.clock()), alert.offered
-            )
+            round_at = alert.round_at if alert.moved else self._context.clock()
+            alert = self.restorer.shown(replace(alert, round_at=round_at), alert.offered)
         else:
             if alert.offered == alert.version:
                 alert = replace(alert, recorded=stamp.visible_state(alert))

@@ -6,6 +6,8 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.alerts import layout, older, stamp
+from bot.alerts.subjects import routed_to
+from bot.delivery.destinations import leads_to
 from bot.delivery.marker import Kind
 from bot.delivery.recovery import Found
 from bot.slack.api import SlackMessage
@@ -13,7 +15,7 @@ from jobs.alerts import keys, life
 from jobs.kinds.job import AlertJob
 from jobs.people.roster import Roster
 from jobs.settings.context import JobContext
-from storage import alerts, outbox
+from storage import alerts, job_records, outbox
 from storage.alerts import Alert, Status
 
 
@@ -49,6 +51,8 @@ class Restorer:
                 post = first_escalations.get(each.marker.key)
                 is_foreign = each.marker.key in foreign_keys
                 self._from_reply(each, post.marker.key if post else None, is_foreign)
+        if foreign:
+            self._end_the_moved(foreign_keys)
         if foreign and self._job.follows_for is None:
             self._end_the_overtaken(foreign_keys)
 
@@ -83,8 +87,10 @@ class Restorer:
     def _unheard_of(self, found: Found) -> Alert:
         at = found.marker.at or min(found.posted_at, self._context.now)
         may_escalate = self._job.escalate is not None and at >= self._followed_from
+        routes = self._job.channels if self._job.route else ()
+        found_in = (name for name in routes if leads_to(self._state, name, found.channel))
         return Alert(
-            found.marker.key, at, at,
+            found.marker.key, at, at, destination=next(found_in, None),
             header=layout.header_in(found.message, self._headers),
             owner=layout.owner_in(found.message), may_escalate=may_escalate,
         )  # fmt: skip
@@ -110,6 +116,7 @@ class Restorer:
 
     def _adopt(self, ours: Alert, known: stamp.Stamp, found: Found) -> Alert:
         theirs = known.onto(ours)
+        theirs = replace(theirs, destination=routed_to(self._job, theirs) or ours.destination)
         if theirs.owner_hash != ours.owner_hash:
             name = self._roster().member(theirs.handle).name if theirs.handle else ""
             theirs = replace(theirs, owner=name)
@@ -117,19 +124,32 @@ class Restorer:
             theirs = replace(theirs, may_escalate=False)
         reason = layout.reason_in(found.message)
         theirs = replace(theirs, reason=reason, recorded=stamp.visible_state(theirs))
+        if reason == life.MOVED and not life.is_over(ours):
+            successor = keys.later_alert_key(self._job.id, theirs.about, theirs.key)
+            if outbox.get(self._state, successor) is None:  # it is in a place not yet searched
+                job_records.note_behind(self._state)
         adopted = life.adopt(ours, theirs)
         # Where Slack holds two stories under one version, an edit must settle which is true.
         return known.noted_in(life.show_again(adopted) if known.version == ours.heard else adopted)
+
+    def _end_the_moved(self, found_keys: Collection[str]) -> None:
+        """Resolves each alert whose successor a lost state posted before it could edit this one."""
+        found = alerts.with_keys(self._state, found_keys)
+        moved = {key: each for key, each in found.items() if each.moved}
+        for alert in alerts.about(self._state, {each.about for each in moved.values()}):
+            successor = moved.get(keys.later_alert_key(self._job.id, alert.about, alert.key))
+            if successor and not life.is_over(alert):
+                alerts.save(self._state, [life.leave_behind(alert, successor, self._context.now)])
 
     def _end_the_overtaken(self, found_keys: Collection[str]) -> None:
         """A subject of a whole set alerts again only once its last alert is over, but the state
         that knew so may have been lost before it could edit that one.
         """
-        state, _job = self._state, self._job.id
+        state = self._state
         found = alerts.with_keys(state, found_keys).values()
         alike = alerts.about(state, {each.about for each in found if each.about})
         posts = outbox.with_keys(state, (each.key for each in alike))
-        newest: dict[str | None, str] = defaultdict(str)  # by subject, of those raised later
+        newest: dict[str, str] = defaultdict(str)  # by subject, of those raised later
         for alert in reversed(alike):
             if ts := alert.key in posts and posts[alert.key].ts:
                 if ts < newest[alert.about] and not life.is_over(alert):

@@ -21,7 +21,7 @@ from typing import Any, Protocol
 from bot.alerts import older
 from bot.delivery.marker import block_ids_of
 from bot.slack.api import SlackMessage
-from jobs.alerts.keys import HASH_LENGTH, content_hash
+from jobs.alerts.keys import HASH_LENGTH, SHORT_LENGTH, content_hash
 from jobs.runtime.times import CLOCK_MARGIN, LONGEST_WAIT, wall_clock
 from storage.alerts import Alert, Owed, Status
 
@@ -46,7 +46,7 @@ class Number:
     digits: int
 
     def write(self, value: Any) -> str:
-        return _in_base_64(min(max(int(value), 0), 64**self.digits - 1)).zfill(self.digits)
+        return _in_base_64(min(max(int(value), 0), 64**self.digits - 1)).rjust(self.digits, "0")
 
     def read(self, text: StringIO) -> int:
         return _from_base_64(_take(text, self.digits))
@@ -72,15 +72,17 @@ class Key:
         return f"{Number(11).read(text):016x}"
 
 
+@dataclass(frozen=True)
 class Hash:
     """One of the short hashes in `keys`."""
 
-    def write(self, value: str) -> str:
-        assert len(value) == HASH_LENGTH, "another length would shift each later field"
-        return value
+    length: int = HASH_LENGTH
+
+    def write(self, value: str) -> str | None:
+        return value if len(value) == self.length else None
 
     def read(self, text: StringIO) -> str:
-        return _take(text, HASH_LENGTH)
+        return _take(text, self.length)
 
 
 @dataclass(frozen=True)
@@ -151,6 +153,9 @@ FIELDS: dict[str, FieldType] = {
     "paused": Flag(),
     "identity": Hash(),
     "warning": Text(12),
+    "route_hash": Hash(),
+    "cover_hash": Hash(SHORT_LENGTH),
+    "moved": Flag(),
 }
 _DEFAULTS = {each.name: each.default for each in fields(Alert) if each.name in FIELDS}
 

@@ -14,7 +14,7 @@ from jobs.settings.context import JobContext
 from storage import destinations, job_records
 from storage.destinations import Destination, Pace
 from storage.outbox import Entry
-from storage.state import State
+from storage.state import JobState, State
 
 # Slack allows a workspace some hundreds of posts a minute, and about 50 edits.
 CHANNELS_AT_ONCE = 5
@@ -68,6 +68,17 @@ def is_private(slack: SlackApi, state: State, job: Job, name: str) -> bool:
         return is_direct(name) or slack.is_private(channel_id(slack, state, job, name))
     except Failure:
         return True
+
+
+def has_private_route(slack: SlackApi, state: State, job: Job) -> bool:
+    routes = set(job.route.to.values() if job.route else ()) - {job.channel}
+    return any(is_private(slack, state, job, name) for name in routes)
+
+
+def leads_to(state: JobState, name: str, channel: str | None) -> bool:
+    """Whether the destination of that name is known to be the channel of that ID."""
+    known = destinations.get(state, name)
+    return channel == (known.channel if known else name)
 
 
 def is_in_use(state: State, job: Job, channel: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from bot.delivery import identity
-from bot.delivery.destinations import channel_id, direct_name
+from bot.delivery.destinations import channel_id, direct_name, has_private_route
 from bot.delivery.recovery import Found, Recovery, marked, record_found
 from bot.slack.api import SlackApi
 from bot.slack.errors import Refusal
@@ -71,6 +71,9 @@ class Reconciler:
 
     def has_tried(self, name: str) -> bool:
         return name in self._tried
+
+    def has_private_route(self) -> bool:
+        return has_private_route(self._slack, self._state, self._job)
 
     def search_back_to(self, oldest: datetime) -> bool:
         """Go further than a new state does at first. Returns whether that found anything new."""
@@ -172,9 +175,9 @@ class Reconciler:
                 break
         with self._state.transaction():
             self._note_read(places, read, started)
-            if has_news := record_found(self._context, self._recovery, found):
+            if record_found(self._context, self._recovery, found):
                 job_records.note_behind(self._state)
-        return has_news
+        return self._context.record().must_reconcile
 
     def _note_read(self, tried: list[Destination], read: list[Destination], at: datetime) -> None:
         # One that was skipped counts as never read, so that nothing is posted there until it is.

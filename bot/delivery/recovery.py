@@ -109,7 +109,7 @@ def record_found(context: JobContext[Job], recovery: Recovery, found: Iterable[F
 
 
 def _is_foreign(found: Found, ours: Entry | None) -> bool:
-    if ours is None or ours.state == Delivery.QUEUED:
+    if ours is None or ours.state in (Delivery.HELD, Delivery.QUEUED):
         return True
     theirs, mine = found.marker.fingerprints, marker_in(ours).fingerprints
     # Without the metadata, only the start of a long marker is left.

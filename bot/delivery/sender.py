@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 
 from bot.delivery import destinations
 from bot.delivery.destinations import destination_of, is_direct
-from bot.delivery.entries import marker_to_post, payload_of
-from bot.delivery.marker import Marker
+from bot.delivery.entries import marker_in, marker_to_post, payload_of
+from bot.delivery.marker import Kind, Marker
 from bot.delivery.reconciler import Reconciler
 from bot.delivery.recovery import Recovery
 from bot.delivery.setbacks import Setbacks, cannot_post
@@ -111,7 +111,10 @@ class Sender:
             channel = parent.channel
         else:
             thread_ts = None  # a reply stands alone rather than be lost
-        if wait := destinations.turn_to_post(self._context, channel):
+        if not (thread_ts or is_direct(name)) and self._may_be_private(entry):
+            self.setbacks.aside.add(entry.key)
+            self.setbacks.note("a message waits until the source shows which channel it belongs in")
+        elif wait := destinations.turn_to_post(self._context, channel):
             self._next_turns[name] = time.monotonic() + wait
         elif attempt := self._post(entry, name, channel, thread_ts):
             if channel != present and attempt.result is Result.BLOCKED:
@@ -119,6 +122,12 @@ class Sender:
                 outbox.change(self._state, entry.key, parent_key=None)
             else:
                 self._recover_from(entry, name, channel, attempt)
+
+    def _may_be_private(self, entry: Entry) -> bool:
+        """Whether it would fall back to the job's channel, although it may be routed privately."""
+        if entry.destination in self._job.channels or not (entry.alert or entry.destination):
+            return False
+        return marker_in(entry).kind is not Kind.BATCH and self.reconciler.has_private_route()
 
     def _channel(self, name: str) -> str | None:
         """None where nothing may be posted there: it has never been searched."""
@@ -154,6 +163,10 @@ class Sender:
         if thread_channel == present_channel:
             return True
         if not (entry.alert and destinations.is_in_use(self._state, self._job, thread_channel)):
+            return False
+        state, routed = self._state, entry.destination or self._job.channel
+        is_there = not entry.destination or destinations.leads_to(state, routed, thread_channel)
+        if not is_there and destinations.is_private(self._slack, state, self._job, routed):
             return False
         if entry.recipient is None:
             return True

@@ -61,7 +61,8 @@ class AlertViews(Views[SomeJob]):
         return followed_from(replace(self.context, now=self.context.record().read_at or self.now))
 
     def explain(self, subject: str) -> Sequence[Explanation]:
-        found = alerts.about(self.state, [subject_hash(subject)])[-MOST_EXPLAINED:]
+        abouts = [subject_hash(subject), *alerts.renamed_to(self.state, subject)]
+        found = alerts.about(self.state, abouts)[-MOST_EXPLAINED:]
         if not found:
             return []
         newest = found[-1]

@@ -1,12 +1,14 @@
 """What the runs of the kinds that send alerts share: the alert's life."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from datetime import timedelta
 from typing import ClassVar, TypeVar
 
 from bot.alerts import queue
 from bot.alerts.editor import Editor
 from bot.alerts.recovery import AlertRecovery, followed_from
 from bot.alerts.subjects import Draft, Owner
+from bot.delivery.reconciler import Reconciler
 from bot.kinds.finding import Finding, failed
 from bot.kinds.runs import Runs
 from bot.slack.api import SlackApi
@@ -17,7 +19,8 @@ from jobs.runtime.errors import Failure
 from jobs.runtime.waiting import computed_once
 from jobs.runtime.wording import counted
 from jobs.settings.context import load_roster
-from storage import alerts, job_records, outbox
+from jobs.tickets.trust import RESOLVE_AFTER, Trust, confirming_read_at
+from storage import alerts, job_records, outbox, runs
 from storage.alerts import Alert
 
 SomeJob = TypeVar("SomeJob", bound=AlertJob, covariant=True)
@@ -38,6 +41,20 @@ class AlertRuns(Runs[SomeJob]):
     def followed(self) -> list[Alert]:
         """The unresolved alerts whose subjects a run still looks for, oldest first."""
         return alerts.followed(self.state, followed_from(self.context))
+
+    @property
+    def resolve_after(self) -> timedelta:
+        """How long a loss must last before a read confirms it."""
+        return getattr(self.job, "resolve_after", RESOLVE_AFTER)
+
+    def holds(self, drafts: Sequence[Draft], trust: Trust, reconciler: Reconciler) -> bool:
+        """Whether the drafts that have no route value are to wait for a confirming read.
+
+        They do not on a new state, which may be lost again before that read.
+        """
+        if trust.confirms(None) or all(draft.subject.route for draft in drafts):
+            return False
+        return bool(self.context.record().read_at) and reconciler.has_private_route()
 
     def too_many(self, drafts: Sequence[Draft]) -> Failure | None:
         over = self._over_the_limit(len(drafts), "this run", "none was sent and none is lost")
@@ -78,6 +95,14 @@ class AlertRuns(Runs[SomeJob]):
         is_behind = self.context.record().must_reconcile and job.schedule != schedule.OFF
         is_due = is_behind or alerts.snoozed_until(state, self.now)
         return bool(is_due or next(queue.due_pings(self.context), None)) and self._is_on_duty()
+
+    def is_run_owed(self) -> bool:
+        """Whether a read could now confirm a loss, and no run has tried to since it could."""
+        last, wait = runs.last(self.state), self.resolve_after
+        if last is None or self.job.schedule == schedule.OFF:
+            return False
+        due = confirming_read_at(self.state, alerts.oldest_loss(self.state, last.at - wait), wait)
+        return bool(due and last.at < due <= self.now) and self._is_on_duty()
 
     def _is_on_duty(self) -> bool:
         if self.context.record().is_paused(self.now):

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import TypeVar
 
+from bot.alerts.following import follow, release_held
 from bot.alerts.queue import raise_alerts
 from bot.alerts.stamp import ROUNDING
-from bot.alerts.subjects import Draft, Subject, first_destination, follow
+from bot.alerts.subjects import Draft, Subject, first_destination
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.alerting import AlertRuns
 from bot.kinds.finding import Finding
@@ -17,10 +18,13 @@ from jobs.alerts import keys, life
 from jobs.kinds.job import AlertJob
 from jobs.runtime.report import KEYLESS
 from jobs.runtime.wording import counted, some_of
+from jobs.tickets.trust import Trust
 from storage import alerts, job_records, outbox, runs
 from storage.alerts import Alert
 
 SomeJob = TypeVar("SomeJob", bound=AlertJob, covariant=True)
+# A row that returns after so long, with no read in between, has been away.
+LONGEST_LAPSE = timedelta(hours=2)
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class WholeSet:
     subjects: Mapping[str, Subject]
     raising: Collection[str]  # those of them that deserve an alert, if they have none
     why_gone: Callable[[Alert], str | None]  # for an alert that it lacks. None where unknown
-    resolve_after: timedelta = timedelta()
+    trust: Trust
     opens: datetime | None = None  # markers carry it, and a new state finds it in `ignore_before`
     created: Mapping[str, datetime] = field(default_factory=dict)  # each is kept as `led_at`
 
@@ -47,33 +51,71 @@ class SetRuns(AlertRuns[SomeJob]):
 
     def plan(self, reconciler: Reconciler) -> None:
         whole = self.whole_set()
+        if whole.trust.shrunk_at:
+            self.report.warn(whole.trust.warning(self.context.where))
+        whole = self._by_identity(whole)
         drafts = self._follow(whole)
         # Another state may have alerted on them there, and even have resolved that alert since.
         places = (first_destination(self.job, draft.subject) for draft in drafts)
         if not self.too_many(drafts) and reconciler.visit(sorted(set(places))):
+            whole = self._by_identity(whole)
             drafts = self._follow(whole)
         if refusal := self.too_many(drafts):
             raise refusal
+        holds = self.holds(drafts, whole.trust, reconciler)
         with self.state.transaction():
-            raise_alerts(self.context, drafts, whole.opens)
+            raise_alerts(self.context, drafts, whole.opens, holds=holds)
+            release_held(self.context, whole.trust)
             self.note_unpinged(whole.subjects[about].owner for about in whole.raising)
             job_records.note_set_read(self.state, self.now)
         self.report.counts.update(["alerted"] * len(drafts))
 
+    def abouts_by_id(self, ids: Iterable[str]) -> dict[str, str]:
+        """Returns the `about` that the newest alert goes by, for each of these IDs that has one."""
+        id_of = {keys.identity_hash(each): each for each in ids if each}
+        found = sorted(alerts.identified(self.state, id_of), key=lambda e: not life.is_over(e))
+        return {id_of[each.identity]: each.about for each in found if each.about}
+
+    def _by_identity(self, whole: WholeSet) -> WholeSet:
+        """Returns the set with each subject under the `about` that its alerts already go by."""
+        known = self.abouts_by_id(each.id for each in whole.subjects.values())
+        first = {a: known[s.id] for a, s in whole.subjects.items() if known.get(s.id, a) != a}
+        if not (first := {now: was for now, was in first.items() if was not in whole.subjects}):
+            return whole
+        subjects = (replace(s, about=first.get(a, a)) for a, s in whole.subjects.items())
+        return replace(
+            whole,
+            subjects={each.about: each for each in subjects},
+            raising=[first.get(about, about) for about in whole.raising],
+            created={first.get(about, about): at for about, at in whole.created.items()},
+        )
+
     def _follow(self, whole: WholeSet) -> list[Draft]:
-        """Bring the alerts that there are up to date, and return those that are still to raise."""
+        """Brings the existing alerts up to date, and returns those that are still to raise."""
         with self.state.transaction():
             followed = self.followed()
-            follow(self.context, self._shown(followed, whole))
+            shown = self._shown(followed, whole)
+            follow(self.context, shown, whole.trust)
             missing = [each for each in followed if each.about not in whole.subjects]
             alerts.save(self.state, list(self._gone(missing, whole)))
-            over = {about for about, subject in whole.subjects.items() if subject.over}
-            return self._drafts(whole, whole.raising, [e for e in followed if e.about not in over])
+            over = {alert.key for alert, subject in shown if subject.over}
+            return self._drafts(whole, whole.raising, [e for e in followed if e.key not in over])
+
+    def _has_lapsed(self, alert: Alert, trust: Trust) -> bool:
+        """Whether its row went missing long ago, and no read has been made since."""
+        if not (since := alert.missing_since) or self.now - since <= max(LONGEST_LAPSE, trust.wait):
+            return False
+        return (self.context.record().read_at or since) <= since
 
     def _shown(self, followed: list[Alert], whole: WholeSet) -> list[tuple[Alert, Subject]]:
-        """One that was marked as sent has no message, so the state would keep its text for good."""
-        found = ((each, whole.subjects.get(each.about or "")) for each in followed)
-        pairs = [(alert, subject) for alert, subject in found if subject]
+        """Returns each alert whose subject is in the set, with that subject."""
+        found = ((each, whole.subjects.get(each.about)) for each in followed)
+        pairs = [
+            (a, replace(s, over=s.over or life.REPLACED) if self._has_lapsed(a, whole.trust) else s)
+            for a, s in found
+            if s
+        ]
+        # One that was marked as sent has no message, so the state would keep its text for good.
         changed = (a.key for a, subject in pairs if subject.content_hash != a.content_hash)
         posts = outbox.with_keys(self.state, changed).values()
         marked = {each.key for each in posts if not each.has_message}
@@ -84,13 +126,11 @@ class SetRuns(AlertRuns[SomeJob]):
         gone = [(alert, reason) for alert in missing if (reason := whole.why_gone(alert))]
         in_doubt = self._in_doubt([alert for alert, _ in gone])
         for alert, reason in gone:
-            since = alert.missing_since or self.now
-            is_early = whole.resolve_after and self.now - since < whole.resolve_after
-            if not (is_early or alert.key in in_doubt):
+            if whole.trust.confirms(alert.missing_since) and alert.key not in in_doubt:
                 self.report.counts["resolved"] += 1
                 yield life.resolve(alert, reason, self.now)
             elif not alert.missing_since:
-                yield life.go_missing(alert, since)
+                yield life.go_missing(alert, self.now)
 
     def _in_doubt(self, missing: list[Alert]) -> set[str]:
         """A missing row may have lost its key if more rows have none than when it was last seen.
@@ -135,10 +175,12 @@ class SetRuns(AlertRuns[SomeJob]):
 
     def mark_sent(self, ids: set[str]) -> tuple[str, set[str], str]:
         self.read()
-        whole, wanted = self.whole_set(), {keys.subject_hash(each): each for each in ids}
+        whole = self._by_identity(self.whole_set())
+        about_of = {each.name: each.about for each in whole.subjects.values()}
+        wanted = {about_of.get(each) or keys.subject_hash(each): each for each in ids}
         self._mark(whole, [about for about in whole.raising if about in wanted])
         found = [e for e in alerts.about(self.state, wanted) if not life.is_over(e)]
-        absent = sorted(ids - {wanted[each.about or ""] for each in found})
+        absent = sorted(ids - {wanted[each.about] for each in found})
         advice = (
             f"Nothing is due for {some_of(absent, 5)}, so nothing was marked." if absent else ""
         )
@@ -146,7 +188,7 @@ class SetRuns(AlertRuns[SomeJob]):
 
     def mark_all_sent(self) -> str:
         self.read()
-        whole = self.whole_set()
+        whole = self._by_identity(self.whole_set())
         return counted(self._mark(whole, whole.raising), "new alert")
 
     def _mark(self, whole: WholeSet, abouts: Collection[str]) -> int:

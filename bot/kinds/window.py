@@ -9,8 +9,9 @@ from datetime import datetime, timedelta
 from typing import ClassVar, Generic, Protocol, TypeVar
 
 from bot.alerts import stamp
+from bot.alerts.following import follow, release_held
 from bot.alerts.queue import raise_alerts
-from bot.alerts.subjects import Draft, Subject, first_destination, follow
+from bot.alerts.subjects import Draft, Subject, first_destination
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.alerting import AlertRuns
 from jobs.alerts.keys import activity_hash
@@ -27,6 +28,7 @@ from jobs.kinds.window import (
 from jobs.runtime.errors import Failure
 from jobs.runtime.wording import counted, some_of
 from jobs.settings.context import JobContext
+from jobs.tickets.trust import Trust
 from storage import fingerprints, job_records, lags, verdicts
 from storage.alerts import Alert
 from storage.fingerprints import Fingerprint
@@ -110,19 +112,22 @@ class WindowRuns(AlertRuns[SomeJob], Generic[SomeJob, Row]):
         if reconciler and self._learns_more(reconciler, judged):
             window = window_for(self.job, self.context.record(), self.now)
             judged = self.judge(rows, window, marks_sent=False)
+        trust = Trust(self.now, self.resolve_after)
         if refusal := self.too_many(judged.drafts):
             with self.state.transaction():
-                follow(self.context, self.subjects(self.followed(), rows))
+                follow(self.context, self.subjects(self.followed(), rows), trust)
             raise refusal
 
         watermark = self._watermark()
         opens = max(
             filter(None, (window.ignore_before, watermark and watermark - self.job.lookback))
         )
+        holds = reconciler is not None and self.holds(judged.drafts, trust, reconciler)
         with self.state.transaction():
             judged.save()
-            raise_alerts(self.context, judged.drafts, opens)
-            follow(self.context, self.subjects(self.followed(), rows))
+            raise_alerts(self.context, judged.drafts, opens, holds=holds)
+            follow(self.context, self.subjects(self.followed(), rows), trust)
+            release_held(self.context, trust)
             self._advance(window, watermark, judged)
         self.report.counts.update(
             judged.counts, read=sum(r.created_at >= window.since for r in read)
@@ -178,7 +183,7 @@ class WindowRuns(AlertRuns[SomeJob], Generic[SomeJob, Row]):
         return stalls_at(self.job, times, calendar, self.job.zone)
 
     def mark_sent(self, ids: set[str]) -> tuple[str, set[str], str]:
-        state, _job = self.state, self.job.id
+        state = self.state
         hashes = set(map(activity_hash, ids))
         # An earlier mark is made anew, so that it is kept for a whole `retention` from now.
         posted = {e.hash for e in fingerprints.find(state, hashes).values() if e.message_key}

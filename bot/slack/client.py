@@ -109,7 +109,8 @@ class Slack:
         )
 
     def update(self, channel: str, ts: str, payload: SlackMessage) -> Attempt:
-        return self._write(self.client.chat_update, payload, channel=channel, ts=ts)
+        # Unlike a post, an edit is by default parsed as if a person had typed it.
+        return self._write(self.client.chat_update, payload, channel=channel, ts=ts, parse="none")
 
     def upload(self, channel: str, filename: str, content: bytes, comment: str) -> None:
         if not content:

@@ -14,11 +14,18 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\0": ""})
 _USER_GROUP = re.compile(r"S[A-Z0-9]+")
 _FENCE = re.compile("`(?=``)")
 _OPEN_END = re.compile(r"&[a-z]*$|<[^>]*$")
+_LABELLED_MENTION = re.compile(r"<(@[UW][A-Z0-9_]+|!subteam\^\w+)\|[^<>]*>")
+_AUTOMATIC_LINK = re.compile(r"<(?:(https?://[^|<>]+)|(?:http://|mailto:)([^|<>]+)\|\2)>")
 
 
 def escape(text: str) -> str:
     # A code fence is the one piece of formatting that would reach into the lines after it.
     return _FENCE.sub(f"`{INVISIBLE}", text.translate(_ENTITIES))
+
+
+def unrewritten(text: str) -> str:
+    """Takes out of Slack's copy of a text the labels and the links that Slack has added."""
+    return _AUTOMATIC_LINK.sub(r"\1\2", _LABELLED_MENTION.sub(r"<\1>", text))
 
 
 def cut(escaped: str, limit: int) -> str:

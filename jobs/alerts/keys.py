@@ -6,11 +6,13 @@ Messages in Slack carry them, so changing how one is made would repeat what was 
 from base64 import urlsafe_b64encode
 from collections.abc import Iterable
 from datetime import date
+from functools import lru_cache
 from hashlib import blake2b
 
 from jobs.runtime.values import key_form
 
 HASH_LENGTH = 10
+SHORT_LENGTH = 4  # for a hash that is only compared with its own earlier value
 Content = tuple[str, object]  # a message's text and its blocks
 
 
@@ -98,6 +100,16 @@ def identity_hash(id: str) -> str:
 
 def owner_hash(owner: str) -> str:
     return _short_hash("owner", key_form(owner))
+
+
+@lru_cache(maxsize=4096)
+def route_hash(by: str, value: str) -> str:
+    """Hashes a route value. Its start stands for the column, so that an edited `by` can be told."""
+    return _short_hash("by", by)[:SHORT_LENGTH] + _short_hash("route", value)[SHORT_LENGTH:]
+
+
+def cover_hash(cover: str | None, is_away: bool) -> str:
+    return _short_hash("cover", cover, is_away)[:SHORT_LENGTH]
 
 
 def content_hash(*values: str) -> str:

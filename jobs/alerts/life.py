@@ -12,17 +12,52 @@ from typing import Any
 from jobs.alerts import keys
 from storage.alerts import Alert, Owed, Status
 
-REPLACED = "a new alert took its place"  # a reason for `resolve`
+# Reasons for `resolve`.
+REPLACED = "a new alert took its place"
+MOVED = "it has moved to where its work now is"
 
 
 def is_over(alert: Alert) -> bool:
     return alert.status == Status.RESOLVED
 
 
+def is_held(alert: Alert) -> bool:
+    """Whether someone has acknowledged or snoozed it."""
+    return alert.status in (Status.ACKNOWLEDGED, Status.SNOOZED)
+
+
+def post_pings(alert: Alert) -> bool:
+    """Whether the alert's own message is to ping, if it is posted now."""
+    if is_over(alert):
+        return alert.owed == Owed.POST
+    return not alert.missing_since and bool(alert.owed or not alert.posts_quietly)
+
+
 def post(alert: Alert, now: datetime, cover: str | None) -> Alert:
-    """The post pings the present owner, which settles whatever they were owed before it."""
-    owed = Owed.POST if alert.owed == Owed.POST else Owed.NOTHING
-    return _change(alert, round_at=now, owed=owed, handed_over=False, owner_knows=True, cover=cover)
+    """Settles whatever the owner was owed before the post, unless its row is missing."""
+    is_quiet = alert.posts_quietly and not alert.owed
+    owes = alert.owed == Owed.POST if is_over(alert) else alert.missing_since and not is_quiet
+    return _change(
+        alert, round_at=alert.round_at if alert.moved else now, posts_quietly=is_quiet,
+        owed=Owed.POST if owes else Owed.NOTHING, handed_over=False, owner_knows=True, cover=cover,
+    )  # fmt: skip
+
+
+def move(alert: Alert, key: str, *, is_news: bool) -> Alert:
+    """Returns the successor, which goes on under that key in a message of its own."""
+    return replace(
+        alert, key=key, moved=True, posts_quietly=not is_news, news=None, is_editable=True,
+        version=0, offered=0, heard=0, stamps=None, shown=0, recorded="",
+    )  # fmt: skip
+
+
+def leave_behind(alert: Alert, successor: Alert, now: datetime) -> Alert:
+    """Resolves an alert that has moved. Whoever asks about it is judged by the new place."""
+    alert = replace(
+        alert, successor=successor.key, destination=successor.destination,
+        route_hash=successor.route_hash, waited=None, news=None,
+    )  # fmt: skip
+    return resolve(alert, MOVED, now)
 
 
 def acknowledge(alert: Alert, user: str, now: datetime) -> Alert:
@@ -44,9 +79,10 @@ def release(alert: Alert, now: datetime) -> Alert:
 
 
 def wake(alert: Alert, now: datetime) -> Alert:
+    """Ends a snooze. With no owner to ping, whoever snoozed it is kept until they are pinged."""
     if alert.status != Status.SNOOZED:
         return alert
-    alert = _reopen(alert, now)
+    alert = replace(_reopen(alert, now), holder=None if alert.handle else alert.holder)
     return alert if alert.owed else _owe(alert, Owed.WAKE)
 
 
@@ -109,7 +145,9 @@ def note_ping(job: str, alert: Alert, key: str) -> Alert:
     """The message of that key is in Slack."""
     if key == keys.escalation_key(job, alert.key, alert.round) and not alert.escalated:
         return _change(alert, escalated=True, may_escalate=False)
-    return _change(alert, owed=Owed.NOTHING) if key == owner_ping_key(job, alert) else alert
+    if key != owner_ping_key(job, alert):
+        return alert
+    return _change(alert, owed=Owed.NOTHING, holder=alert.holder if is_held(alert) else None)
 
 
 def owner_ping_key(job: str, alert: Alert) -> str | None:
@@ -123,7 +161,7 @@ def escalation_key(job: str, alert: Alert) -> str | None:
     """None unless the alert would escalate once it has waited long enough."""
     if alert.status != Status.OPEN or alert.paused or not alert.may_escalate:
         return None
-    return keys.escalation_key(job, alert.key, alert.round)
+    return None if alert.missing_since else keys.escalation_key(job, alert.key, alert.round)
 
 
 def adopt(ours: Alert, theirs: Alert) -> Alert:

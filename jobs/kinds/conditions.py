@@ -1,6 +1,6 @@
 """A conditions job: its settings, and its whole set of rows."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Literal
 
 from jobs.kinds.rows.reading import Row, one_for_each_key, rows_of
@@ -9,6 +9,7 @@ from jobs.runtime.fields import Duration, Text
 from jobs.runtime.report import KEYLESS, RunReport
 from jobs.sources.jira.settings import JiraSource
 from jobs.sources.table import Columns, Table, column_name, report_unreadable
+from jobs.tickets.trust import RESOLVE_AFTER
 from storage import job_records, runs
 from storage.state import JobState
 
@@ -18,7 +19,7 @@ class ConditionsJob(RowJob):
     source: str
     query: Text | None = None
     jql: Text | None = None
-    resolve_after: Duration = timedelta()
+    resolve_after: Duration = RESOLVE_AFTER
 
     @property
     def defaults(self) -> dict[str, str]:

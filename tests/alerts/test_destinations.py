@@ -75,7 +75,8 @@ def test_a_new_owner_who_cannot_see_the_thread_is_pinged_where_the_case_goes_now
     team.write("people.csv", f"name,slack_id\nAnn,{ANN}\nBob,{BOB}\nStranger,{STRANGER}\n")
     team.activity("1", text="Seoul")
     host.run()
-    update(team, "1", owner=owner, description="Busan")
+    team.set("jobs.cases.route", to={"Seoul": BUSAN, "Suwon": "#seoul"})
+    update(team, "1", owner=owner)
     host.run(NOW + HOUR)
     host.run(NOW + 2 * HOUR)
     _, ping = slack.messages()
@@ -101,7 +102,7 @@ def test_a_direct_alert_is_handed_over_directly_and_escalates_in_the_channel(tea
         host.run(NOW + hours * HOUR)
     assert places(slack) == [f"D{ANN}", f"D{BOB}", CASES]
     assert sorted(pings(slack)) == sorted([ANN, BOB, LEAD, GROUP])
-    assert "Now with *Bob*" in text_of(first(slack))
+    assert "it has moved" in text_of(first(slack))
 
 
 @pytest.mark.parametrize("host", ["kept", "wiped", "restored"], indirect=True)
@@ -109,6 +110,7 @@ def test_a_ping_away_from_the_thread_has_the_buttons_and_follows_the_alert(team,
     team.set("jobs.cases", direct=True, escalate={"after": "2h", "to": LEAD})
     team.activity("C-1")
     host.run()
+    team.set("jobs.cases", direct=False)
     update(team, "C-1", owner="Bob")
     host.run(NOW + HOUR)
 
@@ -119,7 +121,7 @@ def test_a_ping_away_from_the_thread_has_the_buttons_and_follows_the_alert(team,
     update(team, "C-1", case_status="Closed")
     host.run(NOW + 5 * HOUR)
     assert [offers(each) for each in slack.messages()] == [[], []]
-    assert "*Case Status*\nClosed" in text_of(first(slack))
+    assert "*Case Status*\nOpen" in text_of(first(slack)), "a former owner gets no new values"
     assert text_of(slack.messages()[1]) == (
         f"<@{BOB}> You now have C-1.\nNew Case: C-1\n*Resolved*: the case is Closed."
     )
@@ -176,7 +178,7 @@ def test_a_case_in_the_queue_pings_whoever_takes_unassigned_work(team, slack, ho
     host.run(NOW + HOUR)
     update(team, "C-1", owner=QUEUE)
     host.run(NOW + 2 * HOUR)
-    assert (pings(slack), set(places(slack))) == ([GROUP, ANN, GROUP], {CASES})
+    assert (pings(slack), places(slack)) == ([GROUP, ANN, GROUP], [CASES, f"D{ANN}", CASES])
 
 
 def test_someone_on_leave_without_a_cover_is_replaced_by_unassigned(team, slack):

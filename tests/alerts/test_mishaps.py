@@ -98,7 +98,7 @@ def test_a_direct_handover_tells_the_new_owner_what_it_is_and_the_old_one_no_mor
         team.script(f"UPDATE p SET {change}")
         team.run("p", NOW + hours * HOUR)
     anns, bobs = map(text_of, slack.messages())
-    assert ("only for Bob" in anns, "You now have K1.\nP1: first" in bobs) == (False, True)
+    assert ("only for Bob" in anns, "only for Bob" in bobs) == (False, True)
 
 
 def test_after_a_wipe_a_direct_alerts_escalation_still_names_its_case(team, slack):

@@ -33,10 +33,6 @@ LIFE1 = (
 )
 # The format keeps room for these. Take one off this list when it becomes a field.
 RESERVED = {
-    "owner_missing_since": Time(),
-    "route_missing_since": Time(),
-    "belongs_in": Hash(),
-    "moved": Flag(),
     "breaches": Number(3),
     "after_sent": Number(4),
     "late_sent": Number(4),
@@ -52,11 +48,11 @@ def read(block_id):
 
 def longest(field_type):
     match field_type:
-        case Text(longest=length):
+        case Text(longest=length) | Hash(length=length):
             return "x" * length
         case Choice(values=values):
             return values[-1]
-    return {Key: "f" * 16, Number: 10**12, Time: NOW, Hash: "x" * 10, Flag: True}[type(field_type)]
+    return {Key: "f" * 16, Number: 10**12, Time: NOW, Flag: True}[type(field_type)]
 
 
 def with_fields(alert, types, **values):
@@ -110,6 +106,11 @@ def test_any_mix_of_fields_is_read_back():
         }
         alert = replace(Alert(f"{chance.getrandbits(64):016x}", NOW, NOW), **values)
         assert read(stamp.stamp_of(alert)).onto(BLANK) == alert
+
+
+def test_every_digit_of_a_number_is_read_back():
+    for version in range(130):
+        assert read(stamp.stamp_of(replace(FULL, version=version))).version == version
 
 
 def test_a_value_that_is_too_long_harms_no_other():

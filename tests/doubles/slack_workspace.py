@@ -48,6 +48,7 @@ class Workspace:
         self.clock_offset = timedelta()  # Of the Date header from real time. None leaves it out.
         self.min_interval = 0
         self.drop_metadata = False
+        self.rewrites_text = False  # Whether it keeps emoji, links and mentions in its own forms.
         self.edits_refused = None  # An error code.
         self.uploads_disabled = False
         self.messages_tab = True

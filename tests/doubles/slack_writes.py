@@ -1,11 +1,14 @@
 """The Web API methods that change the workspace."""
 
 import math
+import re
 import time
+import unicodedata
 from copy import deepcopy
 from uuid import uuid4
 
 from . import slack_limits as limits
+from .slack_text import text_objects
 from .slack_workspace import TEAM_ID, RateLimited, Refusal
 
 
@@ -38,6 +41,7 @@ def post_message(slack, params):
             mrkdwn=limits.is_true(params.get("mrkdwn", True)),
         )
         slack.posted.append(deepcopy(message))
+        _rewrite(slack, message)
     channel.last_post = message["received_at"]
     return _echo(channel, message) | warning
 
@@ -56,11 +60,14 @@ def update(slack, params):
     if len(text.encode(errors="replace")) > limits.TEXT_BYTES:
         raise Refusal("msg_too_long")
     metadata, warning = _kept_metadata(slack, "chat.update", params)
+    if params.get("parse") != "none":  # As if a person had typed it.
+        text = text.replace("<", "&lt;").replace(">", "&gt;")
     message["text"] = text
     message["blocks"] = params.get("blocks") or []
     message["metadata"] = metadata or message["metadata"]
     message["edited"] = {"user": slack.bot_user_id, "ts": slack.next_ts()}
     slack.edits.append(deepcopy(message))
+    _rewrite(slack, message)
     return _echo(channel, message) | warning | {"text": text}
 
 
@@ -135,6 +142,21 @@ def _writable_channel(slack, id):
     if channel.archived:
         raise Refusal("is_archived")
     return channel
+
+
+def _rewrite(slack, message):
+    if not slack.rewrites_text:
+        return
+    for each in (message, *text_objects(message["blocks"])):
+        text = re.sub("[\U0001f300-\U0001faff]", _shortcode, each["text"])
+        if each.get("type") != "plain_text":
+            text = re.sub(r"(?<![<|])https?://[^\s<>*]+", r"<\g<0>>", text)
+            text = re.sub(r"<@(\w+)>", lambda found: f"<@{found[1]}|{found[1].lower()}>", text)
+        each["text"] = text
+
+
+def _shortcode(found):
+    return f":{unicodedata.name(found[0]).lower().replace(' ', '_')}:"
 
 
 def _pieces(params):

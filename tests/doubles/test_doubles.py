@@ -114,7 +114,7 @@ def test_history_is_paged_and_hides_replies_and_payloads(slack):
 
 def test_an_edit_pings_nobody_and_keeps_only_the_metadata(slack):
     ts = post(slack, text="<@U1>", blocks=[section("<@U1> <!subteam^S1>")], metadata=MARKER)["ts"]
-    client(slack).chat_update(channel="C1", ts=ts, text="<@U2>")
+    client(slack).chat_update(channel="C1", ts=ts, text="<@U2>", parse="none")
     (message,) = slack.messages()
     assert (message["blocks"], message["metadata"], mentioned(message)) == ([], MARKER, {"U2"})
     assert "edited" in message

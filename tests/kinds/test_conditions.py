@@ -12,7 +12,10 @@ WIPES = pytest.mark.parametrize("wipe", [False, True], ids=["kept", "wiped"])
 
 @pytest.fixture
 def rows(team):
-    return Rows(team, "conditions")
+    """A loss is believed at once. tests/alerts/test_losses.py has the default."""
+    rows = Rows(team, "conditions")
+    rows.set(resolve_after="0s")
+    return rows
 
 
 @pytest.fixture

@@ -49,7 +49,7 @@ def test_an_owner_is_a_name_an_email_or_a_member_id(rows, slack):
     for number, owner in enumerate(["ann", "bob@example.com", CY, None, "Änn"]):
         rows.add(f"R{number}", owner=owner)
     (warning,) = rows.run().warnings
-    assert [list(pinged(each)) for each in slack.messages()] == [[ANN], [BOB], [CY], [LEAD], []]
+    assert [list(pinged(each)) for each in slack.messages()] == [[ANN], [BOB], [CY], [LEAD], [LEAD]]
     assert '"Änn" (it has "Ann")' in warning
 
 
@@ -65,14 +65,15 @@ def test_a_new_owner_is_pinged_once_and_shown_even_on_a_wiped_disk(rows, slack):
     assert (ping["thread_ts"], list(pinged(ping))) == (alert["ts"], [BOB])
 
 
-def test_rows_go_by_their_route_and_stay_where_they_were_posted(rows):
+def test_rows_go_by_their_route_and_only_an_event_stays_where_it_was_posted(rows):
     rows.set(route={"by": "Region", "to": {"Busan": OVERDUE}})
     rows.add("R1", region="busan")
     rows.add("R2", region="Jeju")
     rows.run()
     rows.change("R1", "region = NULL")
     rows.run(1, wipe=True)
-    assert (rows.alerts(OVERDUE), rows.alerts(CASES)) == (["R1"], ["R2"])
+    places = (["R1"], ["R2"]) if rows.kind == "events" else (["R1 over"], ["R2", "R1"])
+    assert (rows.alerts(OVERDUE), rows.alerts(CASES)) == places
 
 
 def test_too_many_rows_send_none_and_lose_none(rows):

@@ -45,7 +45,12 @@ STEPS = {
         ["sending", "uncertain"],
         {"state": "queued", "plain": True},
     ),
-    "end": (lambda state: outbox.end_unposted(state.of(JOB), list(Delivery)), PENDING, SENT),
+    "end": (
+        lambda state: outbox.end_unposted(state.of(JOB), list(Delivery)),
+        [*PENDING, "held"],
+        SENT,
+    ),
+    "stop holding": (every(outbox.stop_holding), ["held"], {"state": "queued"}),
     "doubt": (
         lambda state: outbox.mark_sending_uncertain(state.of(JOB), NOW),
         ["sending"],
@@ -123,7 +128,9 @@ def test_what_a_marker_says_is_still_to_come(state, delivery, priority):
     waiting = entry("a", state=delivery, priority=priority, parent_key="top", oldest_at=NOW)
     outbox.add(state.of(JOB), [waiting])
     waits = delivery in ("queued", "uncertain")
-    assert outbox.oldest_waiting_activity(state.of(JOB)) == (NOW if waits else None)
+    assert outbox.oldest_waiting_activity(state.of(JOB)) == (
+        NOW if waits or delivery == "held" else None
+    )
     assert outbox.waits_in_thread(state.of(JOB), "top") is (
         waits and priority is Priority.SCHEDULED
     )

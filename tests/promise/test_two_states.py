@@ -103,6 +103,7 @@ def test_a_ping_outside_the_thread_does_not_ping_whoever_has_the_alert(team, sla
     team.set("jobs.cases", direct=True)
     team.activity("C-1")
     team.run()
+    team.set("jobs.cases", direct=False)
     update(team, "C-1", owner="Bob")
     slack.refuse("ratelimited")
     team.run(at=NOW + HOUR)
@@ -115,6 +116,7 @@ def test_a_ping_outside_the_thread_does_not_ping_whoever_has_the_alert(team, sla
 
 
 def test_an_alert_that_a_later_one_has_overtaken_is_resolved_after_a_wipe(team, slack, condition):
+    team.set("jobs.wrongs", resolve_after="0s")
     team.run("wrongs")
     slack.fail(UPDATE, "500", times=None)
     for level in (0, 1):

@@ -203,22 +203,33 @@ def activity_for_cy(case, at):
     return (f"A-{case}", case, "Email - Inbound", at, "Open", "Cy", "", "")
 
 
-def test_every_released_row_survives_the_migration(team):
+def test_every_released_row_that_is_still_read_survives_the_migration(team):
     def rows(table, columns):
         return sorted(team.query_state(f"SELECT {columns} FROM {table}"), key=repr)
 
     listed = """SELECT m.name, group_concat('"' || c.name || '"')
         FROM sqlite_master m, pragma_table_info(m.name) c
-        WHERE m.type = 'table' AND m.name != '_sqlite_migrations' GROUP BY m.name"""
+        WHERE m.type = 'table' AND m.name NOT IN ('_sqlite_migrations', 'takes', 'absences')
+        AND m.name || '.' || c.name NOT IN
+            ('alerts.answered', 'jobs.channel_setting', 'jobs.channel', 'jobs.looked_in')
+        GROUP BY m.name"""
     tables = team.query_state(listed)
     before = {table: rows(table, columns) for table, columns in tables}
-    assert all(before[table] for table in ("outbox", "alerts", "takes", "absences", "tickets"))
+    takes, absences = rows("takes", "key, user, at"), rows("absences", "user, cover, until")
+    assert all([takes, absences, *(before[table] for table in ("outbox", "alerts", "tickets"))])
 
     assert team.cli("status").exit_code == 0
 
     assert len(team.query_state("SELECT * FROM _sqlite_migrations")) > 1
     assert {table: rows(table, columns) for table, columns in tables} == before
+    assert rows("alerts WHERE holder IS NOT NULL", "key, holder, since") == takes
+    assert rows("leaves", "user, cover, until") == absences
     assert team.query_state("PRAGMA integrity_check") == [("ok",)]
+
+
+def test_why_tells_of_a_released_alert_and_its_escalation_before_any_run(team):
+    assert "Escalated." in team.cli("why", "ESCALATED").output
+    assert "Nobody is on it yet." in team.cli("why", "SENT").output
 
 
 def test_status_tells_what_the_release_left_unfinished(team):

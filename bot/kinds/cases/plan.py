@@ -9,12 +9,14 @@ from bot.alerts.subjects import Draft, Owner, Subject
 from bot.delivery.entries import marker_in
 from bot.delivery.marker import MOST_FINGERPRINTS
 from bot.kinds.cases import layout
+from bot.slack.blocks import Message
 from bot.slack.text import inline
 from jobs.alerts import keys, life
 from jobs.kinds.cases.activities import Activity, case_key_of
 from jobs.kinds.cases.rules import (
     HANDOVERS,
     CaseAlert,
+    Header,
     Rules,
     is_answered,
     is_closed,
@@ -84,7 +86,7 @@ class CaseSubjects:
         by_about = {keys.subject_hash(each[-1].case_number): each for each in cases.values()}
         told = defaultdict(set)
         for alert in alerts.about(self.context.state, by_about):
-            activities = by_about[alert.about or ""]
+            activities = by_about[alert.about]
             newest = activities[-1]
             is_theirs = alert.owner_hash == keys.owner_hash(newest.owner)
             if life.is_over(alert):
@@ -94,7 +96,7 @@ class CaseSubjects:
                     and (alert.since or alert.led_at) >= newest.created_at
                 )
             elif is_theirs:
-                tells = bool(alert.handed_over)
+                tells = bool(alert.handed_over or alert.moved)
             else:
                 is_followed = self.context.now - alert.activity_at <= self.context.job.max_lookback
                 tells = (
@@ -118,10 +120,26 @@ class CaseSubjects:
             self._owner(newest),
             url=layout.case_url(self.context.job, newest.case_number),
             route=newest.route,
+            content=lambda: self._content_again(alert, activities),
             fields={layout.STATUS_FIELD: inline(newest.case_status) or "none"},
             over=over,
             still_pings=alert.header in HANDOVERS and not is_closed(activities, self.rules),
         )
+
+    def _content_again(self, alert: Alert, activities: Sequence[Activity]) -> Message:
+        """Lays out a posted alert anew, for another place, with the case's present owner."""
+        job, newest = self.context.job, activities[-1]
+        lead = min(
+            activities,
+            key=lambda each: (
+                keys.alert_key(job.id, each.id) != alert.key,
+                abs(each.created_at - alert.led_at),
+            ),
+        )
+        lead = replace(lead, case_status=newest.case_status)
+        again = CaseAlert(Header(alert.header or Header.NEW), lead, (lead,), alert.activity_at)
+        owner = self._owner(newest).match.name or alert.owner
+        return layout.case_alert(job, again, owner, self.context.job.zone, None)
 
     def _owner(self, activity: Activity) -> Owner:
         if not activity.owner or fold(activity.owner) in self.rules.queues:
@@ -138,7 +156,7 @@ class CaseSubjects:
         if any(not (alert.subject or alert.about) for alert in followed):
             by_hash = {keys.activity_hash(a.id): a for each in cases.values() for a in each}
         for alert in followed:
-            activities = cases.get(case_key_of(alert.subject)) or by_about.get(alert.about or "")
+            activities = cases.get(case_key_of(alert.subject)) or by_about.get(alert.about)
             if by_hash and not activities and (covered := self._covered(alert, by_hash)):
                 lead, activities = covered[0], cases[covered[0].case_key]
                 since = waiting_since(lead, covered, self.rules)

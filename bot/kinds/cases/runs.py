@@ -1,15 +1,12 @@
 """A cases job: an alert for each case that needs its owner."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from datetime import datetime
 
 from bot.alerts.subjects import Subject
-from bot.kinds.cases.layout import case_url
 from bot.kinds.cases.plan import CaseSubjects
 from bot.kinds.people_check import warn_of_near_misses
 from bot.kinds.window import Judged, WindowRuns
-from jobs.alerts import keys, life
 from jobs.kinds.cases.activities import Activity, read_activities
 from jobs.kinds.cases.recall import recall
 from jobs.kinds.cases.review import Review, Reviewer, by_case
@@ -20,9 +17,8 @@ from jobs.people.roster import unpinged
 from jobs.runtime.values import fold
 from jobs.runtime.waiting import computed_once
 from jobs.runtime.wording import counted
-from storage import alerts, job_records, outbox, verdicts
+from storage import job_records, outbox, verdicts
 from storage.alerts import Alert
-from storage.outbox import Delivery
 
 
 class CasesRuns(WindowRuns[CasesJob, Activity]):
@@ -37,29 +33,6 @@ class CasesRuns(WindowRuns[CasesJob, Activity]):
     @computed_once
     def _subjects(self) -> CaseSubjects:
         return CaseSubjects(self.context, self.roster, self.rules)
-
-    def prepare(self) -> None:
-        super().prepare()
-        with self.state.transaction():
-            inherited = alerts.of_first_release(self.state)
-            alerts.save(self.state, list(map(self._taken_up, inherited)))
-
-    def _taken_up(self, alert: Alert) -> Alert:
-        """The first release kept an alert's post and its escalation only in the outbox."""
-        state, job = self.state, self.job
-        post = outbox.get(state, alert.key)
-        alert = replace(
-            alert, about=keys.subject_hash(alert.subject), url=case_url(job, alert.subject),
-            round_at=alert.round_at or (post.sent_at if post else None),
-        )  # fmt: skip
-        escalation = outbox.get(state, keys.escalation_key(job.id, alert.key))
-        if escalation and alert.round == 0:
-            outbox.change(state, escalation.key, alert=alert.key, parent_key=alert.key)
-            is_out = escalation.state == Delivery.SENT
-            alert = replace(alert, escalated=is_out, may_escalate=escalation.is_pending)
-        if life.is_over(alert) and self.now - alert.activity_at <= job.max_lookback:
-            alert = life.show_news(alert, {}, "")  # its message still offers the button
-        return alert
 
     def rows_since(self, since: datetime) -> list[Activity]:
         self.rules  # noqa: B018  (a fault in the people file is told before a slow query)
@@ -85,7 +58,7 @@ class CasesRuns(WindowRuns[CasesJob, Activity]):
         )
 
     def _save(self, review: Review) -> None:
-        state, _job, roster = self.state, self.job.id, self.roster
+        state, roster = self.state, self.roster
         verdicts.save(state, review.judgements, review.sightings, review.handovers)
         # An owner stays on the list until they can be pinged or have left the people file.
         names = {*self.context.record().unpinged, *(alert.lead.owner for alert in review.alerts)}
@@ -99,7 +72,7 @@ class CasesRuns(WindowRuns[CasesJob, Activity]):
 
     def made_needless(self, ids: set[str]) -> set[str]:
         """An unsent alert is needless if it covers nothing but these activities."""
-        state, _job = self.state, self.job.id
+        state = self.state
         pending = set(outbox.pending_keys(state))
         judged = verdicts.of_activities(state, ids)
         cases = {each.case_key for each in judged.values() if each.message_key in pending}

@@ -7,6 +7,7 @@ from bot.kinds.whole_set import SetRuns, WholeSet
 from jobs.alerts.keys import subject_hash
 from jobs.kinds.conditions import ConditionsJob, read_set
 from jobs.runtime.waiting import computed_once
+from jobs.tickets.trust import weigh
 from storage.backlog import UNKNOWN_ASSIGNEE
 
 GONE = "the condition no longer holds"
@@ -28,6 +29,8 @@ class ConditionsRuns(SetRuns[ConditionsJob]):
         by_about = {each.about: each for each in shown}
         if unknown := [key for key, row in rows.items() if row.owner is UNKNOWN_ASSIGNEE]:
             # An owner that cannot be read is no handover.
-            for about in set(map(subject_hash, unknown)) & {e.about or "" for e in self.followed()}:
+            for about in set(map(subject_hash, unknown)) & {e.about for e in self.followed()}:
                 by_about[about] = replace(by_about[about], owner=None)
-        return WholeSet(by_about, by_about.keys(), lambda alert: GONE, self.job.resolve_after)
+        search = f"{self.job.source} {self.job.query or self.job.jql}"
+        trust = weigh(self.state, search, len(rows), self.now, self.resolve_after)
+        return WholeSet(by_about, by_about.keys(), lambda alert: GONE, trust)

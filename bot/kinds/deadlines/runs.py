@@ -1,6 +1,7 @@
 """A deadlines job: an alert for each ticket that nears or passes its due time."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 from bot.alerts.subjects import Owner, Subject
 from bot.delivery.reconciler import Reconciler
@@ -13,6 +14,7 @@ from jobs.kinds.deadlines.rules import Deadline, Stages, Standing
 from jobs.kinds.deadlines.settings import DeadlinesJob
 from jobs.kinds.overdue.snapshot import BELIEVED_AFTER, doubt_sudden_emptiness
 from jobs.runtime.waiting import computed_once
+from jobs.tickets.trust import Trust
 from storage import backlog as backlogs
 from storage import outbox
 from storage.alerts import Alert
@@ -43,7 +45,8 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         subjects = {about: self._subject(deadlines[about], followed.get(about)) for about in wanted}
         created = {about: deadlines[about].ticket.created_at or self.now for about in raising}
         whole = WholeSet(
-            subjects, raising, self._why_gone, opens=self._stages.ignore_before,
+            subjects, raising, self._why_gone, Trust(self.now, timedelta()),
+            opens=self._stages.ignore_before,
             created={about: at.replace(microsecond=0) for about, at in created.items()},
         )  # fmt: skip
         too_old = {about for about, e in deadlines.items() if e.standing is Standing.TOO_OLD}
@@ -53,7 +56,7 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
                 f"{self.context.where}: the source shows no ticket at all, so no alert is resolved "
                 "yet. Check the source; if it is still empty in an hour, that is believed"
             )
-            return replace(whole, resolve_after=BELIEVED_AFTER)
+            return replace(whole, trust=Trust(self.now, BELIEVED_AFTER))
         backlogs.replace(self.state, self._backlog)  # for `why`, and for that doubt
         return whole
 

@@ -1,6 +1,7 @@
 """An events job: an alert for each new row of a log."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from types import MappingProxyType
@@ -59,9 +60,8 @@ class EventsRuns(WindowRuns[EventsJob, Event]):
     def subjects(self, alerts: list[Alert], rows: list[Event]) -> Iterable[tuple[Alert, Subject]]:
         job = self.job.id
         by_key = {keys.alert_key(job, row.key): row for row in rows} if alerts else {}
-        return (
-            (each, self.row_subjects.of(by_key[each.key])) for each in alerts if each.key in by_key
-        )
+        shown = ((e, self.row_subjects.of(by_key[e.key])) for e in alerts if e.key in by_key)
+        return ((alert, replace(subject, stays=True)) for alert, subject in shown)
 
     def made_needless(self, ids: set[str]) -> set[str]:
         return {keys.alert_key(self.job.id, each) for each in ids}

@@ -130,7 +130,8 @@ def judge_case(case: Case, rules: Rules) -> Ruling:
     verdicts.update({alert.lead.id: Verdict.ALERTED for alert in alerts})
     # A handover that only settled rows show waits for a row that can carry it.
     is_waiting = handed_over and handed_over.keys().isdisjoint(case.due) and not case.told
-    last_seen = case.last_seen_owner if is_waiting else case.activities[-1].owner_key
+    # An empty owner may be a join that failed, so the one before it stays in mind.
+    last_seen = (None if is_waiting else case.activities[-1].owner_key) or case.last_seen_owner
     return Ruling(verdicts, alerts, last_seen, with_ends(announced | news, case.activities))
 
 
@@ -233,5 +234,5 @@ def _with_end(handover: Handover, activities: Sequence[Activity]) -> Handover:
     # Where a view shows the current owner on every row, the handover's own row is the evidence.
     later = [each for each in activities if each.created_at > handover.at]
     newest = [each for each in activities[-1:] if each.created_at == handover.at]
-    others = [each for each in later + newest if each.owner_key != handover.owner]
+    others = [each for each in later + newest if each.owner_key not in ("", handover.owner)]
     return replace(handover, ended_at=others[0].created_at) if others else handover
