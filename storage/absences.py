@@ -13,6 +13,7 @@ class Absence:
     cover: str  # empty where nobody covers
     until: datetime
     since: datetime | None = None  # None for leave that began when it was recorded
+    set_by: str = ""  # who recorded it, where that is known
 
     def has_begun(self, at: datetime) -> bool:
         return self.since is None or self.since <= at

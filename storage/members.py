@@ -48,3 +48,8 @@ def learn_username(state: State, user: str, username: str) -> str:
         # Someone else may have recorded their leave before the username was known.
         state.execute("UPDATE leaves SET username = ? WHERE user = ?", (username.lower(), user))
     return username or known
+
+
+def ids_by_username(state: State) -> dict[str, str]:
+    """Return the member who last used each username, in lower case, on a command or a click."""
+    return dict(state.rows("SELECT lower(username), user FROM usernames ORDER BY rowid"))

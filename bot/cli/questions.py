@@ -36,7 +36,7 @@ def show_status(settings: Settings, *, as_json: bool) -> None:
             json.dumps({"jobs": jobs, "socket_trouble": trouble}, indent=2, default=_as_json)
         )
     else:
-        terminal, layout = Terminal(console()), status_message(statuses, settings.timezone).blocks
+        terminal, layout = Terminal(console()), status_message(statuses, settings).blocks
         if trouble:
             terminal.say(f"{trouble}\n", "bold")
         terminal.lines(f"{text}\n" for block in layout for text in texts_of(block))

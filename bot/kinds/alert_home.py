@@ -68,7 +68,10 @@ class AlertHome:
             )
 
     def _lines(self, viewer: Viewer, shown: Sequence[Alert], total: int) -> Iterator[str]:
-        yield from (self._line(viewer, alert) for alert in shown)
+        for alert in shown:
+            # Whoever holds an alert need not be its owner, nor still be in its channel.
+            is_barred = viewer.is_barred(self.context.job, alert.destination, alert.handle)
+            yield "One in a private channel" if is_barred else self._line(viewer, alert)
         if total > len(shown):
             yield f"and {total - len(shown):,} older"
 
@@ -86,7 +89,7 @@ class AlertHome:
         return " · ".join(filter(None, parts))
 
     def _link_for(self, viewer: Viewer | None, alert: Alert) -> str | None:
-        """To the alert or to what stands in for it, but never into others' direct messages."""
+        """Link to the alert or to what stands in for it, but never into others' direct messages."""
         state, job = self.context.state, self.context.job
         post = outbox.get(state, alert.key)
         if post is None or not is_conversation(post.channel):

@@ -56,11 +56,10 @@ def press(
 
 
 def _may_act(viewer: Viewer, job: AlertJob, alert: Alert, channel: str) -> bool:
-    if (
-        viewer.owns(alert.handle)
-        or viewer.user.id in (alert.holder, alert.cover)
-        or viewer.leads(job)
-    ):
+    if viewer.owns(alert.handle) or viewer.leads(job):
+        return True
+    has_it = viewer.user.id in (alert.holder, alert.cover)
+    if has_it and not viewer.is_barred(job, alert.destination, alert.handle):
         return True
     # The members of the channel where it stands were shown it, even if the job has since moved.
     if not is_conversation(channel) and viewer.is_member(channel):

@@ -1,7 +1,8 @@
 """Who is asking, and the one rule of what they may see.
 
-Admins, a job's leads and the members of its channel see all of it. The members of a routed channel
-see what is routed there. Owners and their covers see their own work.
+Admins and a job's leads see all of it, and owners and their covers see their own work. The members
+of a routed channel see what is routed there. The members of the job's channel see the rest too,
+except that of work which is routed to a private channel they see only the count.
 """
 
 from collections.abc import Iterable
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeVar
 
-from bot.delivery.destinations import channel_id
+from bot.delivery.destinations import channel_id, is_private
 from bot.slack.api import SlackApi
 from bot.slack.text import inline
 from jobs.kinds.job import Job
@@ -19,16 +20,16 @@ from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
 from jobs.runtime.waiting import computed_once
 from jobs.runtime.wording import some_of
-from jobs.settings.context import JobContext, load_roster
+from jobs.settings.context import JobContext, load_roster, load_roster_without_fail
 from jobs.settings.root import Settings
-from storage import absences, alerts, backlog
+from storage import absences, alerts, backlog, members
 from storage.state import State
 
 SomeJob = TypeVar("SomeJob", bound=Job)
 
 
 class Declined(Exception):
-    """Its text, already safe to show, is the whole answer."""
+    """A refusal. Its text, already safe to show, is the whole answer."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class User:
 
 @dataclass(frozen=True)
 class Viewer:
-    """One for each request, so that leaving a channel ends access at once."""
+    """Someone who asks. One is made for each request, so leaving a channel ends access at once."""
 
     settings: Settings
     slack: SlackApi
@@ -90,24 +91,41 @@ class Viewer:
             or alerts.in_hand_of(state, handles, since, 0)[1]
         )
 
-    def sees_all(self, job: Job) -> bool:
-        """Like the two below, it raises Declined where Slack does not say who is in a channel."""
+    def sees_counts(self, job: Job) -> bool:
+        """Whether they may see how much work the job has in all.
+
+        Like the methods below, it raises Declined where Slack does not say who is in the channel.
+        """
         return self.leads(job) or self._is_in(job, job.channel)
 
+    def sees_all(self, job: Job) -> bool:
+        return self.sees_counts(job) and self.visible_channels(job) == job.channels
+
     def may_see(self, job: Job, channel: str | None, handle: str | None) -> bool:
-        """For one piece of work, by where it is routed and whose it is."""
-        if self.owns(handle) or self.sees_all(job):
+        """Whether they may see one piece of work, by where it is routed and whose it is."""
+        if self.owns(handle) or self.leads(job):
             return True
-        return channel is not None and channel in job.channels and self._is_in(job, channel)
+        if self.is_barred(job, channel, handle):
+            return False
+        is_routed = channel is not None and channel in job.channels[1:]
+        return (is_routed and self._is_in(job, channel or "")) or self.sees_counts(job)
+
+    def is_barred(self, job: Job, channel: str | None, handle: str | None) -> bool:
+        """Whether a private channel keeps that work from them. An unknown route may be to any."""
+        if self.owns(handle) or self.leads(job):
+            return False
+        routes = job.channels if channel is None else [channel]
+        return any(self.is_private_route(job, e) and not self._is_in(job, e) for e in routes)
+
+    def is_private_route(self, job: Job, name: str) -> bool:
+        return name != job.channel and is_private(self.slack, self.state, job, name)
 
     def visible_channels(self, job: Job) -> list[str]:
-        """Those of `job.channels` whose work they may see."""
-        if self.sees_all(job):
-            return job.channels
-        return [name for name in job.channels[1:] if self._is_in(job, name)]
+        """Return those of `job.channels` whose work they may see."""
+        return [name for name in job.channels if self.may_see(job, name, None)]
 
     def asking_in(self, job: Job, names: Iterable[str]) -> str | None:
-        """The one of those channels of the job's in which they are asking, if any."""
+        """Return the one of those channels of the job's in which they are asking, if any."""
         for name in names:
             with suppress(Failure):
                 if channel_id(self.slack, self.state, job, name) == self.channel:
@@ -133,6 +151,15 @@ class Viewer:
             if name != job.channel:
                 return False  # one routed channel that is gone hides only its own work
             raise _cannot_check() from None
+
+
+def identify(settings: Settings, state: State, user: User, now: datetime) -> User:
+    """Return the user with a username only where that may be taken to say whose work is theirs."""
+    if settings.slack.mentions != "username":
+        return User(user.id)
+    name = members.learn_username(state, user.id, user.name)
+    is_listed = load_roster_without_fail(settings, state, now).lists_member(user.id)
+    return User(user.id, "" if is_listed else name)
 
 
 def _cannot_check() -> Declined:

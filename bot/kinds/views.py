@@ -33,7 +33,7 @@ class Explanation:
 
     lines: list[str]
     handle: str | None = None  # whose it is
-    channel: str | None = None  # where it is routed
+    channel: str | None = None  # where it is routed, if that is known
 
 
 @dataclass(frozen=True)

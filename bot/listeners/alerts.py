@@ -7,7 +7,7 @@ from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined, not_a_member
 from bot.kinds.views import Explanation
 from bot.listeners import away, why
-from bot.listeners.status import status_message
+from bot.listeners.status import status_message, without_details
 from bot.runs.logs import log
 from bot.runs.status import statuses_of
 from bot.slack import blocks
@@ -24,13 +24,16 @@ def _trimmed(message: Message) -> Message:
 
 
 def _status(request: Request, words: list[str]) -> Message:
-    jobs = list(request.settings.jobs.values())
+    jobs: list[Job] = list(request.settings.jobs.values())
     refuse_any(request.settings.slack.commands.alerts, words[1:])
-    visible = _visible(
-        request, [request.choose(jobs, words[0])] if words else jobs, request.sees_all
+    jobs = _visible(
+        request, [request.choose(jobs, words[0])] if words else jobs, request.sees_counts
     )
-    statuses = statuses_of(request.settings, request.state, visible, request.now)
-    return _trimmed(status_message(statuses, request.settings.timezone))
+    statuses = statuses_of(request.settings, request.state, jobs, request.now)
+    for job in jobs:
+        if not request.sees_all(job):
+            statuses[job.name] = without_details(statuses[job.name])
+    return _trimmed(status_message(statuses, request.settings))
 
 
 def _why(request: Request, words: list[str]) -> Message:
@@ -69,7 +72,7 @@ def _why(request: Request, words: list[str]) -> Message:
 
 def _can_check(request: Request, job: Job) -> bool:
     try:
-        request.sees_all(job)
+        request.sees_counts(job)
     except Declined:
         return False
     return True

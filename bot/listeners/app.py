@@ -13,7 +13,7 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk import WebClient, WebhookClient
 
 from bot.kinds.commands import Click, Later, Request
-from bot.kinds.viewer import Declined, User
+from bot.kinds.viewer import Declined, User, identify
 from bot.listeners.home import home_view
 from bot.listeners.table import BUTTONS, answer_command
 from bot.runs.logs import log
@@ -25,7 +25,6 @@ from jobs.runtime import waiting
 from jobs.runtime.errors import describe
 from jobs.runtime.times import wall_clock
 from jobs.settings.root import Settings
-from storage import members
 from storage.files import open_state
 
 Body = dict[str, Any]
@@ -134,10 +133,9 @@ class Listeners:
         settings = self.settings
         try:
             with open_state(settings.state) as state:
-                if settings.slack.mentions == "username":
-                    user = User(user.id, members.learn_username(state, user.id, user.name))
+                now = wall_clock()
                 request = Request(
-                    settings, self.slack, state, user, channel, wall_clock(),
+                    settings, self.slack, state, identify(settings, state, user, now), channel, now,
                     self.start_run, self.send_waiting,
                 )  # fmt: skip
                 return handle(request)

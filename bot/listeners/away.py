@@ -6,13 +6,12 @@ from datetime import datetime, timedelta
 
 from bot.delivery.destinations import channel_id
 from bot.kinds.commands import Request, person_in, unknown_word
-from bot.kinds.viewer import Declined, User
+from bot.kinds.viewer import Declined, User, identify
 from bot.slack import blocks
 from bot.slack.blocks import Block, Message
 from bot.slack.text import mention
 from jobs.people.roster import BOT, cover_chain, covers_by_handle
 from jobs.runtime.errors import Failure
-from jobs.runtime.report import RunReport
 from jobs.runtime.times import (
     DAYS_AHEAD,
     day_named,
@@ -23,8 +22,7 @@ from jobs.runtime.times import (
     start_of,
 )
 from jobs.runtime.wording import some_of
-from jobs.settings.context import load_roster
-from storage import absences, members
+from storage import absences
 from storage.absences import Absence
 
 LONGEST = timedelta(days=366)
@@ -35,7 +33,12 @@ _FILLERS = ("until", "till", "to", "through", "for")  # as in "for 3d"
 def away(request: Request, words: list[str]) -> Message:
     person, words = _whose(request, words)
     leave = _leave_in(request, person, words)
-    roster = load_roster(request.settings, request.state, request.now, RunReport())
+    if leave.cover and person.id != request.user.id and not _leads_every_job(request):
+        raise Declined(
+            f"A cover sees the work of every job, so only {mention(person.id)}, an admin or a lead "
+            "of every job may name one. You can record the leave without a cover."
+        )
+    roster = request.roster
     if roster.why_unreachable(person.id) == BOT:
         raise Declined(f"{mention(person.id)} is a bot. Pick a person.")
     if why := roster.why_unreachable(leave.cover):
@@ -91,7 +94,9 @@ def leave_summary(request: Request) -> Block:
     lines = []
     for leave in mine[:MOST_SHOWN]:
         cover = mention(leave.cover) if leave.cover else "nobody"
-        about = f"away {_span(request, leave)}, and {cover} covers for you."
+        about = (
+            f"away {_span(request, leave)}, and {cover} covers for you{_set_by(request, leave)}."
+        )
         lines.append(f"You are {about}" if leave.has_begun(now) else f"You will be {about}")
     if not mine:
         lines.append(
@@ -102,11 +107,12 @@ def leave_summary(request: Request) -> Block:
         lines[0] += f" {'Back early?' if mine[0].has_begun(now) else 'To cancel:'} `{command} back`"
     present = [each for each in leaves if each.has_begun(now)]
     covers = covers_by_handle(present)
-    if covered := [mention(each.user) for each in present if me in cover_chain(covers, each.user)]:
+    theirs = (each for each in present if me in cover_chain(covers, each.user))
+    if covered := [mention(each.user) + _set_by(request, each) for each in theirs]:
         onward = " While you are away, those pings go to your cover." if covers.get(me) else ""
         lines.append(f"You cover for {some_of(covered, MOST_SHOWN)}.{onward}")
     if coming := [
-        f"{mention(each.user)} {_span(request, each)}"
+        f"{mention(each.user)} {_span(request, each)}{_set_by(request, each)}"
         for each in leaves
         if each.cover == me and not each.has_begun(now)
     ]:
@@ -129,14 +135,24 @@ def _whose(request: Request, words: list[str]) -> tuple[User, list[str]]:
                     "Only Duebell's admins and a job's leads may use `for`. For leave of your own: "
                     f"`{_command(request)} away UNTIL @cover`"
                 )
-            name = members.learn_username(request.state, person.id, person.name)
-            return User(person.id, name), others
+            return identify(request.settings, request.state, person, request.now), others
     return request.user, words
 
 
 def _may_set_others_leave(request: Request) -> bool:
     jobs = request.settings.jobs.values()
     return request.is_admin or any(request.user.id in job.leads for job in jobs)
+
+
+def _leads_every_job(request: Request) -> bool:
+    return all(map(request.leads, request.settings.jobs.values()))
+
+
+def _set_by(request: Request, leave: Absence) -> str:
+    """Name whoever recorded the leave, unless that is the person who is away."""
+    return (
+        f" (set by {_you(request, leave.set_by)})" if leave.set_by not in ("", leave.user) else ""
+    )
 
 
 def _leave_in(request: Request, person: User, words: list[str]) -> Absence:
@@ -154,9 +170,8 @@ def _leave_in(request: Request, person: User, words: list[str]) -> Absence:
         raise Declined("An absence must end in the future, and within a year.")
     if until <= since:
         raise Declined("That leave would end before it begins. Check the two days.")
-    return Absence(
-        person.id, person.name.lower(), cover, until, since if since > request.now else None
-    )
+    begins = since if since > request.now else None
+    return Absence(person.id, person.name.lower(), cover, until, begins, request.user.id)
 
 
 def _period(request: Request, when: list[str]) -> tuple[datetime, datetime]:
@@ -210,7 +225,8 @@ def _advice(request: Request, leave: Absence, chain: list[str]) -> Iterator[str]
     own = leave.user == request.user.id
     if chain:
         yield from _channels_missing_cover(request, leave.user, chain[-1])
-    if request.settings.slack.mentions == "username" and not leave.username:
+    is_known = leave.username or request.roster.lists_member(leave.user)
+    if request.settings.slack.mentions == "username" and not is_known:
         yield (
             f"Slack did not tell me the username of {mention(leave.user)}, so pings by username "
             f"still go to them. Ask them to type `{_command(request)} help` once."

@@ -3,6 +3,7 @@ data is, and what needs a person.
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import tzinfo
 
 from bot.runs.status import JobStatus
@@ -11,16 +12,29 @@ from bot.slack.blocks import Message
 from bot.slack.text import inline, when
 from jobs.runtime.times import show_duration
 from jobs.runtime.wording import counted, some_of, tallied
+from jobs.settings.root import Settings
 from storage.runs import Outcome
 
 
-def status_message(statuses: Mapping[str, JobStatus], zone: tzinfo) -> Message:
+def status_message(statuses: Mapping[str, JobStatus], settings: Settings) -> Message:
     """Lead with one line for each job, and then give each job's details."""
     title = " ".join(f"{name} {_condition(each)}." for name, each in statuses.items())
-    layout = blocks.sections(_headline(name, each, zone) for name, each in statuses.items())
+    layout = blocks.sections(
+        _headline(name, each, settings.jobs[name].zone) for name, each in statuses.items()
+    )
     for name, each in statuses.items():
-        layout += blocks.sections(_details(name, each, zone))
+        layout += blocks.sections(_details(name, each, settings.jobs[name].zone))
     return Message(inline(title, 500), layout)
+
+
+def without_details(status: JobStatus) -> JobStatus:
+    """Leave out every text that may quote a key, a value or an owner, and keep the counts."""
+    hidden = len(status.warnings) + len(status.unpinged) + (status.outcome == Outcome.FAILED)
+    notice = (
+        f"There {'is' if hidden == 1 else 'are'} {counted(hidden, 'problem')} that may name work "
+        "in a private channel. Ask one of the job's leads or an admin to look"
+    )
+    return replace(status, error=None, unpinged={}, warnings=[notice] if hidden else [])
 
 
 def _headline(name: str, status: JobStatus, zone: tzinfo) -> str:

@@ -30,13 +30,13 @@ class Directory:
         self.by_id = {member.id: member for member in everyone}
         self.humans = [member for member in self.by_id.values() if not member.is_bot]
         # Without the scope that shows emails, a username stands for the email's local part.
-        self._has_emails = any(member.email for member in self.humans)
+        self.has_emails = any(member.email for member in self.humans)
         self._by_address = index_by(
-            self.humans, lambda member: member.email if self._has_emails else member.username
+            self.humans, lambda member: member.email if self.has_emails else member.username
         )
 
     def with_email(self, email: str) -> list[Member]:
-        return self._by_address.get(fold(email) if self._has_emails else local_part(email), [])
+        return self._by_address.get(fold(email) if self.has_emails else local_part(email), [])
 
 
 _latest: tuple[object, Directory] = (None, Directory())

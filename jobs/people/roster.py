@@ -1,7 +1,7 @@
 """Who an owner or an assignee is in Slack, and who covers for them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from jobs.people.directory import Directory, index_by, local_part
@@ -37,8 +37,14 @@ class Match:
 
 class Roster:
     def __init__(
-        self, people: list[Person], directory: Directory, absences: list[Absence], mode: str
+        self,
+        people: list[Person],
+        directory: Directory,
+        absences: list[Absence],
+        mode: str,
+        ids_by_username: Mapping[str, str] | None = None,
     ) -> None:
+        self._ids_by_username = ids_by_username or {}
         self.people = people
         self._mode = mode
         self._directory = directory
@@ -48,12 +54,17 @@ class Roster:
         self._by_name = index_by(people, lambda person: person.name)
         self._by_email = index_by(people, lambda person: person.email)
         self._by_jira_id = index_by(people, lambda person: person.jira_id)
+        self._by_slack_id = index_by(people, lambda person: person.slack_id)
+        self._by_local_part = index_by(people, lambda person: local_part(person.email))
 
     def lists(self, name: str) -> bool:
         return fold(name) in self._by_name
 
+    def lists_member(self, member_id: str) -> bool:
+        return fold(member_id) in self._by_slack_id
+
     def team(self, where: str, team: str | None) -> frozenset[str]:
-        """The folded names in that team, or everyone's. `where` reads "jobs.NAME".
+        """Return the folded names in that team, or everyone's.
 
         Raises a Failure if there are none.
         """
@@ -67,7 +78,7 @@ class Roster:
         )
 
     def near_miss(self, name: str) -> str | None:
-        """The name in the people file that this one, which it does not list, nearly is."""
+        """Return the listed name that this one nearly is, unless it is listed itself."""
         return None if self.lists(name) else nearest_name(name, self._names)
 
     def why_unreachable(self, handle: str) -> str:
@@ -77,7 +88,7 @@ class Roster:
         return "deactivated in Slack" if member and member.deactivated else ""
 
     def is_unknown(self, member_id: str) -> bool:
-        """Only worth a warning: whoever joined today is not in the list yet."""
+        """Whether the member list lacks that ID, as it does of whoever joined today."""
         return bool(self._directory.humans) and member_id not in self._directory.by_id
 
     def owner(self, name: str) -> Match:
@@ -93,7 +104,7 @@ class Roster:
         return match
 
     def anyone(self, text: str) -> Match:
-        """An owner that is given as a name, an email or a member ID."""
+        """Match an owner that is given as a name, an email or a member ID."""
         if not (text := text.strip()):
             return Match("")
         if mention := MENTION.fullmatch(text):
@@ -109,11 +120,11 @@ class Roster:
         return match
 
     def member(self, handle: str) -> Match:
-        """Someone whose member ID or username is already known, with today's cover."""
+        """Match someone whose member ID or username is already known, with today's cover."""
         return self._found(self._name_of(handle) or handle, handle)
 
     def covered_by(self, user_id: str) -> list[str]:
-        """The handles of everyone whose pings now end at that person or pass through them."""
+        """Return the handles of all whose pings now end at that person or pass through them."""
         return [
             handle
             for each in self._absences
@@ -123,7 +134,7 @@ class Roster:
         ]
 
     def suggestion(self, name: str) -> Member | None:
-        """The one member of that full name. Two people can share one, so an admin decides."""
+        """Return the one member of that full name, for an admin to decide on."""
         namesakes = [
             member
             for member in self._directory.humans
@@ -179,7 +190,8 @@ class Roster:
     def _by_address(self, name: str, email: str) -> Match:
         if self._mode == "username":
             if _USERNAME.fullmatch(local_part(email)):
-                return self._found(name, local_part(email))
+                member_id = self._ids_by_username.get(local_part(email))
+                return self._by_username(name, email, member_id, local_part(email))
             return Match(name, reason="the email gives no usable username")
         if not self._directory.humans:
             return Match(name, reason="Slack's member list has not been read yet")
@@ -188,8 +200,30 @@ class Roster:
         if len(active) > 1:
             return Match(name, reason="several Slack members fit")
         if members:
-            return self._found(name, (active or members)[0].id)
+            found = (active or members)[0].id
+            if self._directory.has_emails:
+                return self._found(name, found)
+            return self._by_username(name, email, found, found)
         return Match(name, reason="no Slack member fits the email")
+
+    def _by_username(self, name: str, email: str, member_id: str | None, handle: str) -> Match:
+        """Match the member whose username fits, unless the people file says they are another."""
+        rows = self._by_slack_id.get(fold(member_id or "")) or [
+            row
+            for row in self._by_local_part.get(fold(local_part(email)), [])
+            if fold(row.email) != fold(email) and not (row.slack_id and member_id)
+        ]
+        for row in rows:
+            is_same = fold(row.email) == fold(email) or (
+                fold(row.display_name) == fold(name) and not (row.email or row.jira_id)
+            )
+            if is_same:
+                return self._found(name, row.slack_id)
+        if rows:
+            return Match(
+                name, reason=f"the people file has that username's member as {rows[0].name}"
+            )
+        return self._found(name, handle)
 
     def _found(self, name: str, handle: str) -> Match:
         chain = [
@@ -206,12 +240,12 @@ def unpinged(matches: Iterable[tuple[str, Match]]) -> dict[str, str]:
 
 
 def covers_by_handle(away: Iterable[Absence]) -> dict[str, str]:
-    """The cover of everyone who is away, which is empty for leave without one."""
+    """Return the cover of everyone who is away, which is empty for leave without one."""
     return {handle: each.cover for each in away for handle in (each.user, each.username) if handle}
 
 
 def cover_chain(covers: dict[str, str], handle: str) -> list[str]:
-    """The cover, then the cover's cover, up to someone who is in."""
+    """Return the cover, then the cover's cover, up to someone who is in."""
     chain: list[str] = []
     while (cover := covers.get(chain[-1] if chain else handle)) and cover not in chain:
         chain.append(cover)

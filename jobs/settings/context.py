@@ -12,7 +12,7 @@ from jobs.people.roster import Roster
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
 from jobs.settings.root import Settings
-from storage import absences, job_records
+from storage import absences, job_records, members
 from storage.job_records import JobRecord
 from storage.state import JobState, State
 
@@ -54,6 +54,7 @@ def load_roster(settings: Settings, state: State, now: datetime, report: RunRepo
         directory,
         absences.current(state, now),
         mode,
+        members.ids_by_username(state) if mode == "username" else None,
     )
 
 

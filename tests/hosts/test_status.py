@@ -14,7 +14,7 @@ def said(team, job="cases", at=NOW + 5 * MINUTE):
     settings = team.settings()
     with open_state(team.state) as state:
         statuses = statuses_of(settings, state, [settings.job(job)], at)
-    text = text_of(status_message(statuses, settings.timezone).payload())
+    text = text_of(status_message(statuses, settings).payload())
     return re.sub(r"<!date[^|]*\|2025-03-(.*?) KST>", r"\1", text)
 
 

@@ -15,6 +15,7 @@ from jobs.settings.context import load_roster
 from storage import absences, members
 from storage.files import open_state
 from tests.doubles.slack import pinged
+from tests.serve.people import say
 from tests.team import ADMIN, ANN, BOB, CY, DAY, HOUR, LEAD, NOW
 
 
@@ -133,7 +134,8 @@ def test_a_loop_is_refused_only_where_all_its_leave_coincides(office):
 
 @pytest.mark.parametrize("user", [ADMIN, LEAD])
 def test_admins_and_leads_record_and_end_the_leave_of_others(office, team, user):
-    team.set("jobs.overdue", leads=[LEAD])
+    for job in ("cases", "overdue"):
+        team.set(f"jobs.{job}", leads=[LEAD])
     answer = office.say(f"away for <@{ANN}|ann> friday <@{BOB}>", user)
     assert answer.startswith(f"<@{ANN}> is away until the end of Fri 2025-03-14. <@{BOB}> covers")
     assert [(e.user, e.cover) for e in absences.current(office.state, NOW)] == [(ANN, BOB)]
@@ -184,3 +186,15 @@ def test_a_day_is_named_in_any_case():
     assert days == [date(2025, 3, 12), date(2025, 3, 12), date(2025, 3, 18), date(2025, 4, 1)]
     with pytest.raises(ValueError, match="3d"):
         day_named("3d", NOW.date())
+
+
+def test_a_listed_member_gets_nobodys_work_through_their_username(team, slack):
+    team.set("slack", mentions="username")
+    team.write("people.csv", f"name,slack_id,email\nAnn,,ann@example.com\nBob,{BOB},\n")
+    (key,) = team.tickets(1)
+    team.run("overdue")
+    assert key in say(team, "/overdue", ANN)
+    slack.add_user(BOB, "ann")
+    assert key not in say(team, "/overdue", BOB)
+    assert all("<@ann>" in each for each in slack.violations)  # Slack has deprecated that form
+    slack.violations.clear()

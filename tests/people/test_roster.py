@@ -6,6 +6,7 @@ from jobs.people.roster import Match, Roster
 from jobs.runtime.errors import Failure
 from storage import members
 from storage.absences import Absence
+from storage.backlog import Assignee
 from storage.files import open_state
 from storage.members import Member
 from tests.team import ANN, BOB, CY, DAY, NOW
@@ -117,3 +118,21 @@ def test_the_member_list_is_indexed_once_for_each_read(tmp_path):
         assert load_directory(state) is load_directory(state)
         members.replace(state, MEMBERS[:1], NOW)
         assert list(load_directory(state).by_id) == [ANN]
+
+
+@pytest.mark.parametrize("mode", ["directory", "username"])
+@pytest.mark.parametrize(
+    ("row", "matched"),
+    [
+        (Person("Someone Else", ANN), False),
+        (Person("Ann Kim", email="ann@example.com"), False),
+        (Person("AKIM", ANN, display_name="Ann Lee"), True),
+        (Person("Bob Ray", BOB, email="ann@example.com"), True),
+    ],
+)
+def test_a_username_never_overrides_what_the_people_file_says_of_a_member(mode, row, matched):
+    directory = Directory([Member(ANN, "ann")] if mode == "directory" else ())
+    match = Roster([row], directory, [], mode, {"ann": ANN}).assignee(
+        Assignee("1", "Ann Lee", "ann@vendor.test")
+    )
+    assert (bool(match.handle), row.name in match.reason) == (matched, not matched)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from unittest.mock import patch
 
 from bot.kinds.commands import Click, Later, Request
-from bot.kinds.viewer import Declined, User
+from bot.kinds.viewer import Declined, User, identify
 from bot.listeners.table import BUTTONS, answer_command
 from bot.runs.run import send_waiting
 from bot.slack import blocks
@@ -21,8 +21,9 @@ def request_by(team, user, channel, at=NOW):
         settings = team.settings()
         client = Slack(settings)
         with open_state(settings.state) as state:
+            person = identify(settings, state, User(user, team.slack.users[user]["name"]), at)
             yield Request(
-                settings, client, state, User(user, user[1:].lower()), channel, at,
+                settings, client, state, person, channel, at,
                 lambda job: None, lambda job: send_waiting(settings, client, job, at),
             )  # fmt: skip
 

@@ -10,6 +10,7 @@ from bot.kinds.cases.layout import case_url
 from bot.kinds.cases.runs import CasesRuns
 from bot.kinds.views import Explanation
 from bot.slack.text import inline, link, when
+from jobs.alerts import life
 from jobs.alerts.keys import subject_hash
 from jobs.kinds.cases.activities import case_key_of, case_number_in
 from jobs.kinds.cases.rules import Verdict
@@ -90,7 +91,10 @@ def _explain(kind: CasesViews, case: str, judgements: list[Judgement]) -> Explan
         handle = raised[-1].handle
     else:
         handle = kind.roster.owner(judgements[-1].owner).handle
-    return Explanation(lines, handle, raised[-1].destination if raised else None)
+    # Only an alert knows the route, and it stops following the case once it is over.
+    last = raised[-1] if raised else None
+    is_known = last and (not life.is_over(last) or judgements[-1].message_key == last.key)
+    return Explanation(lines, handle, last.destination if last and is_known else None)
 
 
 def _outcome(kind: CasesViews, judgement: Judgement) -> Sequence[str]:

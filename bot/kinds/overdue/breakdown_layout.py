@@ -29,6 +29,7 @@ class Breakdown:
     totals: Totals
     open: int | None  # in the channels that it is about. None where that is not known
     label: str  # names those channels
+    hidden: int  # overdue tickets in private channels, which are only counted
 
 
 def summary(breakdown: Breakdown, zone: tzinfo, *, private: bool = False) -> Message:
@@ -43,6 +44,8 @@ def summary(breakdown: Breakdown, zone: tzinfo, *, private: bool = False) -> Mes
     if rest := points[most:]:
         where = "" if private else ", in the thread"
         figures.append(f"{len(rest):,} more{where}: {sum(count for _, count in rest):,}")
+    if breakdown.hidden:
+        figures.append(f"{breakdown.hidden:,} more in private channels")
     layout = blocks.sections([title, *figures])
     if points and not private:
         chart_title = f"Overdue tickets by {breakdown.dimension}"[:CHART_TITLE]

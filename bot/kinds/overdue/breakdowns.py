@@ -49,7 +49,8 @@ def breakdown_of(
         assignees = backlog.assignees(state)
         today = ticket_lists.daily_counts(state, totals.day, sight.channels)
     is_in_sight = cache(lambda route: sight.takes_in(job, route))
-    tickets = [each for each in tickets if is_in_sight(each.route)]
+    overdue, tickets = len(tickets), [each for each in tickets if is_in_sight(each.route)]
+    hidden = overdue - len(tickets) if sight.counts_all(job) and not person else 0
     roster, label = load_roster(context.settings, state, context.now, context.report), sight.label
     if person:
         theirs = {e.id for e in assignees if person.is_known_as(roster.assignee(e).handle)}
@@ -64,7 +65,7 @@ def breakdown_of(
         groups = by_dimension(dimension, tickets, is_route=is_route)
     # Under routes that have changed since the read, the stored count is of other tickets.
     open_tickets = today[0].open if today and today[0].overdue == len(tickets) else None
-    return Breakdown(dimension, groups, totals, open_tickets, label)
+    return Breakdown(dimension, groups, totals, open_tickets, label, hidden)
 
 
 def _require_values(job: OverdueJob, dimension: str, tickets: Sequence[JudgedTicket]) -> None:
@@ -104,7 +105,7 @@ def queue_breakdown(
     # A refresh that changed nothing leaves it the same backlog.
     content = ((each.text, each.blocks) for each in thread)
     day, open_tickets = breakdown.totals.day, breakdown.open or 0
-    about = breakdown.dimension + breakdown.label
+    about = f"{breakdown.dimension}{breakdown.label}{breakdown.hidden or ''}"
     key = breakdown_key(context.id, channel, about, day, open_tickets, content)
     summary = layout.summary(breakdown, context.settings.timezone)
     return _queue(context, channel, key, [summary, *thread])

@@ -24,7 +24,7 @@ from bot.kinds.commands import (
 from bot.kinds.overdue import breakdown_layout, breakdowns, extracts, snoozing
 from bot.kinds.overdue.breakdowns import ASSIGNEE, dimensions_of
 from bot.kinds.overdue.holdings import holdings_of, sight_of_person
-from bot.kinds.overdue.sight import Sight, channel_link, sight_here, with_own_work
+from bot.kinds.overdue.sight import Sight, channel_link, sight_here, sight_to_post, with_own_work
 from bot.kinds.overdue.ticket_layout import (
     NEXT,
     PAGE_SIZE,
@@ -151,7 +151,7 @@ def _breakdown(request: Request, asked: _Asked, typed: str) -> Message:
     sight, dimensions = sight_here(request, job), dimensions_of(job)
     if typed not in dimensions:
         raise unknown_word(_command(request), typed, dimensions)
-    channel = None if is_private else _audience(job, sight)
+    channel, sight = (None, sight) if is_private else sight_to_post(request, job, sight)
     if person:
         holdings_of(request, job, person, sight)  # it refuses someone who cannot be matched
 
@@ -173,18 +173,12 @@ def _trend(request: Request, words: list[str]) -> Message:
     job, _, given = _asked(request, words)
     is_private = "private" in given
     sight, context = sight_here(request, job), request.context(job)
+    sight = Sight() if sight.counts_all(job) else sight
     trend = breakdowns.trend_of(context, sight, private=is_private)
     if is_private:
         return trend
-    channel = _audience(job, sight)
+    channel, _ = sight_to_post(request, job, sight)
     return _posted(request, job, channel, breakdowns.queue_trend(context, trend, channel))
-
-
-def _audience(job: OverdueJob, sight: Sight) -> str:
-    """Return the channel whose members may see all that is in sight."""
-    if sight.channels and len(sight.channels) > 1:
-        raise Declined("Ask in the channel that it should be posted in, or add `private`.")
-    return sight.channels[0] if sight.channels else job.channel
 
 
 def _posted(request: Request, job: OverdueJob, channel: str, summary: Entry | None) -> Message:
@@ -244,7 +238,7 @@ def _from_the_source(job: OverdueJob, notice: str, work: Callable[[Request], Mes
 
 def _snooze(request: Request, words: list[str]) -> Message:
     jobs, words = _jobs_named_first(request, words)
-    if not (found := _last_day(request, list(map(_as_typed, words[1:])))):
+    if not (found := _last_day(jobs[0].local_date(request.now), list(map(_as_typed, words[1:])))):
         raise _snooze_usage(request)
     return blocks.note(snoozing.snooze(request, jobs, key_in(words[0]), *found))
 
@@ -275,9 +269,8 @@ def _snooze_usage(request: Request) -> Declined:
     )
 
 
-def _last_day(request: Request, words: list[str]) -> tuple[date, str] | None:
+def _last_day(today: date, words: list[str]) -> tuple[date, str] | None:
     """Return the day that the words begin with, and the reason that follows it."""
-    today = request.settings.local_date(request.now)
     if words and words[0].lower() in ("until", "till", "through", "for"):
         words = words[1:]
     for length in (1, 2):  # as in "3 days"

@@ -15,15 +15,19 @@ from storage.backlog import Assignee
 
 @dataclass(frozen=True)
 class Sight:
-    channels: Sequence[str] | None = None  # routed ones, or None for all of the backlog
+    channels: Sequence[str] | None = None  # or None for all of the backlog
     label: str = ""  # such as " in #seoul", to follow what is counted
+
+    def counts_all(self, job: OverdueJob) -> bool:
+        """Whether it may count all of the backlog, as the members of the job's channel may."""
+        return self.channels is None or job.channel in self.channels
 
     def takes_in(self, job: OverdueJob, route: str) -> bool:
         return self.channels is None or job.channel_for(route) in self.channels
 
 
 def sight_of(viewer: Viewer, job: OverdueJob) -> Sight:
-    """What their channels let them see. Raises Declined where that is nothing."""
+    """Return what their channels let them see. Raises Declined where that is nothing."""
     if viewer.sees_all(job):
         return Sight()
     if channels := viewer.visible_channels(job):
@@ -32,10 +36,22 @@ def sight_of(viewer: Viewer, job: OverdueJob) -> Sight:
 
 
 def sight_here(viewer: Viewer, job: OverdueJob) -> Sight:
-    """Like `sight_of`, but a question in a routed channel is about that channel alone."""
+    """Return the same, except that a question in a routed channel is about that channel alone."""
     sight = sight_of(viewer, job)
-    here = viewer.asking_in(job, sight.channels or job.channels[1:])
+    routed = [name for name in sight.channels or job.channels if name != job.channel]
+    here = viewer.asking_in(job, routed)
     return _only(viewer, job, [here]) if here else sight
+
+
+def sight_to_post(viewer: Viewer, job: OverdueJob, sight: Sight) -> tuple[str, Sight]:
+    """Return the channel in which to post what is in sight, and the part that its members see."""
+    channels = sight.channels or job.channels
+    if job.channel not in channels:
+        if len(channels) > 1:
+            raise Declined("Ask in the channel that it should be posted in, or add `private`.")
+        return channels[0], sight
+    shared = [name for name in job.channels if not viewer.is_private_route(job, name)]
+    return job.channel, Sight() if shared == job.channels else _only(viewer, job, shared)
 
 
 def with_own_work(viewer: Viewer, job: OverdueJob) -> tuple[Callable[[str, Assignee], bool], str]:
