@@ -23,17 +23,17 @@ class Absence:
 
 
 def not_over(state: State, now: datetime) -> list[Absence]:
-    """Everyone's present and planned leave, the earliest first."""
+    """Return everyone's present and planned leave, the earliest first."""
     return state.select(Absence, "leaves WHERE until > ? ORDER BY until, user", now)
 
 
 def current(state: State, now: datetime) -> list[Absence]:
-    """The leave that has begun and is not over."""
+    """Return the leave that has begun and is not over."""
     return [each for each in not_over(state, now) if each.has_begun(now)]
 
 
 def planned(state: State, user: str, now: datetime) -> list[Absence]:
-    """That person's leave that has not begun yet, the earliest first."""
+    """Return that person's leave that has not begun yet, the earliest first."""
     return state.select(Absence, "leaves WHERE user = ? AND since > ? ORDER BY since", user, now)
 
 

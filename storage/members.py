@@ -28,7 +28,7 @@ def read_at(state: State) -> datetime | None:
 
 
 def version(state: State) -> object:
-    """A value that differs whenever the list may, and costs next to nothing to read."""
+    """Return a value that differs whenever the list may, and costs next to nothing to read."""
     return state.path, state.rows("SELECT at, version FROM member_reads")
 
 

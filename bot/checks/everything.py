@@ -62,7 +62,7 @@ def check_everything(
 
 
 def _said_once(finding: Finding, job: Job, failures: dict[str, str]) -> Finding:
-    """`failures` keeps, for each one so far, the name of the first job that met it."""
+    """Shorten a failure that an earlier job met. `failures` keeps that job's name for each."""
     if finding.level is not Level.FAIL:
         return finding
     cause = re.sub(r"^jobs\.\S+: (?=sources\.)", "", finding.text)
@@ -83,6 +83,6 @@ def _naming_denied_columns(job: Job, findings: Iterator[Finding]) -> Iterator[Fi
 
 @contextmanager
 def _scratch(settings: Settings, *, copy: bool) -> Iterator[tuple[Settings, State]]:
-    """The checks work on a copy, so that they change nothing."""
+    """Open a scratch state, so that the checks change nothing."""
     with scratch_state(settings, copy=copy) as scratch, open_state(scratch.state) as state:
         yield scratch, state

@@ -95,7 +95,7 @@ class SlackCheck:
             yield passed("clock: this host's agrees with Slack's")
 
     def channels(self, job: Job) -> Iterator[Finding]:
-        """Each channel is tried whatever became of the others."""
+        """Try each of the job's channels, whatever became of the others."""
         if (slack := self._slack) is None:
             return
         context = JobContext(self._settings, self._state.of(job.id), job, self._now)
@@ -148,7 +148,7 @@ class SlackCheck:
         return passed(f"{where}: the bot can still read the history of {name}")
 
     def _changes(self, job: Job, before: JobRecord, bot: str, left: set[str]) -> Iterator[Finding]:
-        """What only the state remembers, so that a lost state would repeat messages."""
+        """Warn of a change of bot or channel that a lost state would not know of."""
         former_bots = self._settings.slack.former_bots
         if before.bots and (last := before.bots[-1]) not in (bot, *former_bots):
             listed = identity.as_setting({last}, former_bots)
@@ -183,7 +183,7 @@ class SlackCheck:
 
 
 def _later_scopes(granted: frozenset[str], jobs: Sequence[Job]) -> Iterator[Finding]:
-    """An app from the first manifest lacks these, which is no fault until a setting needs one."""
+    """Report the optional scopes that are missing, as a fault only where a setting needs one."""
     if missing := [scope for scope in DIRECT_SCOPES if scope not in granted]:
         uses = "; ".join(f"{scope}, to {OPTIONAL_SCOPES[scope]}" for scope in missing)
         for job in (each for each in jobs if each.direct):

@@ -89,7 +89,7 @@ def _ask() -> list[str]:
 
 
 def _kinds_in(answer: str) -> list[str]:
-    """Reads names, numbers or "all". Raises a SettingsError for any other word."""
+    """Read names, numbers or "all". Raises a SettingsError for any other word."""
     meanings = {"all": list(STARTERS), "and": []}
     for number, kind in enumerate(STARTERS, start=1):
         meanings[kind] = meanings[str(number)] = [kind]

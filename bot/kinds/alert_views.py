@@ -57,7 +57,7 @@ class AlertViews(Views[SomeJob]):
         return SourceFacts(read_at=self.context.record().read_at, open_alerts=waiting)
 
     def _shown_from(self) -> datetime:
-        """What the last read followed, so that a job that has stopped does not look idle."""
+        """Return how far back the last read followed alerts, even if the job has stopped."""
         return followed_from(replace(self.context, now=self.context.record().read_at or self.now))
 
     def explain(self, subject: str) -> Sequence[Explanation]:
@@ -73,7 +73,7 @@ class AlertViews(Views[SomeJob]):
         return [Explanation(lines, newest.handle, newest.destination)]
 
     def story(self, alert: Alert) -> list[str]:
-        """The sentences that tell what its message shows."""
+        """Return the sentences that tell what the alert's message shows."""
         said = [f"{alert.header}."] if alert.header else []
         if alert.handed_over:
             said.append(layout.passed_to(alert))
@@ -88,7 +88,7 @@ class AlertViews(Views[SomeJob]):
         return [*said, layout.status_line(alert, self.job.zone) or "Nobody is on it yet."]
 
     def whereabouts(self, key: str) -> str:
-        """An alert in direct messages is found where its newest ping went."""
+        """Link to the alert or, in direct messages, to where its newest ping went."""
         post = outbox.get(self.state, key)
         pings = stand_ins(self.context, key) if post and is_conversation(post.channel) else []
         return whereabouts(self.context, pings[0] if pings else post)

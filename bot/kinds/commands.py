@@ -54,6 +54,11 @@ class Later(Message):
     finish: Callable[[Request], Message | None]
 
 
+def trimmed(message: Message) -> Message:
+    """Cut an answer about several jobs to what fits in one message."""
+    return Message(message.text, blocks.trimmed(message.blocks, "For more, add a job's name."))
+
+
 def later(notice: str, finish: Callable[[Request], Message]) -> Later:
     return Later(notice, blocks.sections([notice]), finish)
 

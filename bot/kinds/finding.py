@@ -33,7 +33,7 @@ def failed(text: str) -> Finding:
 
 
 def until_failure(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """A failure ends this line of checks, and the others go on."""
+    """Yield the findings, and an error as the last of them, so that other checks go on."""
     try:
         yield from findings
     except Exception as error:

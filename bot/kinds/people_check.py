@@ -90,7 +90,7 @@ class PeopleCheck:
             yield from self.pings(job, matches, in_channel)
 
     def likely_lines(self, names: Iterable[str]) -> list[str]:
-        """Rows in the file's own columns, which keep what the file already says."""
+        """Suggest rows for the people file, in its own columns and with what it already says."""
         columns, separator, known = list(COLUMNS), ",", {}
         preface = [f"Begin the people file with the header row {_csv_line(columns, separator)}"]
         if path := self._settings.people:

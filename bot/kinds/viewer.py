@@ -5,7 +5,7 @@ of a routed channel see what is routed there. The members of the job's channel s
 except that of work which is routed to a private channel they see only the count.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -123,6 +123,21 @@ class Viewer:
     def visible_channels(self, job: Job) -> list[str]:
         """Return those of `job.channels` whose work they may see."""
         return [name for name in job.channels if self.may_see(job, name, None)]
+
+    def jobs_in_sight(self, jobs: Sequence[Job], sees: Callable[[Job], object]) -> list[Job]:
+        """Return the jobs that pass the test, or raise Declined if there is none.
+
+        A channel that cannot be checked hides only its own job.
+        """
+        visible, refusal = [], not_a_member(*jobs)
+        for job in jobs:
+            try:
+                visible += [job] if sees(job) else []
+            except Declined as declined:
+                refusal = declined
+        if not visible:
+            raise refusal
+        return visible
 
     def asking_in(self, job: Job, names: Iterable[str]) -> str | None:
         """Return the one of those channels of the job's in which they are asking, if any."""

@@ -19,7 +19,7 @@ MOST_BLOCKS = 100
 
 
 def home_view(request: Request, notice: str = "") -> dict[str, object]:
-    """`notice` answers a click on Home, which has nowhere else to be answered."""
+    """Draw Home, with a notice at the top that answers a click on it."""
     view = [*blocks.sections([notice] if notice else []), leave_summary(request)]
     parts = [_part(request, job) for job in request.settings.jobs.values()]
     shares = _shares([len(part) for part in parts], MOST_BLOCKS - len(view) - 1)
@@ -47,7 +47,7 @@ def _part(request: Request, job: Job) -> list[Block]:
 
 
 def _shares(sizes: Sequence[int], room: int) -> list[int]:
-    """Equal shares, and what a small part does not need goes to the larger ones."""
+    """Share out the room equally, and give what a small part does not need to the larger ones."""
     shares = [0] * len(sizes)
     for done, at in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
         shares[at] = min(sizes[at], room // (len(sizes) - done))
@@ -56,7 +56,7 @@ def _shares(sizes: Sequence[int], room: int) -> list[int]:
 
 
 def _packed(part: list[Block], share: int) -> list[Block]:
-    """The last blocks give up their menus and are joined, as far as it takes to fit."""
+    """Join the last blocks, which lose their menus, as far as it takes to fit the share."""
     packed = part
     for kept in reversed(range(min(share, len(part)))):
         if len(packed) <= share:

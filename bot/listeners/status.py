@@ -6,10 +6,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import tzinfo
 
-from bot.runs.status import JobStatus
+from bot.kinds.commands import Request, refuse_any, trimmed
+from bot.runs.status import JobStatus, statuses_of
 from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.text import inline, when
+from jobs.kinds.job import Job
 from jobs.runtime.times import show_duration
 from jobs.runtime.wording import counted, some_of, tallied
 from jobs.settings.root import Settings
@@ -27,7 +29,7 @@ def status_message(statuses: Mapping[str, JobStatus], settings: Settings) -> Mes
     return Message(inline(title, 500), layout)
 
 
-def without_details(status: JobStatus) -> JobStatus:
+def _without_details(status: JobStatus) -> JobStatus:
     """Leave out every text that may quote a key, a value or an owner, and keep the counts."""
     hidden = len(status.warnings) + len(status.unpinged) + (status.outcome == Outcome.FAILED)
     notice = (
@@ -136,3 +138,16 @@ def _needs(status: JobStatus, zone: tzinfo) -> Iterator[str]:
 def _sentence(text: str, limit: int) -> str:
     text = inline(text, limit)
     return text if text.endswith((".", "?", "…")) else f"{text}."
+
+
+def answer(request: Request, words: list[str]) -> Message:
+    jobs: list[Job] = list(request.settings.jobs.values())
+    refuse_any(request.settings.slack.commands.alerts, words[1:])
+    jobs = request.jobs_in_sight(
+        [request.choose(jobs, words[0])] if words else jobs, request.sees_counts
+    )
+    statuses = statuses_of(request.settings, request.state, jobs, request.now)
+    for job in jobs:
+        if not request.sees_all(job):
+            statuses[job.name] = _without_details(statuses[job.name])
+    return trimmed(status_message(statuses, request.settings))

@@ -1,10 +1,16 @@
-"""Why a case, a row or a ticket did or did not alert."""
+"""`/alerts why` and `duebell why`: why a case, a row or a ticket did or did not alert."""
 
 from collections.abc import Callable, Sequence
 
+from bot.kinds.commands import Request, key_in, trimmed
+from bot.kinds.table import views_of
+from bot.kinds.viewer import Declined
 from bot.kinds.views import Explanation, Views
+from bot.slack import blocks
+from bot.slack.blocks import Message
 from bot.slack.text import inline
 from jobs.kinds.job import Job
+from jobs.runtime.wording import some_of
 
 NOT_IN_SIGHT = (
     "Nothing that you may see has that key. You may see your own work, the work that you cover, "
@@ -25,3 +31,45 @@ def explain(
 def never_seen(kinds: Sequence[Views[Job]], subject: str) -> list[str]:
     first = f"Duebell has not seen a case or ticket {inline(subject)}."
     return [first, *(kind.never_seen() for kind in kinds)]
+
+
+def answer(request: Request, words: list[str]) -> Message:
+    settings = request.settings
+    jobs = list(settings.jobs.values())
+    if len(words) > 1 and words[-1] in settings.jobs:
+        jobs, words = [settings.jobs[words[-1]]], words[:-1]
+    if not words:
+        raise Declined(f"Name a case or a ticket: `{settings.slack.commands.alerts} why BTS-123`.")
+    kinds = [views_of(request.context(job)) for job in jobs]
+    subject = key_in(" ".join(words), (kind.subject_in for kind in kinds))
+
+    def may_see(job: Job, found: Explanation) -> bool:
+        try:
+            return request.may_see(job, found.channel, found.handle)
+        except Declined:  # it hides only that job's answer
+            return False
+
+    if lines := explain(kinds, subject, may_see):
+        return trimmed(blocks.note(*lines))
+    # Whoever may not see it gets the same answer whether or not it exists.
+    visible = request.jobs_in_sight(
+        jobs, lambda job: request.visible_channels(job) or request.may_own(job)
+    )
+    whole = [kind for kind in kinds if kind.job in visible and request.sees_all(kind.job)]
+    if len(whole) == len(kinds):
+        return trimmed(blocks.note(*never_seen(kinds, subject)))
+    lines = [NOT_IN_SIGHT, *(kind.never_seen() for kind in whole)]
+    if unchecked := [job.name for job in jobs if not _can_check(request, job)]:
+        lines.append(
+            f"I cannot check that you are in the channel of {some_of(unchecked)}, so it may be "
+            "there. Try again, or ask an admin to run `duebell check`."
+        )
+    return trimmed(blocks.note(*lines))
+
+
+def _can_check(request: Request, job: Job) -> bool:
+    try:
+        request.sees_counts(job)
+    except Declined:
+        return False
+    return True

@@ -61,7 +61,7 @@ def button(label: str, action_id: str, value: str) -> Block:
 
 
 def menu(label: str, action_id: str, options: Mapping[str, str]) -> Block:
-    """`options` gives each value's label."""
+    """Make a menu, in which `options` gives each value's label."""
     return {
         "type": "static_select",
         "placeholder": _plain(label),
@@ -94,12 +94,12 @@ def chart(kind: str, title: str, points: Sequence[tuple[str, int]]) -> Block:
 
 
 def note(*lines: str) -> Message:
-    """A message of a few lines of text, the first of which sums it up."""
+    """Make a message of a few lines of text, the first of which sums it up."""
     return Message(lines[0], sections(lines))
 
 
 def trimmed(layout: list[Block], advice: str) -> list[Block]:
-    """As many blocks as fit in one message, and the advice where some are left off."""
+    """Return as many blocks as fit in one message, and the advice where some are left off."""
     sizes = accumulate(sum(map(len, texts_of(block))) for block in layout[:MOST_BLOCKS])
     fitting = sum(size <= MESSAGE_CHARACTERS for size in sizes)
     return layout if fitting == len(layout) else [*layout[:fitting], context(advice)]

@@ -13,7 +13,7 @@ Item = TypeVar("Item")
 
 
 def index_by(items: Iterable[Item], key: Callable[[Item], str]) -> dict[str, list[Item]]:
-    """The items under their folded keys. One with an empty key is left out."""
+    """Return the items under their folded keys, leaving out any with an empty key."""
     index = defaultdict(list)
     for item in items:
         if text := key(item):
@@ -43,7 +43,7 @@ _latest: tuple[object, Directory] = (None, Directory())
 
 
 def load_directory(state: State) -> Directory:
-    """Built once for each read of the list, since every command and click needs it."""
+    """Return the stored member list, which is indexed once for each read of it."""
     global _latest
     version, directory = _latest
     if (stored := members.version(state)) != version:

@@ -35,7 +35,7 @@ def _spelling(name: str) -> _Spelling:
 
 
 def _slips(one: _Spelling, other: _Spelling) -> int | None:
-    """How many letters differ, or None where that is too many for one person's name."""
+    """Count the letters that differ, or return None if that is too many for one name."""
     if one.letters == other.letters or one.words == other.words:
         return 0
     length = max(len(one.letters), len(other.letters))
@@ -55,7 +55,7 @@ def _slips(one: _Spelling, other: _Spelling) -> int | None:
 
 @lru_cache(maxsize=8192)
 def nearest_name(name: str, names: frozenset[str]) -> str | None:
-    """The one of `names` that differs only in accents, punctuation, word order or a slip or two."""
+    """Return the name that differs only in accents, punctuation, word order or a slip or two."""
     wanted = _spelling(name)
     near = [
         (slips, each) for each in names if (slips := _slips(wanted, _spelling(each))) is not None

@@ -117,13 +117,14 @@ def test_a_breakdown_gives_way_to_a_scheduled_digest(team, slack):
 
 def test_a_click_survives_a_restart_that_wipes_the_state(team, slack):
     on_the_wall_clock(team)
-    team.set("jobs.cases", escalate={"after": "0.01s", "to": LEAD})
+    team.set("jobs.cases", escalate={"after": "1h", "to": LEAD})
     served = Served(team)
     alert = served.new_alert("T-1")
     team.wipe_state()
     with served:
         slack.click(alert, "take", BOB)
         wait_for(lambda: "is on it" in text_of(slack.messages()[0]), PATIENCE)
+    team.set("jobs.cases", escalate={"after": "0.01s", "to": LEAD})
     team.wipe_state()
 
     assert team.run("cases", None).outcome == "ok"

@@ -30,7 +30,7 @@ class CasesViews(WindowViews[CasesJob]):
         return unquote(found[1]) if found else None
 
     def explain(self, subject: str) -> Sequence[Explanation]:
-        """After a wipe, an older alert is known although its activities are not."""
+        """Explain a case by its activities or, where a wipe has lost those, by its alerts."""
         return _cases_named(self, subject) or super().explain(subject)
 
 
@@ -58,7 +58,7 @@ _IN_THE_QUEUE = (
 
 
 def _cases_named(kind: CasesViews, typed: str) -> list[Explanation]:
-    """The case of exactly that number or, failing that, each that differs only in letter case."""
+    """Explain the case of that exact number or, failing that, each that differs in letter case."""
     by_key = defaultdict(list)
     for each in verdicts.of_cases_spelt(kind.state, key_form(typed)):
         by_key[each.case_key].append(each)
