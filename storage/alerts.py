@@ -39,7 +39,7 @@ class Alert:
     identity: str = ""  # the hash of the source's own ID for the subject, where it has one
     header: str = ""
     url: str = ""
-    destination: str | None = None  # the channel that it would go to today
+    destination: str | None = None  # the channel that it would go to today, where that is known
     owner: str = ""
     owner_hash: str = ""  # empty where the owner in the source is not known
     handle: str | None = None  # the owner in Slack, where matched
@@ -142,7 +142,7 @@ def identified(state: JobState, hashes: Iterable[str]) -> list[Alert]:
 
 
 def followed(state: JobState, since: datetime) -> list[Alert]:
-    """The unresolved ones since then, and older ones that may yet ping someone. Oldest first."""
+    """Returns the unresolved alerts since then, after the older ones that may yet ping."""
     source = f"""{_BY_STATUS} AND (status = 'snoozed' OR status = 'open' AND may_escalate)
         AND status IN ('open', 'snoozed') AND activity_at < ? AND {_IS_POSTED}
         ORDER BY activity_at"""
@@ -155,14 +155,14 @@ def followed(state: JobState, since: datetime) -> list[Alert]:
 def waiting_for(
     state: JobState, handles: list[str], since: datetime, most: int
 ) -> tuple[list[Alert], int]:
-    """The newest of their open alerts, and how many they have in all."""
+    """Returns the newest of their open alerts, and how many they have in all."""
     return _newest(state, f"status = 'open' AND handle IN {ANY_OF}", since, most, handles)
 
 
 def in_hand_of(
     state: JobState, handles: list[str], since: datetime, most: int
 ) -> tuple[list[Alert], int]:
-    """The same for those that they hold, and for those of theirs that are snoozed."""
+    """Returns the newest alerts that they hold, or own while snoozed, and how many there are."""
     which = f"""status IN ('acknowledged', 'snoozed')
         AND (holder IN {ANY_OF} OR status = 'snoozed' AND handle IN {ANY_OF})"""
     return _newest(state, which, since, most, handles, handles)
@@ -194,7 +194,7 @@ def tallies(state: JobState, since: datetime) -> list[Tally]:
 
 
 def waits(state: JobState, since: datetime) -> list[int]:
-    """The seconds for which each acknowledged alert waited, shortest first."""
+    """Returns the seconds for which each acknowledged alert waited, shortest first."""
     sql = """SELECT waited FROM alerts INDEXED BY alerts_by_wait
         WHERE job = ? AND activity_at >= ? AND waited IS NOT NULL ORDER BY 1"""
     return [seconds for (seconds,) in state.rows(sql, (state.job, since))]
@@ -215,7 +215,7 @@ def oldest_loss(state: JobState, after: datetime) -> datetime | None:
 
 
 def waiting_since(state: JobState, at: datetime) -> list[Alert]:
-    """Those that may escalate, and whose round began by then."""
+    """Returns the alerts that may escalate, and whose round began by then."""
     source = f"""alerts INDEXED BY alerts_by_round WHERE job = ? AND status = 'open'
         AND may_escalate AND round_at <= ? AND NOT paused AND missing_since IS NULL
         AND {_IS_POSTED} ORDER BY round_at"""
@@ -230,7 +230,7 @@ def owing_a_ping(state: JobState) -> list[Alert]:
 
 
 def to_edit(state: JobState) -> list[str]:
-    """The keys of those whose message is behind: newest first, but new values last."""
+    """Returns the keys of those whose message is behind: newest first, but new values last."""
     sql = f"""SELECT key FROM alerts INDEXED BY alerts_to_edit
         WHERE job = ? AND version > shown AND {_IS_POSTED} AND NOT EXISTS (SELECT 1 FROM outbox
             WHERE job = alerts.job AND key = alerts.successor AND +state IN {PENDING})
@@ -248,7 +248,7 @@ def forget(state: JobState, keys: Iterable[str]) -> None:
 
 
 def oldest_waiting(state: JobState, since: datetime, most: int) -> list[Alert]:
-    """The open ones that have waited longest, whoever owns them."""
+    """Returns the open alerts that have waited longest, whoever owns them."""
     source = f"""{_BY_STATUS} AND status = 'open' AND activity_at >= ? AND {_IS_ANNOUNCED}
         ORDER BY activity_at LIMIT ?"""
     return state.select(Alert, source, state.job, since, most)

@@ -26,12 +26,12 @@ def get(state: JobState, name: str) -> Destination | None:
 
 
 def channels(state: JobState) -> list[Destination]:
-    """All but the direct conversations."""
+    """Returns the job's destinations, but for the direct conversations."""
     return state.select(Destination, "destinations WHERE job = ? AND name NOT LIKE '@%'", state.job)
 
 
 def direct_channel(state: State, name: str) -> str | None:
-    """A direct conversation is the bot's, so any job's record of it will do."""
+    """Returns a direct conversation's ID from any job's record, since it is the bot's."""
     channel: str | None = state.value("SELECT channel FROM destinations WHERE name = ?", (name,))
     return channel
 

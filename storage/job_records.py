@@ -35,7 +35,7 @@ class JobRecord:
     unpinged: dict[str, str] = field(default_factory=dict)  # name: reason
 
     def pause_end(self, now: datetime) -> datetime | None:
-        """None unless the job is paused at that time."""
+        """Returns when the job's pause ends, or None if it is not paused at that time."""
         return self.paused_until if self.paused_until and now < self.paused_until else None
 
     def is_paused(self, now: datetime) -> bool:
@@ -43,7 +43,7 @@ class JobRecord:
 
 
 def get(state: JobState) -> JobRecord:
-    """An empty record where the job has never run."""
+    """Returns the job's record, which is empty where it has never run."""
     return state.first(JobRecord, "jobs WHERE id = ?", state.job) or JobRecord(state.job)
 
 

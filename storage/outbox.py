@@ -71,12 +71,12 @@ class Entry:
 
     @property
     def lane(self) -> str:
-        """The same for all messages that are addressed alike."""
+        """Names its destination and recipient, and so all messages that are addressed alike."""
         return f"{self.destination or ''} {self.recipient or ''}"
 
 
 @dataclass(frozen=True)
-class Skip:
+class Excluded:
     """What is not to be posted just now."""
 
     keys: Collection[str] = ()
@@ -95,7 +95,7 @@ class Claim:
 
 
 def add(state: JobState, entries: Iterable[Entry]) -> None:
-    """A key that is already there stays as it is."""
+    """Adds the entries. One whose key is already there is left out."""
     state.save("outbox", Entry, entries, keep_existing=True, job=state.job)
 
 
@@ -152,13 +152,13 @@ def pending_error(state: JobState) -> str | None:
 
 
 def last_posted(state: JobState) -> Entry | None:
-    """The job's own newest post, leaving out those that someone asked for."""
+    """Returns the job's newest post, leaving out those that someone asked for."""
     source = "outbox WHERE job = ? AND ts IS NOT NULL AND priority < ? ORDER BY ts DESC"
     return state.first(Entry, source, state.job, Priority.REQUESTED)
 
 
 def last_found(state: JobState, channel: str, since: datetime) -> Entry | None:
-    """The newest scheduled post in that channel among those that were found there since then."""
+    """Returns the newest scheduled post in that channel since then, if a search found it."""
     source = """outbox INDEXED BY outbox_by_age WHERE job = ? AND created_at >= ? AND channel = ?
         AND ts IS NOT NULL AND priority = ? ORDER BY ts DESC"""
     last = state.first(Entry, source, state.job, since, channel, Priority.SCHEDULED)
@@ -174,8 +174,8 @@ def pending_replies(state: JobState, parent_key: str) -> list[Entry]:
     return state.select(Entry, source, state.job, parent_key)
 
 
-def next_ready(state: JobState, priority: Priority, skip: Skip) -> Entry | None:
-    """The oldest queued message whose parent is out and whose thread holds nothing uncertain."""
+def next_ready(state: JobState, priority: Priority, excluded: Excluded) -> Entry | None:
+    """Returns the oldest queued message whose parent is out and whose thread is certain."""
     source = f"""outbox AS next
         WHERE job = ? AND state = 'queued' AND priority = ? AND key NOT IN {ANY_OF}
         AND coalesce(destination, '') || ' ' || coalesce(recipient, '') NOT IN {ANY_OF}
@@ -184,7 +184,7 @@ def next_ready(state: JobState, priority: Priority, skip: Skip) -> Entry | None:
         AND NOT EXISTS (SELECT 1 FROM outbox WHERE job = next.job AND state = 'uncertain'
             AND parent_key = next.parent_key)
         ORDER BY id"""
-    given = (state.job, priority, list(skip.keys), list(skip.lanes), list(skip.parents))
+    given = (state.job, priority, list(excluded.keys), list(excluded.lanes), list(excluded.parents))
     return state.first(Entry, source, *given)
 
 
@@ -218,7 +218,7 @@ def claim(state: JobState, key: str, where: Claim) -> bool:
 
 
 def mark_posted(state: JobState, key: str, **where: str | datetime | None) -> None:
-    """Slack has the message, whatever this state believed. `where` has at least ts and sent_at."""
+    """Records that Slack has the message. `where` has at least ts and sent_at."""
     _move(state, key, list(Delivery), Delivery.SENT, body=None, error=None, **where)
 
 
@@ -227,12 +227,12 @@ def mark_uncertain(state: JobState, key: str, error: str, ended_at: datetime) ->
 
 
 def requeue(state: JobState, key: str, **changes: str | bool | None) -> None:
-    """The message is certainly not in Slack."""
+    """Queues a message again that is certainly not in Slack."""
     _move(state, key, [Delivery.SENDING, Delivery.UNCERTAIN], Delivery.QUEUED, **changes)
 
 
 def change(state: JobState, key: str, **columns: str | dict[str, Any] | None) -> None:
-    """For where a message goes, what it says or what it follows up; not how far it has got."""
+    """Changes where a message goes, what it says or what it follows up, but not its state."""
     assignments = ", ".join(f"{column} = ?" for column in columns)
     sql = f"UPDATE outbox SET {assignments} WHERE job = ? AND key = ?"
     state.execute(sql, (*columns.values(), state.job, key))
@@ -244,7 +244,7 @@ def note_failed_run(state: JobState, key: str) -> None:
 
 
 def end_unposted(state: JobState, keys: Iterable[str]) -> int:
-    """These count as sent, on an admin's word or because another message has said it all."""
+    """Counts these as sent, on an admin's word or because they are no longer needed."""
     return state.execute(
         "UPDATE outbox SET state = 'sent', body = NULL, error = NULL "
         f"WHERE job = ? AND +state NOT IN ('sent', 'expired') AND key IN {ANY_OF}",
@@ -253,7 +253,7 @@ def end_unposted(state: JobState, keys: Iterable[str]) -> int:
 
 
 def mark_sending_uncertain(state: JobState, at: datetime) -> None:
-    """Call with the job's work lock held: whoever was `sending` has died by now."""
+    """Marks the posts of a process that died. Call it with the job's work lock held."""
     state.execute(
         "UPDATE outbox SET state = 'uncertain', ended_at = ?, error = 'the process died' "
         "WHERE job = ? AND state = 'sending'",

@@ -53,7 +53,10 @@ _FUTURE_MEMORIES = ("read_at", "watermark", "swept_at", "refreshed_at", "emptied
 
 
 def prune(state: JobState, cutoff: datetime, *, follows_for_good: bool) -> None:
-    """`follows_for_good` keeps each alert until it has been resolved for that long."""
+    """Deletes what is older than the cutoff.
+
+    With `follows_for_good`, an alert stays until it has been resolved for that long.
+    """
     day = (cutoff - TOTALS_KEPT_LONGER).date()
     given = {"job": state.job, "cutoff": cutoff, "day": day, "follows_for_good": follows_for_good}
     with state.transaction():

@@ -51,7 +51,7 @@ def of_case(state: JobState, case_key: str) -> list[Judgement]:
 
 
 def of_cases_spelt(state: JobState, folded: str) -> list[Judgement]:
-    """Those of every case whose number folds to that, since such a key begins with it."""
+    """Returns the verdicts of every case whose number folds to that text."""
     source = "verdicts INDEXED BY verdicts_by_case WHERE job = ? AND case_key BETWEEN ? AND ?"
     return state.select(Judgement, source, state.job, folded, f"{folded}\v")
 
@@ -64,7 +64,7 @@ def sightings(state: JobState, case_keys: Iterable[str]) -> dict[str, Sighting]:
 
 
 def handovers(state: JobState, case_keys: Iterable[str]) -> dict[str, dict[str, Handover]]:
-    """By case, then by owner."""
+    """Returns the announced handovers by case, and then by owner."""
     by_case: dict[str, dict[str, Handover]] = defaultdict(dict)
     source = f"handovers WHERE job = ? AND case_key IN {ANY_OF}"
     for each in state.select(Handover, source, state.job, list(case_keys)):

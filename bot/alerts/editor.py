@@ -9,8 +9,7 @@ from bot.alerts.layout import Parts
 from bot.alerts.queue import queue_reply
 from bot.alerts.recovery import AlertRecovery, stand_ins
 from bot.delivery import destinations
-from bot.delivery.entries import marker_in, payload_of
-from bot.delivery.marker import Kind
+from bot.delivery.marker import Kind, marker_in, payload_of
 from bot.delivery.recovery import Found, marked, record_found
 from bot.delivery.setbacks import ATTEMPTS_A_RUN
 from bot.slack.api import Attempt, Result, SlackApi, SlackMessage
@@ -49,7 +48,7 @@ class Editor:
                 break
             if post is None or post.channel in barred:
                 continue
-            attempt = self._patiently(post)
+            attempt = self._edit_with_retries(post)
             report_progress("Editing", number, len(behind))
             in_a_row = 0 if attempt.result is Result.POSTED else in_a_row + 1
             if attempt.result is not Result.POSTED:
@@ -58,7 +57,7 @@ class Editor:
         left = len(alerts.to_edit(self._state)) if errors else 0
         return [f"{counted(left, 'message')} not edited yet: {errors[0]}"] if left else []
 
-    def _patiently(self, post: Entry) -> Attempt:
+    def _edit_with_retries(self, post: Entry) -> Attempt:
         for tried in range(1, ATTEMPTS_A_RUN + 1):
             while wait := destinations.turn_to_edit(self._context):
                 waiting.sleep(wait)
@@ -95,8 +94,8 @@ class Editor:
             # If it changed meanwhile, those that stand in for it are behind again.
             return self._record(post, min(version, alert.version) if others else version, attempt)
 
-    def look_behind(self, post: Entry, clicked: Found) -> None:
-        """Before a click is judged: another state may have recorded more than its message shows."""
+    def sync_thread(self, post: Entry, clicked: Found) -> None:
+        """Reads the alert's thread where it may record more than the clicked message shows."""
         if clicked.ts != post.ts or post.thread_ts or self._has_unknown_replies(clicked):
             with suppress(Failure):  # a click must work while Slack's history cannot be read
                 self._read_thread(post)

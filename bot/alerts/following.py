@@ -44,7 +44,7 @@ def follow(context: Context, shown: Iterable[tuple[Alert, Subject]], trust: Trus
         else:
             alert = _with_owner(context, before, alert, knowing)
             alert = _with_progress(context, alert, subject)
-            alert = _in_its_place(context, before, alert, subject)
+            alert = _move_if_needed(context, before, alert, subject)
         if alert is not stored:
             changed.append(alert)
     alerts.save(context.state, changed)
@@ -61,7 +61,8 @@ def release_held(context: Context, trust: Trust) -> None:
         if since and life.is_over(alert):
             outbox.end_unposted(state, [alert.key])
         elif not since or (trust.confirms(since) and not alert.missing_since):
-            alerts.save(state, [replace(alert, route_missing_since=None)])
+            destination = alert.destination or context.job.channel
+            alerts.save(state, [replace(alert, route_missing_since=None, destination=destination)])
             outbox.stop_holding(state, alert.key)
 
 
@@ -136,7 +137,7 @@ def _with_progress(context: Context, alert: Alert, subject: Subject) -> Alert:
     return alert
 
 
-def _in_its_place(context: Context, before: Alert, alert: Alert, subject: Subject) -> Alert:
+def _move_if_needed(context: Context, before: Alert, alert: Alert, subject: Subject) -> Alert:
     """Moves the alert if its row has changed so that its destination is another.
 
     Both sides are judged by today's settings, so a changed setting moves nothing.
@@ -162,4 +163,4 @@ def _in_its_place(context: Context, before: Alert, alert: Alert, subject: Subjec
     successor = life.move(alert, key, is_news=leave_changed and not is_handed_over)
     queue_successor(context, successor, subject.content())
     context.report.counts["moved"] += 1
-    return life.leave_behind(before, successor, context.now)
+    return life.resolve_as_moved(before, successor, context.now)

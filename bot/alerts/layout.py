@@ -59,7 +59,7 @@ class Parts:
 
     @classmethod
     def of(cls, message: SlackMessage) -> "Parts":
-        """From Slack's copy, or from a body in the outbox."""
+        """Takes apart Slack's copy of a message, or a body from the outbox."""
         layout = [_as_posted(each) for each in message["blocks"] if not _shows_life(each)]
         second = message["blocks"][1] if layout[1:] else {}
         has_who = second.get("block_id") == _CONTENT or second.get("type") == "header"
@@ -104,7 +104,7 @@ def alert_message(
 
 
 def has_blocks(copy: SlackMessage) -> bool:
-    """One that Slack took only as plain text has none of ours."""
+    """Whether the message has our blocks, which one that went as plain text lacks."""
     return decode((copy.get("blocks") or [{}])[0].get("block_id")) is not None
 
 
@@ -121,12 +121,12 @@ def plain_text(alert: Alert, copy: SlackMessage, zone: tzinfo) -> str:
 
 
 def passed_to(alert: Alert) -> str:
-    """It names and does not mention, since an edit might notify them a second time."""
+    """Says who has the alert now. It mentions nobody, since an edit might notify them again."""
     return f"Now with *{inline(alert.owner)}*." if alert.owner else "It has no owner now."
 
 
 def status_line(alert: Alert, zone: tzinfo, name: Callable[[str], str] = mention) -> str:
-    """Empty for an open alert to which nothing has happened. `why` and Home tell the same."""
+    """Says what has happened to the alert, which is nothing for an untouched one."""
     if is_over(alert):
         return f"*Resolved*: {alert.reason}." if alert.reason else "*Resolved*."
     return " ".join(_status(alert, zone, name))
@@ -195,13 +195,13 @@ def note(alert: Alert, zone: tzinfo, name: Callable[[str], str]) -> str:
 
 
 def reply(alert: Alert, text: str, url: str | None) -> Message:
-    """It may land in a long thread, so it links to the alert."""
-    back = _way_back(url) | {"block_id": stamp.stamp_of(alert)}
+    """Lays out a reply with a link to its alert, since it may land in a long thread."""
+    back = _link_to_alert(url) | {"block_id": stamp.stamp_of(alert)}
     return Message(text, [blocks.section(text), back])
 
 
 def stand_in(alert: Alert, text: str, copy: SlackMessage | None, url: str | None) -> Parts:
-    """A reply that goes elsewhere than the alert's thread, and is edited like the alert.
+    """Lays out a reply that goes elsewhere than the alert's thread, and is edited like the alert.
 
     Without a `url` its reader cannot open the alert, so it always has the title.
     """
@@ -209,10 +209,10 @@ def stand_in(alert: Alert, text: str, copy: SlackMessage | None, url: str | None
     title = Parts.of(copy).with_news(alert).content.text if copy and has_blocks(copy) else ""
     if title and not (url and alert.subject and title.startswith(alert.header)):
         layout.append(blocks.section(title))
-    return Parts("", Message(text, [*layout, *([_way_back(url)] if url else [])]))
+    return Parts("", Message(text, [*layout, *([_link_to_alert(url)] if url else [])]))
 
 
-def _way_back(url: str | None) -> Block:
+def _link_to_alert(url: str | None) -> Block:
     return blocks.context(link(url or "", "Go to the alert"))
 
 

@@ -7,8 +7,7 @@ from datetime import datetime, timedelta
 
 from bot.alerts.subjects import Draft, addressee, described, routed_to
 from bot.delivery.destinations import destination_of, is_conversation
-from bot.delivery.entries import entry_for, marker_in
-from bot.delivery.marker import Kind, Marker, Waiting
+from bot.delivery.marker import Kind, Marker, Waiting, entry_for, marker_in
 from bot.slack.blocks import Message
 from jobs.alerts import keys, life
 from jobs.kinds.job import AlertJob
@@ -54,7 +53,8 @@ def _alert(job: AlertJob, draft: Draft, held_since: datetime | None) -> Alert:
         stage=draft.subject.stage or 0, warning=draft.subject.warning,
         content_hash=draft.subject.content_hash, route_missing_since=held_since,
     )  # fmt: skip
-    return described(job, alert, draft.subject)
+    alert = described(job, alert, draft.subject)
+    return replace(alert, destination=None) if held_since else alert
 
 
 def _entry(context: Context, draft: Draft, opens: datetime | None) -> Entry:
@@ -67,7 +67,7 @@ def _entry(context: Context, draft: Draft, opens: datetime | None) -> Entry:
 
 
 def due_pings(context: Context) -> Iterator[tuple[Alert, Kind, str]]:
-    """Each ping and escalation that is due, with its key. Some may be queued already."""
+    """Yields each ping and escalation that is due, with its key. Some may be queued already."""
     state, job = context.state, context.job
     for alert in alerts.owing_a_ping(state):
         if key := life.owner_ping_key(job.id, alert):
@@ -106,7 +106,7 @@ def queue_pings(context: Context) -> None:
 
 
 def _note_ended(context: Context, alert_key: str, key: str) -> None:
-    """An admin marked it as sent, or the first release withdrew it."""
+    """Records a ping as sent where the outbox has ended it, as after `mark-sent`."""
     if alert := alerts.get(context.state, alert_key):
         alerts.save(context.state, [life.note_ping(context.id, alert, key)])
 
@@ -168,7 +168,7 @@ def _batch(context: Context, name: str, entries: list[Entry]) -> None:
 
 
 def _unfinished_batch(context: Context, name: str, entries: list[Entry]) -> str | None:
-    """The heading of the thread that is being filled there, by this state or by a lost one."""
+    """Returns the key of the batch that this state, or a lost one, is filling there."""
     state, job = context.state, context.job
     place = destinations.get(state, name)
     # One that Slack keeps refusing must not draw every later alert into its old thread.

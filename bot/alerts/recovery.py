@@ -9,8 +9,7 @@ from bot.alerts.layout import Parts
 from bot.alerts.restorer import Restorer
 from bot.alerts.subjects import addressee
 from bot.delivery.destinations import is_conversation, permalink
-from bot.delivery.entries import marker_in
-from bot.delivery.marker import Kind
+from bot.delivery.marker import Kind, marker_in
 from bot.delivery.recovery import Found, Recovery
 from bot.slack.blocks import Message
 from bot.slack.text import inline, mention
@@ -36,7 +35,7 @@ def followed_from(context: JobContext[AlertJob]) -> datetime:
 
 
 def stand_ins(context: JobContext[AlertJob], key: str) -> list[Entry]:
-    """The pings that went elsewhere than that alert's thread, newest first."""
+    """Returns the pings that went elsewhere than that alert's thread, newest first."""
     replies = outbox.following_up(context.state, key)
     alone = (each for each in replies if each.ts and each.thread_ts is None)
     pings = (each for each in alone if marker_in(each).kind is not Kind.NOTE)
@@ -44,7 +43,7 @@ def stand_ins(context: JobContext[AlertJob], key: str) -> list[Entry]:
 
 
 class AlertRecovery(Recovery):
-    telltale_kinds = (Kind.ALERT, Kind.BATCH)
+    rename_kinds = (Kind.ALERT, Kind.BATCH)
 
     def __init__(self, context: JobContext[AlertJob], noun: str, headers: Collection[str]) -> None:
         self._context = context
@@ -96,14 +95,14 @@ class AlertRecovery(Recovery):
                 yield Fingerprint(hash + about, marker.key, at, about)
 
     def _resume(self, found: Sequence[Found], *, is_new: bool) -> None:
-        """The newest marker says where the next window opens."""
+        """Sets where the next window opens, as the newest marker says."""
         openings = [at for each in found if (at := each.marker.opens) and at <= wall_clock()]
         if openings:
             move = job_records.ignore_before if is_new else job_records.ignore_at_least_before
             move(self._state, openings[-1])
 
     def drop_superseded(self) -> None:
-        """An alert that has anything new to tell goes out whole."""
+        """Withdraws each waiting alert that tells nothing new, and each empty batch."""
         state = self._state
         queued = [marker_in(entry) for entry in (*outbox.queued(state), *outbox.held(state))]
         waiting = [marker for marker in queued if marker.kind is Kind.ALERT]
@@ -118,7 +117,7 @@ class AlertRecovery(Recovery):
         outbox.forget(state, empty, if_still=outbox.Delivery.QUEUED)
 
     def _raised_elsewhere(self, waiting: list[str]) -> list[str]:
-        """A subject of a whole set has one unresolved alert, under whichever key."""
+        """Returns those of the keys whose subject has an unresolved alert under another key."""
         ours = alerts.with_keys(self._state, waiting)
         alike = alerts.about(self._state, (e.about for e in ours.values()))
         posted = {e.about for e in alike if e.key not in ours and not life.is_over(e)}
@@ -177,7 +176,7 @@ class AlertRecovery(Recovery):
         return sum(each.thread_ts is not None and each.ts is not None for each in replies)
 
     def _reply(self, alert: Alert, kind: Kind, key: str) -> str | None:
-        """None where the alert has moved on since this was queued."""
+        """Returns the reply's text, or None where the alert has changed since it was queued."""
         job = self._job
         if kind is Kind.NOTE and alert.recorded != stamp.visible_state(alert):
             return layout.note(alert, self._job.zone, self._name)
@@ -203,7 +202,7 @@ class AlertRecovery(Recovery):
         return ""
 
     def _reply_message(self, alert: Alert, text: str, *, stands_in: bool) -> Message:
-        """A reader who cannot see the alert still needs its state and its buttons."""
+        """Lays out a reply. One that stands in for the alert also has its state and buttons."""
         post = outbox.get(self._state, alert.key)
         url = permalink(self._state, self._job, post)
         if not stands_in:
@@ -214,7 +213,7 @@ class AlertRecovery(Recovery):
         return self.message_of(alert, parts, self._name)
 
     def _name(self, member: str) -> str:
-        """For whoever has the alert, in a new post, where a mention would ping them."""
+        """Names a member without a mention, which would ping them in a new post."""
         return inline(self.roster.member(member).name)
 
     def note_posted(self, entry: Entry) -> None:

@@ -52,12 +52,12 @@ class Restorer:
                 is_foreign = each.marker.key in foreign_keys
                 self._from_reply(each, post.marker.key if post else None, is_foreign)
         if foreign:
-            self._end_the_moved(foreign_keys)
+            self._resolve_moved(foreign_keys)
         if foreign and self._job.follows_for is None:
-            self._end_the_overtaken(foreign_keys)
+            self._resolve_replaced(foreign_keys)
 
     def shown(self, alert: Alert, version: int) -> Alert:
-        """The alert once its message is known to show that version."""
+        """Returns the alert once its message is known to show that version."""
         if version <= alert.shown:
             return alert
         if version < alert.version:
@@ -67,7 +67,7 @@ class Restorer:
         return replace(alert, shown=version, news=news, recorded=stamp.visible_state(alert))
 
     def _from_post(self, ours: Alert | None, found: Found, is_foreign: bool) -> Alert:
-        alert, known = ours or self._unheard_of(found), stamp.stamp_in(found.message)
+        alert, known = ours or self._new_alert(found), stamp.stamp_in(found.message)
         if known is None:
             alert = replace(
                 alert, round_at=alert.round_at or min(found.posted_at, self._context.now)
@@ -84,7 +84,7 @@ class Restorer:
         alert = replace(alert, round_at=alert.round_at or known.fields["round_at"])
         return self.shown(known.noted_in(alert), known.version)
 
-    def _unheard_of(self, found: Found) -> Alert:
+    def _new_alert(self, found: Found) -> Alert:
         at = found.marker.at or min(found.posted_at, self._context.now)
         may_escalate = self._job.escalate is not None and at >= self._followed_from
         routes = self._job.channels if self._job.route else ()
@@ -132,18 +132,20 @@ class Restorer:
         # Where Slack holds two stories under one version, an edit must settle which is true.
         return known.noted_in(life.show_again(adopted) if known.version == ours.heard else adopted)
 
-    def _end_the_moved(self, found_keys: Collection[str]) -> None:
+    def _resolve_moved(self, found_keys: Collection[str]) -> None:
         """Resolves each alert whose successor a lost state posted before it could edit this one."""
         found = alerts.with_keys(self._state, found_keys)
         moved = {key: each for key, each in found.items() if each.moved}
         for alert in alerts.about(self._state, {each.about for each in moved.values()}):
             successor = moved.get(keys.later_alert_key(self._job.id, alert.about, alert.key))
             if successor and not life.is_over(alert):
-                alerts.save(self._state, [life.leave_behind(alert, successor, self._context.now)])
+                ended = life.resolve_as_moved(alert, successor, self._context.now)
+                alerts.save(self._state, [ended])
 
-    def _end_the_overtaken(self, found_keys: Collection[str]) -> None:
-        """A subject of a whole set alerts again only once its last alert is over, but the state
-        that knew so may have been lost before it could edit that one.
+    def _resolve_replaced(self, found_keys: Collection[str]) -> None:
+        """Resolves each alert that a later one on its subject has followed.
+
+        The state that raised the later one may have been lost before it could edit the earlier.
         """
         state = self._state
         found = alerts.with_keys(state, found_keys).values()

@@ -6,8 +6,7 @@ from datetime import datetime, timedelta
 
 from bot.delivery import identity
 from bot.delivery.destinations import channel_id
-from bot.delivery.entries import payload_of
-from bot.delivery.marker import Kind, Marker, in_metadata, marker_of
+from bot.delivery.marker import Kind, Marker, in_metadata, marker_of, payload_of
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.finding import Finding, failed, passed, until_failure, warned
 from bot.kinds.table import runs_of

@@ -36,19 +36,19 @@ def is_conversation(channel: str | None) -> bool:
 
 
 def recipient_of(handle: str | None) -> str | None:
-    """A username can be mentioned, but has no direct conversation."""
+    """Returns the handle if it is a member's ID, since a username has no direct conversation."""
     return handle if handle and SLACK_USER_ID.fullmatch(handle) else None
 
 
 def destination_of(job: Job, entry: Entry, unreachable: Container[str] = ()) -> str:
-    """Where the message goes under today's settings, whatever they were when it was queued."""
+    """Returns where the message goes under today's settings."""
     if job.direct and entry.recipient and direct_name(entry.recipient) not in unreachable:
         return direct_name(entry.recipient)
     return entry.destination if entry.destination in job.channels else job.channel
 
 
 def channel_id(slack: SlackApi, state: State, job: Job, name: str) -> str:
-    """A name is looked up once, so that the job follows a channel that is renamed.
+    """Returns a destination's ID. It is looked up once, so a channel may then be renamed.
 
     Raises a Failure where Slack does not show the channel, or will not open the conversation.
     """
@@ -113,6 +113,6 @@ def turn_to_edit(context: JobContext[Job]) -> float:
 
 
 def restart_turn(context: JobContext[Job], channel: str) -> None:
-    """For a post that went out long after its turn."""
+    """Counts the channel's interval from now, after a post that went out long after its turn."""
     interval = context.settings.slack.send_interval.total_seconds()
     destinations.delay_turn(context.state, channel, time.time() + interval)

@@ -14,7 +14,7 @@ from storage import job_records
 
 
 def register(context: JobContext[Job]) -> None:
-    """Raises a Failure where the state suggests that the job is another one, or was renamed."""
+    """Records the job. Raises a Failure where it seems to be renamed, or of another kind."""
     job, kind = context.job, context.record().kind
     if kind and kind != job.kind:
         raise Failure(
@@ -33,7 +33,7 @@ def register(context: JobContext[Job]) -> None:
 def check_first_search(
     context: JobContext[Job], found: Sequence[Found], kinds: Collection[Kind], bots: Collection[str]
 ) -> None:
-    """With no state to go by, the markers in Slack are the only witnesses."""
+    """Raises a Failure where a new state finds posts of another bot or of an unknown job."""
     settings, job = context.settings, context.job
     this_job = [each for each in found if each.marker.job == job_hash(job.id)]
     if strangers := {each.bot for each in this_job} - {*bots, *settings.slack.other_bots}:

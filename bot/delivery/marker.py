@@ -1,15 +1,20 @@
-"""The opaque marker by which Duebell knows its own posts."""
+"""The opaque marker by which Duebell knows its own posts, in the outbox and in Slack."""
 
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from enum import IntEnum, StrEnum
 from typing import Any
 
+from bot.slack.api import SlackMessage
+from bot.slack.blocks import Message
+from bot.slack.plain import as_plain_text
 from jobs.alerts.keys import HASH_LENGTH
-from storage.outbox import Priority
+from storage import outbox
+from storage.outbox import Entry, Priority
+from storage.state import JobState
 
 EVENT_TYPE = "duebell_message"
 # Slack drops metadata above about 4,000 bytes.
@@ -65,12 +70,12 @@ class Marker:
         return "duebell1:" + ":".join(map(str, fields))
 
     def metadata(self, block_ids: Sequence[str] = ()) -> dict[str, Any]:
-        """A message that goes without its blocks keeps their IDs here."""
+        """Returns the marker as metadata, with the block IDs of a message in plain text."""
         kept = {"block_ids": " ".join(block_ids)} if block_ids else {}
         return {"event_type": EVENT_TYPE, "event_payload": {"marker": self.encode(), **kept}}
 
     def block_id(self) -> str:
-        """A second copy, in case the metadata is dropped. It loses only its last hashes."""
+        """Returns a copy for when the metadata is dropped. It may lack the last hashes."""
         return self.encode()[:BLOCK_ID_LIMIT]
 
 
@@ -106,3 +111,59 @@ def block_ids_of(message: dict[str, Any]) -> list[str]:
 
 def _payload(message: dict[str, Any]) -> dict[str, Any]:
     return (message.get("metadata") or {}).get("event_payload") or {}
+
+
+def entry_for(
+    marker: Marker,
+    message: Message | None,
+    now: datetime,
+    *,
+    destination: str | None = None,
+    recipient: str | None = None,
+    parent_key: str | None = None,
+    alert: str | None = None,
+    expires_at: datetime | None = None,
+    oldest_at: datetime | None = None,
+) -> Entry:
+    """Makes a row for the outbox. Without a message, it is laid out when its turn comes."""
+    return Entry(
+        key=marker.key,
+        marker=marker.encode(),
+        body=message.payload() if message else None,
+        created_at=now,
+        destination=destination,
+        recipient=recipient,
+        parent_key=parent_key,
+        alert=alert,
+        priority=marker.kind.priority.value,
+        expires_at=expires_at,
+        oldest_at=oldest_at,
+    )
+
+
+def marker_in(entry: Entry) -> Marker:
+    marker = decode(entry.marker)
+    assert marker, "the outbox holds only markers that we wrote"
+    return marker
+
+
+def marker_to_post(state: JobState, entry: Entry) -> Marker:
+    """Returns the entry's marker with what a new state must know of the messages that wait."""
+    marker = marker_in(entry)
+    if not entry.alert and outbox.waits_in_thread(state, entry.parent_key or entry.key):
+        marker = replace(marker, waiting=Waiting.REST_OF_ITS_THREAD)
+    elif outbox.more_waiting(state):
+        marker = replace(marker, waiting=Waiting.OTHER_MESSAGES)
+    # The next window must take in what is still unsent.
+    if marker.opens and (unsent := outbox.oldest_waiting_activity(state)):
+        return replace(marker, opens=min(marker.opens, unsent))
+    return marker
+
+
+def payload_of(message: Message, marker: Marker, *, plain: bool = False) -> SlackMessage:
+    first, *rest = message.blocks
+    if plain:
+        block_ids = [block["block_id"] for block in rest if "block_id" in block]
+        return {"text": as_plain_text(message.blocks), "metadata": marker.metadata(block_ids)}
+    blocks = [first | {"block_id": marker.block_id()}, *rest]
+    return {"text": message.text, "blocks": blocks, "metadata": marker.metadata()}

@@ -109,7 +109,7 @@ class Reconciler:
         return known or Destination(name, channel_id(self._slack, self._state, self._job, name))
 
     def _left(self) -> list[Destination]:
-        """The job may have gone on posting there after this state last read them."""
+        """Returns the channels that the job has left, which may hold unread posts."""
         known = destinations.channels(self._state)
         return [each for each in known if each.name not in self._job.channels]
 
@@ -135,7 +135,7 @@ class Reconciler:
         return self._read([self._destination(name), *left], None, on_refusal)
 
     def _read_everything(self) -> None:
-        """For a state that counts as behind Slack. Until this has worked, nothing is sent."""
+        """Searches every destination. A state that is behind sends nothing until this works."""
         # With usernames, a job that is not direct looks nobody up.
         may_have_any = self._job.direct or self._context.settings.slack.mentions == "directory"
         places = self._everywhere(with_direct=may_have_any)
@@ -149,7 +149,7 @@ class Reconciler:
         job_records.note_reconciled(self._state, wall_clock(), bots, bot.workspace_url)
 
     def _skip(self, name: str, refusal: Refusal) -> None:
-        """A lasting refusal of one destination must not stop the job for good."""
+        """Warns of a destination that refuses a search, which must not stop the job for good."""
         if refusal.is_of_the_app or self._job.channels == [name]:
             raise refusal
         self._tried.add(name)
@@ -162,7 +162,7 @@ class Reconciler:
         started = wall_clock()
         read, found = self._gather(places, since, on_refusal)
         if self._context.record().reconciled_at is None:
-            kinds, bots = self._recovery.telltale_kinds, self._trusted()
+            kinds, bots = self._recovery.rename_kinds, self._trusted()
             identity.check_first_search(self._context, found, kinds, bots)
         found, last_started = self._own(found), started
         while self._may_be_posting(found, last_started):
@@ -190,7 +190,7 @@ class Reconciler:
     def _gather(
         self, places: Sequence[Destination], since: datetime | None, on_refusal: OnRefusal
     ) -> tuple[list[Destination], list[Found]]:
-        """The destinations that could be read, and the marked messages of any job in them."""
+        """Returns the destinations that could be read, and any job's marked messages in them."""
         read, found = [], []
         for place in places:
             try:

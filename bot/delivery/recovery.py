@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import ClassVar
 
-from bot.delivery.entries import marker_in
-from bot.delivery.marker import Kind, Marker, in_metadata, marker_of
+from bot.delivery.marker import Kind, Marker, in_metadata, marker_in, marker_of
 from bot.slack.api import SlackMessage
 from bot.slack.blocks import Message
 from jobs.kinds.job import Job
@@ -49,11 +48,11 @@ class Recovery(ABC):
     """Every method that changes the state is called inside a transaction."""
 
     # A message of one of these kinds, from a job that is not in the settings, hints at a rename.
-    telltale_kinds: ClassVar[tuple[Kind, ...]]
+    rename_kinds: ClassVar[tuple[Kind, ...]]
 
     @abstractmethod
     def search_from(self) -> datetime:
-        """Nothing that was posted before this could be sent again, or still matters."""
+        """Returns the time before which no post could be sent again, or still matters."""
 
     @abstractmethod
     def wants_thread(self, found: Found) -> bool:
@@ -61,8 +60,9 @@ class Recovery(ABC):
 
     @abstractmethod
     def take_in(self, found: Sequence[Found], foreign: Sequence[Found]) -> None:
-        """All of `found` are now in the outbox as sent, oldest first. Those in `foreign` were
-        posted from another state, perhaps in place of what this one has queued.
+        """Learns what these posts record. All are now in the outbox as sent, oldest first.
+
+        Another state posted those in `foreign`, perhaps in place of what this one has queued.
         """
 
     @abstractmethod
@@ -74,16 +74,16 @@ class Recovery(ABC):
         return False
 
     def compose(self, entry: Entry, *, is_in_thread: bool) -> Message | None:
-        """The message as it is to go out now, or None where it is no longer wanted."""
+        """Returns the message as it is to go out now, or None where it is no longer wanted."""
         assert entry.body, "a body is dropped only once its message is sent or expired"
         return Message(**entry.body)
 
     def note_posted(self, entry: Entry) -> None:  # noqa: B027
-        """Slack has taken what `compose` gave."""
+        """Records that Slack has taken what `compose` gave."""
 
 
 def marked(channel: str, messages: Sequence[SlackMessage]) -> list[Found]:
-    """Those of the messages that a bot posted with a marker."""
+    """Returns those of the messages that a bot posted with a marker."""
     markers = {each["ts"]: marker for each in messages if (marker := marker_of(each))}
     found = []
     for message in messages:
@@ -96,7 +96,7 @@ def marked(channel: str, messages: Sequence[SlackMessage]) -> list[Found]:
 
 def record_found(context: JobContext[Job], recovery: Recovery, found: Iterable[Found]) -> bool:
     """Note each as sent. Returns whether any was posted from another state."""
-    state, _job = context.state, context.id
+    state = context.state
     by_key = {each.marker.key: each for each in sorted(found, key=lambda each: each.posted_at)}
     with state.transaction():
         known = outbox.with_keys(state, by_key)

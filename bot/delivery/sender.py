@@ -9,8 +9,7 @@ from collections.abc import Callable, Sequence
 
 from bot.delivery import destinations
 from bot.delivery.destinations import destination_of, is_direct
-from bot.delivery.entries import marker_in, marker_to_post, payload_of
-from bot.delivery.marker import Kind, Marker
+from bot.delivery.marker import Kind, Marker, marker_in, marker_to_post, payload_of
 from bot.delivery.reconciler import Reconciler
 from bot.delivery.recovery import Recovery
 from bot.delivery.setbacks import Setbacks, cannot_post
@@ -42,7 +41,7 @@ class Sender:
         self._members: dict[str, set[str]] = {}
 
     def reconcile(self) -> None:
-        """The first step of all work. Raises a Failure only where the state may be behind Slack."""
+        """Brings the state level with Slack. Raises a Failure only where it may still be behind."""
         outbox.mark_sending_uncertain(self._state, wall_clock())
         try:
             self.reconciler.catch_up()
@@ -81,8 +80,8 @@ class Sender:
 
     def _next(self, priorities: Sequence[Priority], held: set[str]) -> Entry | None:
         lanes = [lane for lane, e in self._lanes.items() if held and self._destination(e) in held]
-        skip = outbox.Skip(self.setbacks.aside, lanes, self.setbacks.refused)
-        ready = (outbox.next_ready(self._state, each, skip) for each in priorities)
+        excluded = outbox.Excluded(self.setbacks.aside, lanes, self.setbacks.refused)
+        ready = (outbox.next_ready(self._state, each, excluded) for each in priorities)
         entry = next(filter(None, ready), None)
         if entry and entry.lane not in self._lanes:
             self._lanes[entry.lane] = entry
@@ -91,7 +90,10 @@ class Sender:
         return entry
 
     def _send(self, entry: Entry) -> None:
-        """Each step that reads Slack may change the outbox, so the next message is picked anew."""
+        """Posts the message, or takes one step that must come first.
+
+        A step that reads Slack may change the outbox, so the caller picks the next message anew.
+        """
         if entry.expires_at and entry.expires_at <= self._context.now:
             outbox.expire(self._state, self._context.now)
             return
@@ -130,7 +132,7 @@ class Sender:
         return marker_in(entry).kind is not Kind.BATCH and self.reconciler.has_private_route()
 
     def _channel(self, name: str) -> str | None:
-        """None where nothing may be posted there: it has never been searched."""
+        """Returns the destination's ID, or None where it was never searched and so gets no post."""
         known = known_destinations.get(self._state, name)
         failure = self.reconciler.failures.get(name)
         if known and known.reconciled_at:
@@ -144,7 +146,7 @@ class Sender:
         return None
 
     def _read_thread(self, parent: Entry, thread_ts: str) -> None:
-        """A thread that this run did not start may already hold the reply."""
+        """Reads a thread that this run did not start, since it may already hold the reply."""
         assert parent.channel
         try:
             self.reconciler.read_thread(parent.channel, thread_ts)
@@ -178,7 +180,7 @@ class Sender:
         return entry.recipient in self._members[thread_channel]
 
     def _post(self, entry: Entry, name: str, channel: str, thread_ts: str | None) -> Attempt | None:
-        state, _job = self._state, self._job.id
+        state = self._state
         claim = outbox.Claim(channel, self._slack.bot().id, thread_ts, wall_clock())
         with waiting.finishing():
             with state.transaction():
@@ -195,7 +197,7 @@ class Sender:
         return attempt
 
     def _record(self, entry: Entry, marker: Marker, name: str, attempt: Attempt) -> None:
-        state, _job, key = self._state, self._job.id, entry.key
+        state, key = self._state, entry.key
         error = cannot_post(name, attempt)
         match attempt.result:
             case Result.POSTED:

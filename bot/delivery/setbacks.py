@@ -92,7 +92,7 @@ class Setbacks:
         self._unsent = keys if self._attempts or self._problems else []
 
     def problems(self) -> list[str]:
-        """Why the work must count as failed, if it must."""
+        """Returns the reasons for which the work must count as failed."""
         if not self._unsent:
             return self._problems
         state, job = self._context.state, self._context.job

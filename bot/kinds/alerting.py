@@ -39,7 +39,7 @@ class AlertRuns(Runs[SomeJob]):
         return load_roster(self.settings, self.state, self.now, self.report)
 
     def followed(self) -> list[Alert]:
-        """The unresolved alerts whose subjects a run still looks for, oldest first."""
+        """Returns the unresolved alerts whose subjects a run still looks for, oldest first."""
         return alerts.followed(self.state, followed_from(self.context))
 
     @property
@@ -74,7 +74,7 @@ class AlertRuns(Runs[SomeJob]):
         )
 
     def note_unpinged(self, owners: Iterable[Owner | None]) -> None:
-        """For kinds that read every owner anew in each run."""
+        """Stores who cannot be pinged, for a kind that reads every owner in each run."""
         reasons = {o.match.name: o.match.reason for o in owners if o and o.id and o.match.reason}
         job_records.note_unpinged(self.state, dict(sorted(reasons.items())[:200]))
 

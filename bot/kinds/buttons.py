@@ -39,7 +39,7 @@ def press(
     if not _may_act(viewer, job, alert, clicked.channel):
         raise not_a_member(job)
     answer, editor = None, Editor(context, viewer.slack, recovery)
-    editor.look_behind(post, clicked)
+    editor.sync_thread(post, clicked)
     with state.transaction():
         alert = alerts.get(state, key) or alert
         try:

@@ -122,7 +122,7 @@ class SetRuns(AlertRuns[SomeJob]):
         return [(a, replace(s, content=None) if a.key in marked else s) for a, s in pairs]
 
     def _gone(self, missing: list[Alert], whole: WholeSet) -> Iterator[Alert]:
-        """Those of them that change: each is resolved, or begins to wait for that."""
+        """Yields each missing alert that is now resolved, or begins to wait for that."""
         gone = [(alert, reason) for alert in missing if (reason := whole.why_gone(alert))]
         in_doubt = self._in_doubt([alert for alert, _ in gone])
         for alert, reason in gone:
@@ -133,9 +133,10 @@ class SetRuns(AlertRuns[SomeJob]):
                 yield life.go_missing(alert, self.now)
 
     def _in_doubt(self, missing: list[Alert]) -> set[str]:
-        """A missing row may have lost its key if more rows have none than when it was last seen.
+        """Returns the keys of the alerts whose row may only have lost its key.
 
-        Where that read is not on record, as on a new state, any of them may be it.
+        That is so if more rows have no key than when it was last seen, or that read is not on
+        record.
         """
         keyless = self.report.counts[KEYLESS]
         if not (missing and keyless):
@@ -157,7 +158,10 @@ class SetRuns(AlertRuns[SomeJob]):
         return doubted
 
     def _drafts(self, whole: WholeSet, abouts: Iterable[str], followed: list[Alert]) -> list[Draft]:
-        """Each key follows from that of the subject's last alert, so any state makes the same."""
+        """Drafts an alert for each of these subjects that has none.
+
+        Its key follows from that of the subject's last alert, so any state makes the same.
+        """
         state, job, alerted = self.state, self.job.id, {each.about for each in followed}
         new = [about for about in abouts if about not in alerted]
         earlier = alerts.about(state, new)
@@ -192,13 +196,13 @@ class SetRuns(AlertRuns[SomeJob]):
         return counted(self._mark(whole, whole.raising), "new alert")
 
     def _mark(self, whole: WholeSet, abouts: Collection[str]) -> int:
-        """They are followed like any alert, so that one that comes back later is news again."""
+        """Raises these alerts without a message, so that one that comes back is news again."""
         with self.state.transaction():
             drafts = self._drafts(whole, abouts, self.followed())
             raise_alerts(self.context, drafts, whole.opens)
             return outbox.end_unposted(self.state, (draft.key for draft in drafts))
 
     def check_raising(self, names: Iterable[str]) -> Iterator[Finding]:
-        """What `check` says where these subjects deserve an alert."""
+        """Returns what `check` says where these subjects deserve an alert."""
         new = set(map(keys.subject_hash, names)) - {each.about for each in self.followed()}
         return self.limit_findings(len(new))

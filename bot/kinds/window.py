@@ -66,21 +66,22 @@ class WindowRuns(AlertRuns[SomeJob], Generic[SomeJob, Row]):
 
     @abstractmethod
     def rows_since(self, since: datetime) -> list[Row]:
-        """The source's rows from then on. Raises a Failure."""
+        """Returns the source's rows from then on. Raises a Failure."""
 
     @abstractmethod
     def judge(self, rows: list[Row], window: Window, *, marks_sent: bool) -> Judged:
-        """`rows` may go back beyond the window, and those are not to be judged. With `marks_sent`,
-        what would alert is settled as sent instead.
+        """Judges those of the rows that are in the window. The older ones are context.
+
+        With `marks_sent`, what would alert is settled as sent instead.
         """
 
     @abstractmethod
     def subjects(self, alerts: list[Alert], rows: list[Row]) -> Iterable[tuple[Alert, Subject]]:
-        """What the rows show of each alert's subject. One that they do not show is left out."""
+        """Pairs each alert with what the rows show of its subject, if they show it."""
 
     @abstractmethod
     def made_needless(self, ids: set[str]) -> set[str]:
-        """The keys of the alerts that need not go out once these rows are marked as sent."""
+        """Returns the keys of the alerts that need not go out once these rows count as sent."""
 
     def prepare(self) -> None:
         record = self.context.record()
@@ -103,7 +104,7 @@ class WindowRuns(AlertRuns[SomeJob], Generic[SomeJob, Row]):
         self._plan(reconciler)
 
     def _plan(self, reconciler: Reconciler | None) -> Judged:
-        """Without a reconciler, what would alert is marked as sent."""
+        """Judges the rows and commits it all. Without a reconciler, it marks alerts as sent."""
         marks_sent, record = reconciler is None, self.context.record()
         window = window_for(self.job, record, self.now, sweep=marks_sent)
         read = self._rows
@@ -148,7 +149,7 @@ class WindowRuns(AlertRuns[SomeJob], Generic[SomeJob, Row]):
         return list(self.history[bisect_left(self.history, since, key=lambda r: r.created_at) :])
 
     def _learns_more(self, reconciler: Reconciler, judged: Judged) -> bool:
-        """Another state may have told part of what an alert is about to tell."""
+        """Searches where the new alerts would go, and returns whether that found news."""
         places = {first_destination(self.job, draft.subject) for draft in judged.drafts}
         has_news = not self.too_many(judged.drafts) and reconciler.visit(sorted(places))
         oldest = self.now - self.settings.retention_of(self.job)

@@ -30,7 +30,7 @@ def alert_key(job: str, activity_id: str) -> str:
 
 
 def later_alert_key(job: str, about: str, previous: str) -> str:
-    """For a subject that can alert again. `previous` is its last alert's key, or empty."""
+    """Makes the key of a subject's next alert. `previous` is its last one's, or empty."""
     return message_key(job, "alert", about, previous)
 
 
@@ -47,7 +47,7 @@ def note_key(job: str, alert: str, version: int) -> str:
 
 
 def digest_key(job: str, day: date, assignee: str | None = None, part: int = 0) -> str:
-    """Without an assignee, the summary's."""
+    """Makes the key of one part of an assignee's list or, without an assignee, of the summary."""
     return message_key(job, "digest", day, "summary" if assignee is None else f"@{assignee}", part)
 
 
@@ -62,7 +62,7 @@ def batch_key(job: str, ids: Iterable[str]) -> str:
 def breakdown_key(
     job: str, channel: str, dimension: str, day: date, open_tickets: int, thread: Iterable[Content]
 ) -> str:
-    """The same for the same content, so that asking twice posts once."""
+    """Makes a key from the content, so that asking twice posts once."""
     when = f"datetime.date({day.year}, {day.month}, {day.day})"
     messages = ", ".join(map(_spelt_out, thread))
     content = f"({dimension!r}, {when}, {open_tickets}, [{messages}])"
@@ -134,5 +134,5 @@ def ticket_hash(day: date, key: str) -> str:
 
 
 def placed_key(job: str, key: str, place: str) -> str:
-    """A digest's key for a routed channel or for direct messages, from the job's own channel's."""
+    """Turns a digest's key into its key for a routed channel or for direct messages."""
     return message_key(job, "placed", place, key)

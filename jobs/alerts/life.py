@@ -51,7 +51,7 @@ def move(alert: Alert, key: str, *, is_news: bool) -> Alert:
     )  # fmt: skip
 
 
-def leave_behind(alert: Alert, successor: Alert, now: datetime) -> Alert:
+def resolve_as_moved(alert: Alert, successor: Alert, now: datetime) -> Alert:
     """Resolves an alert that has moved. Whoever asks about it is judged by the new place."""
     alert = replace(
         alert, successor=successor.key, destination=successor.destination,
@@ -61,7 +61,7 @@ def leave_behind(alert: Alert, successor: Alert, now: datetime) -> Alert:
 
 
 def acknowledge(alert: Alert, user: str, now: datetime) -> Alert:
-    """This is also how one person takes over from another."""
+    """Gives the alert to that person, also where they take over from another."""
     if is_over(alert) or (alert.status == Status.ACKNOWLEDGED and alert.holder == user):
         return alert
     waited = alert.waited
@@ -87,7 +87,7 @@ def wake(alert: Alert, now: datetime) -> Alert:
 
 
 def hand_over(alert: Alert, now: datetime, *, pings: bool) -> Alert:
-    """The alert already names its new owner. It stays theirs if they had acknowledged it."""
+    """Reopens an alert that already names its new owner, unless they had acknowledged it."""
     if is_over(alert):
         return alert
     if not (alert.status == Status.ACKNOWLEDGED and alert.holder == alert.handle):
@@ -114,14 +114,14 @@ def reach_stage(alert: Alert, stage: int, warning: str, *, is_news: bool) -> Ale
 
 
 def pause(alert: Alert, is_paused: bool, now: datetime) -> Alert:
-    """While the source's clock stands, nothing escalates. The wait then starts anew."""
+    """Stops or restarts the alert's clock. The wait for an escalation then starts anew."""
     if is_over(alert) or is_paused == alert.paused:
         return alert
     return _change(alert, paused=is_paused, round_at=alert.round_at and now)
 
 
 def go_missing(alert: Alert, since: datetime | None) -> Alert:
-    """None where its row is back."""
+    """Records since when its row is missing, or with None that it is back."""
     return alert if since == alert.missing_since else _change(alert, missing_since=since)
 
 
@@ -130,7 +130,7 @@ def show_news(alert: Alert, news: dict[str, Any], content_hash: str) -> Alert:
 
 
 def show_again(alert: Alert) -> Alert:
-    """Nothing has happened to it, but one of its messages is behind."""
+    """Asks for an edit, where one of its messages is behind although nothing has happened."""
     return _change(alert)
 
 
@@ -142,7 +142,7 @@ def resolve(alert: Alert, reason: str, now: datetime, *, still_pings: bool = Fal
 
 
 def note_ping(job: str, alert: Alert, key: str) -> Alert:
-    """The message of that key is in Slack."""
+    """Records that the ping or the escalation of that key is in Slack."""
     if key == keys.escalation_key(job, alert.key, alert.round) and not alert.escalated:
         return _change(alert, escalated=True, may_escalate=False)
     if key != owner_ping_key(job, alert):
@@ -151,21 +151,21 @@ def note_ping(job: str, alert: Alert, key: str) -> Alert:
 
 
 def owner_ping_key(job: str, alert: Alert) -> str | None:
-    """None unless the owner is owed a ping."""
+    """Returns the key of the ping that the owner is owed, if there is one."""
     if is_over(alert) or not alert.owed:
         return None
     return keys.ping_key(job, alert.key, alert.pings, alert.owner_hash)
 
 
 def escalation_key(job: str, alert: Alert) -> str | None:
-    """None unless the alert would escalate once it has waited long enough."""
+    """Returns the key of the escalation that a long enough wait would bring, if any."""
     if alert.status != Status.OPEN or alert.paused or not alert.may_escalate:
         return None
     return None if alert.missing_since else keys.escalation_key(job, alert.key, alert.round)
 
 
 def adopt(ours: Alert, theirs: Alert) -> Alert:
-    """`theirs` is `ours` with the life that Slack records, which another state has changed."""
+    """Takes over the life that another state has recorded, but reopens nothing that is resolved."""
     theirs = replace(theirs, offered=theirs.version, news=None)
     if is_over(ours) and not is_over(theirs):
         return resolve(theirs, ours.reason, ours.since or ours.activity_at)

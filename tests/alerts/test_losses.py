@@ -6,8 +6,8 @@ from bot.kinds.table import runs_of
 from jobs.settings.context import JobContext
 from storage.files import open_state
 from tests.alerts.desk import LEGAL, NORTH, ROUTE, WITH_A_PRIVATE_ROUTE, Desk
-from tests.alerts.steps import POST, between_runs
-from tests.team import ANN, BOB, CASES, HOUR, LEAD, MINUTE, NOW
+from tests.alerts.steps import POST, ask, between_runs
+from tests.team import ANN, BOB, CASES, CY, HOUR, LEAD, MINUTE, NOW
 
 ESCALATE = {"after": "1h", "to": LEAD}
 
@@ -162,6 +162,10 @@ def test_a_new_row_without_a_route_value_waits_where_a_route_is_private(desk, re
     assert desk.run(10) == [(NORTH, ANN)]
     assert between_runs(desk.team, NOW + 11 * MINUTE, "work") is None
     assert desk.run(12) == []
+    assert [f"{key}* in work" in ask(desk.team, f"why {key}", CY) for key in ("R1", "R2")] == [
+        False,
+        True,
+    ]
     assert is_run_owed(desk.team, 15)
     desk.team.script(f"UPDATE work SET region = NULLIF('{region}', 'None') WHERE key = 'R1'")
     assert (desk.run(15), desk.run(20)) == ([(channel, ANN)], [])
@@ -221,3 +225,12 @@ def test_an_escalation_says_how_old_its_facts_are_unless_they_are_fresh(desk, tr
         desk.run(180)
     assert "Nobody has taken" in desk.text()
     assert ("These facts were 3h old" in desk.text()) == bool(trouble)
+
+
+def test_a_waiting_row_that_is_marked_as_sent_is_never_posted(desk):
+    desk.set(route=WITH_A_PRIVATE_ROUTE)
+    desk.run()
+    desk.add("R1")
+    desk.run(10)
+    assert desk.team.cli("mark-sent", "work", "R1", "--at", desk.now.isoformat()).exit_code == 0
+    assert desk.run(20) == []

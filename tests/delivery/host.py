@@ -8,8 +8,7 @@ import math
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
-from bot.delivery.entries import entry_for, payload_of
-from bot.delivery.marker import Kind, Marker
+from bot.delivery.marker import Kind, Marker, entry_for, payload_of
 from bot.delivery.sender import Sender
 from bot.kinds.table import runs_of
 from bot.slack.blocks import Message, section

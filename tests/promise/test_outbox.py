@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from storage import outbox
-from storage.outbox import Claim, Delivery, Entry, Priority, Skip
+from storage.outbox import Claim, Delivery, Entry, Excluded, Priority
 from storage.state import StateError
 from tests.team import HOUR, NOW
 
@@ -153,8 +153,8 @@ def test_a_reply_waits_for_its_parent_and_for_what_is_uncertain_in_its_thread(st
         entry("ready"),
     ]
     outbox.add(state.of(JOB), entries)
-    assert outbox.next_ready(state.of(JOB), Priority.SCHEDULED, Skip(["aside"])) == entries[-1]
-    assert outbox.next_ready(state.of(JOB), Priority.ESCALATION, Skip()) is None
+    assert outbox.next_ready(state.of(JOB), Priority.SCHEDULED, Excluded(["aside"])) == entries[-1]
+    assert outbox.next_ready(state.of(JOB), Priority.ESCALATION, Excluded()) is None
 
 
 def test_the_last_post_that_was_found_counts_only_until_this_state_posts_again(state):

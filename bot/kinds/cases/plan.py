@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 
 from bot.alerts import stamp
 from bot.alerts.subjects import Draft, Owner, Subject
-from bot.delivery.entries import marker_in
-from bot.delivery.marker import MOST_FINGERPRINTS
+from bot.delivery.marker import MOST_FINGERPRINTS, marker_in
 from bot.kinds.cases import layout
 from bot.slack.blocks import Message
 from bot.slack.text import inline
@@ -71,7 +70,7 @@ class CaseSubjects:
     def _read_whole(
         self, matched: list[tuple[Alert, Sequence[Activity]]]
     ) -> list[tuple[Alert, Sequence[Activity]]]:
-        """A read that lacks a case's newest rows shows a stale status and owner."""
+        """Leaves out each case whose newest rows the read lacks, as its status would be stale."""
         case_keys = {activities[0].case_key for _, activities in matched}
         seen = verdicts.sightings(self.context.state, case_keys)
 
@@ -82,7 +81,7 @@ class CaseSubjects:
         return [(alert, rows) for alert, rows in matched if is_whole(alert, rows[-1])]
 
     def told_in_a_thread(self, cases: Cases) -> dict[str, set[str]]:
-        """By case, the owners whom an alert's thread has told that it is theirs, or is about to."""
+        """Returns, by case, the owners whom an alert tells that the case is theirs."""
         by_about = {keys.subject_hash(each[-1].case_number): each for each in cases.values()}
         told = defaultdict(set)
         for alert in alerts.about(self.context.state, by_about):
@@ -149,7 +148,7 @@ class CaseSubjects:
     def _with_cases(
         self, followed: Sequence[Alert], cases: Cases
     ) -> Iterator[tuple[Alert, Sequence[Activity]]]:
-        """An alert that was found in Slack knows its case by a hash, or only by its marker."""
+        """Pairs each alert with its case's rows, by its number, its hash or its marker."""
         by_about, by_hash = {}, {}
         if any(not alert.subject for alert in followed):
             by_about = {keys.subject_hash(each[0].case_number): each for each in cases.values()}
@@ -171,7 +170,7 @@ class CaseSubjects:
 
 
 def _fingerprints(alert: CaseAlert) -> tuple[str, ...]:
-    """The most important first, since a marker that is too long loses its end."""
+    """Returns an alert's hashes, the most important first, since a long marker loses its end."""
     lead = alert.lead
     found = [keys.activity_hash(lead.id)]
     if alert.header in HANDOVERS:

@@ -71,9 +71,9 @@ class CasesRuns(WindowRuns[CasesJob, Activity]):
         return self._subjects.of(alerts, by_case(rows)) if alerts else ()
 
     def made_needless(self, ids: set[str]) -> set[str]:
-        """An unsent alert is needless if it covers nothing but these activities."""
+        """Returns the keys of the unsent alerts that cover nothing but these activities."""
         state = self.state
-        pending = set(outbox.pending_keys(state))
+        pending = {*outbox.pending_keys(state), *(each.key for each in outbox.held(state))}
         judged = verdicts.of_activities(state, ids)
         cases = {each.case_key for each in judged.values() if each.message_key in pending}
         covered = [each for case in cases for each in verdicts.of_case(state, case)]

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from functools import cache
 
-from bot.delivery.entries import entry_for
-from bot.delivery.marker import Kind, Marker
+from bot.delivery.marker import Kind, Marker, entry_for
 from bot.kinds.overdue import breakdown_layout as layout
 from bot.kinds.overdue.breakdown_layout import Breakdown
 from bot.kinds.overdue.holdings import no_backlog_yet

@@ -5,8 +5,7 @@ from dataclasses import replace
 from itertools import count
 
 from bot.delivery.destinations import direct_name, recipient_of
-from bot.delivery.entries import entry_for, marker_in
-from bot.delivery.marker import Kind, Marker, Waiting
+from bot.delivery.marker import Kind, Marker, Waiting, entry_for, marker_in
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.overdue import digest_layout as layout
 from bot.kinds.overdue.digest_layout import Figures, Part

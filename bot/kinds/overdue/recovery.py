@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from bot.delivery.entries import marker_in
-from bot.delivery.marker import Kind
+from bot.delivery.marker import Kind, marker_in
 from bot.delivery.recovery import Found, Recovery
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.times import CLOCK_MARGIN, end_of, start_of, wall_clock
@@ -15,7 +14,7 @@ from storage.outbox import Delivery, Entry
 
 
 class DigestRecovery(Recovery):
-    telltale_kinds = (Kind.DIGEST,)
+    rename_kinds = (Kind.DIGEST,)
 
     def __init__(self, context: JobContext[OverdueJob]) -> None:
         self._context = context

@@ -54,7 +54,7 @@ class RowLayout:
         )
 
     def _fields(self) -> Iterator[tuple[str, str]]:
-        """Values are shortened as fields get many, and those for which no room is left are cut."""
+        """Yields the fields that fit. The more there are, the shorter their values."""
         named, room = list(self.templates.fields.items())[:MOST_FIELDS], ROOM_FOR_FIELDS
         for column, name in named:
             label = _label(column, name)
@@ -67,7 +67,7 @@ class RowLayout:
 
 
 def _heading(title: str, url: str) -> str:
-    """A section, since a header shows neither a link nor a time in the reader's zone."""
+    """Lays out the title as a section, since a header shows neither a link nor a local time."""
     if not (bare := link(url, "")):
         return f"*{title}*"
     if "<" in title:  # a time, which cannot stand inside a link

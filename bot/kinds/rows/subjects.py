@@ -48,7 +48,7 @@ class RowSubjects:
         return owner
 
     def owners(self, rows: Iterable[Row]) -> list[Owner]:
-        """Each once. It warns of those whom the people file nearly lists."""
+        """Returns each owner once, and warns of those whom the people file nearly lists."""
         given = dict.fromkeys(row.owner for row in rows)
         owners = [self.owner(each) for each in given if each and each is not UNKNOWN_ASSIGNEE]
         unmatched = (each.match.name for each in owners if not each.match.handle)
