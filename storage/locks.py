@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import time
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -9,6 +10,9 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from storage.state import StateError, explaining_errors
+
+# Whoever asks whether a lock is taken holds it for an instant.
+PATIENCE_SECONDS = 0.25
 
 
 def _beside(state_path: Path, name: str) -> Path:
@@ -41,8 +45,12 @@ class Lock:
     def wait(self) -> None:
         fcntl.flock(self._file, fcntl.LOCK_EX)
 
-    def take(self) -> bool:
-        return self._try(fcntl.LOCK_EX)
+    def take(self, patience: float = 0) -> bool:
+        """Take it if it is free, or comes free within so many seconds."""
+        deadline = time.monotonic() + patience
+        while not (is_ours := self._try(fcntl.LOCK_EX)) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return is_ours
 
     def release(self) -> None:
         fcntl.flock(self._file, fcntl.LOCK_UN)
@@ -61,13 +69,24 @@ class Lock:
 
 
 def run_lock(state_path: Path, job: str) -> Lock:
-    """Held by the one run that may read and judge. Other work gives way to its holder."""
+    """The lock of the one run that may read and judge. Other work gives way to its holder."""
     return Lock(state_path, f"{job}.run")
 
 
+def read_lock(state_path: Path, job: str) -> Lock:
+    """The lock that a run holds in place of the work lock while it waits for its source."""
+    return Lock(state_path, f"{job}.read")
+
+
 def work_lock(state_path: Path, job: str) -> Lock:
-    """Held by whoever is posting for the job, or changing what it will post."""
+    """The lock of whoever is posting for the job, or changing what it will post."""
     return Lock(state_path, f"{job}.work")
+
+
+def is_working(state_path: Path, job: str) -> bool:
+    """Whether a live process is running the job, or posting for it."""
+    # In this order, since a run takes the work lock before it gives up the run lock.
+    return run_lock(state_path, job).is_taken() or work_lock(state_path, job).is_taken()
 
 
 class Notice:
@@ -79,10 +98,10 @@ class Notice:
         self._held = ExitStack()
 
     def post(self, text: str) -> None:
-        """Does nothing where the disk will not have it."""
+        """Replace the sentence. That does nothing where the disk will not have it."""
         self.withdraw()
         with suppress(StateError, OSError):
-            if self._held.enter_context(self._lock()).take():
+            if self._held.enter_context(self._lock()).take(PATIENCE_SECONDS):
                 self._path.write_text(text)
 
     def withdraw(self) -> None:
@@ -97,8 +116,13 @@ class Notice:
 
 
 def socket_notice(state_path: Path) -> Notice:
-    """Posted by `serve` while it has no socket to Slack."""
+    """The notice that `serve` posts while it has no socket to Slack."""
     return Notice(state_path, "socket")
+
+
+def settings_notice(state_path: Path) -> Notice:
+    """The notice that `serve` posts while it cannot use the settings as the file has them."""
+    return Notice(state_path, "settings")
 
 
 class DatedFile:

@@ -25,7 +25,7 @@ class Run:
 
 
 def mark_interrupted(state: JobState) -> None:
-    """Call with the job's work lock held: any run still `running` is then known to have died."""
+    """Record that the run which is still `running` has died. Only the locks can tell that."""
     sql = "UPDATE runs SET outcome = 'interrupted' WHERE job = ? AND outcome = 'running'"
     state.execute(sql, (state.job,))
 
@@ -40,6 +40,19 @@ def finish(state: JobState, run: Run) -> None:
         "WHERE job = ? AND outcome = 'running'",
         (run.outcome, run.detail, run.counts, run.warnings, state.job),
     )
+
+
+def note_warnings(state: JobState, run: Run) -> None:
+    """Replace the warnings of a run that has finished."""
+    sql = "UPDATE runs SET warnings = ? WHERE job = ? AND at = ?"
+    state.execute(sql, (run.warnings, state.job, run.at))
+
+
+def last_tried(state: JobState, recently: datetime) -> Run | None:
+    """The last run that was not skipped. One that never ended counts only if it began recently."""
+    tried = "outcome IN ('ok', 'failed') OR (outcome != 'skipped' AND at > ?)"
+    sql = f"runs WHERE job = ? AND ({tried}) ORDER BY id DESC"
+    return state.first(Run, sql, state.job, recently)
 
 
 def last(state: JobState) -> Run | None:

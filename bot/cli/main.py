@@ -103,7 +103,7 @@ def serve() -> None:
     """Run the schedules and answer in Slack, until stopped."""
     from bot.service.serve import serve
 
-    serve(_settings())
+    serve(_config())
 
 
 @duebell.command()
@@ -123,7 +123,7 @@ def status(as_json: bool) -> None:
     """Show how each job is doing."""
     from bot.cli.questions import show_status
 
-    show_status(_settings(), as_json=as_json)
+    show_status(_config(), as_json=as_json)
 
 
 @duebell.command()

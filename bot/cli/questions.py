@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict
 from datetime import date, datetime, timedelta
+from pathlib import Path
 
 import click
 
@@ -20,25 +21,30 @@ from jobs.kinds.job import Job
 from jobs.runtime.errors import SettingsError
 from jobs.runtime.times import wall_clock
 from jobs.settings.context import JobContext
+from jobs.settings.load import load_settings, state_named_in
 from jobs.settings.root import Settings
 from storage.files import open_state
-from storage.locks import socket_notice
+from storage.locks import settings_notice, socket_notice
 from storage.state import State
 
 
-def show_status(settings: Settings, *, as_json: bool) -> None:
+def show_status(config: Path, *, as_json: bool) -> None:
+    unused = settings_notice(state_named_in(config)).read()
+    try:
+        settings = load_settings(config)
+    except SettingsError as error:
+        raise SettingsError(unused or str(error)) from None
     with state_to_ask(settings) as state:
         statuses = statuses_of(settings, state, settings.jobs.values(), wall_clock())
     trouble = socket_notice(settings.state).read()
     if as_json:
         jobs = {name: asdict(status) for name, status in statuses.items()}
-        click.echo(
-            json.dumps({"jobs": jobs, "socket_trouble": trouble}, indent=2, default=_as_json)
-        )
+        troubles = {"socket_trouble": trouble, "settings_trouble": unused}
+        click.echo(json.dumps({"jobs": jobs} | troubles, indent=2, default=_as_json))
     else:
         terminal, layout = Terminal(console()), status_message(statuses, settings).blocks
-        if trouble:
-            terminal.say(f"{trouble}\n", "bold")
+        for notice in filter(None, (trouble, unused)):
+            terminal.say(f"{notice}\n", "bold")
         terminal.lines(f"{text}\n" for block in layout for text in texts_of(block))
 
 

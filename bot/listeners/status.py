@@ -15,6 +15,7 @@ from jobs.kinds.job import Job
 from jobs.runtime.times import show_duration
 from jobs.runtime.wording import counted, some_of, tallied
 from jobs.settings.root import Settings
+from storage.locks import settings_notice
 from storage.runs import Outcome
 
 
@@ -150,4 +151,9 @@ def answer(request: Request, words: list[str]) -> Message:
     for job in jobs:
         if not request.sees_all(job):
             statuses[job.name] = _without_details(statuses[job.name])
-    return trimmed(status_message(statuses, request.settings))
+    message = status_message(statuses, request.settings)
+    if unused := settings_notice(request.settings.state).read():
+        # The cause, which follows the colon, may quote any job's settings.
+        shown = unused if request.is_admin else unused.partition(":")[0]
+        message.blocks.insert(0, blocks.section(_sentence(shown, 1200)))
+    return trimmed(message)

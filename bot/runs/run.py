@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import chain, takewhile
 
 from bot.delivery import identity
 from bot.delivery.sender import Sender
@@ -13,6 +14,7 @@ from bot.kinds.table import runs_of
 from bot.runs import host_clock
 from bot.slack.api import SlackApi
 from bot.slack.directory import refresh_directory
+from jobs.calendar.schedule import times_after
 from jobs.kinds.job import Job
 from jobs.runtime import waiting
 from jobs.runtime.errors import Failure, SettingsError, describe, redact
@@ -20,15 +22,17 @@ from jobs.runtime.report import RunReport
 from jobs.runtime.times import show_time, wall_clock
 from jobs.settings.context import JobContext
 from jobs.settings.root import Settings
-from storage import outbox, runs
+from storage import members, outbox, runs
 from storage.files import open_state
-from storage.locks import Lock, run_lock, work_lock
+from storage.locks import PATIENCE_SECONDS, Lock, read_lock, run_lock, work_lock
 from storage.outbox import Priority
 from storage.pruning import prune
 from storage.runs import Outcome, Run
 
-# Whoever asks whether a lock is taken holds it for an instant.
-LOCK_PATIENCE_SECONDS = 0.25
+# A state that has no run on record may be a wiped one, which has missed any run of this last span.
+UNRECORDED = timedelta(days=7)
+# A run that died is made up only after this long, in case it was the run that killed the process.
+AFTER_A_DEATH = timedelta(minutes=5)
 # Under `serve`, edits are made in spells, so that escalations and snoozes are seen to in between.
 EDITING_SECONDS = 30
 
@@ -85,7 +89,7 @@ def run_job(
     is_served: bool = False,
     make_kind: Callable[[JobContext[Job]], Runs[Job]] = runs_of,
 ) -> RunResult:
-    """One run, as of `at` or of now. Raises only where the state cannot be used.
+    """Make one run, as of `at` or of now. Raises only where the state cannot be used.
 
     A run that `is_served` leaves a long list of edits to `send_waiting`.
     """
@@ -95,7 +99,7 @@ def run_job(
         run_lock(settings.state, job.id) as running,
         work_lock(settings.state, job.id) as working,
     ):
-        if not wait_for(running, LOCK_PATIENCE_SECONDS):
+        if not running.take(PATIENCE_SECONDS):
             run = Run(now, Outcome.SKIPPED, "another run of this job is in progress")
             return RunResult(run, was_locked_out=True)
         wait_for(working)
@@ -117,8 +121,9 @@ def run_job(
                 _forget_the_old(context)
             # What is queued, and what falls due, does not wait for a source to come back.
             with recorder.catching():
-                refresh_directory(settings, slack, state, context.report)
-                kind.read()
+                with _letting_others_work(context, working):
+                    refresh_directory(settings, slack, state, context.report, timedelta.max)
+                    kind.read()
                 kind.plan(sender.reconciler)
             if context.record().must_reconcile:  # the plan met another state's posts
                 raise Failure("nothing is sent until every destination has been searched")
@@ -129,7 +134,36 @@ def run_job(
 
         result = recorder.result(sender.setbacks.problems())
         runs.finish(context.state, result.run)
+        running.release()
+        working.release()
+        if result.run.outcome != Outcome.SKIPPED and not sender.setbacks.is_slack_down:
+            _renew_directory(context, slack, result.run)
         return result
+
+
+@contextmanager
+def _letting_others_work(context: JobContext[Job], working: Lock) -> Iterator[None]:
+    """Give up the work lock, so that a source that hangs holds up no message and no escalation."""
+    try:
+        with read_lock(context.state.path, context.id) as reading:
+            wait_for(reading)
+            working.release()
+            yield
+    finally:
+        with waiting.uninterrupted():  # whoever has the lock gives way, or stops too
+            wait_for(working)
+        outbox.mark_sending_uncertain(context.state, wall_clock())  # or has died
+
+
+def _renew_directory(context: JobContext[Job], slack: SlackApi, run: Run) -> None:
+    """Renew the member list once the run is over, since a large one takes minutes."""
+    report = RunReport()
+    if members.read_at(context.state):
+        with suppress(waiting.Stopped):
+            refresh_directory(context.settings, slack, context.state, report)
+    if report.warnings:
+        run.warnings.extend(report.warnings)
+        runs.note_warnings(context.state, run)
 
 
 def send_waiting(settings: Settings, slack: SlackApi, job: Job, now: datetime) -> RunResult | None:
@@ -141,7 +175,8 @@ def send_waiting(settings: Settings, slack: SlackApi, job: Job, now: datetime) -
         has_work = outbox.pending_keys(context.state, priorities) or kind.has_follow_ups()
         if not (has_work and working.take()):
             return None
-        runs.mark_interrupted(context.state)
+        if not run_lock(settings.state, job.id).is_taken():
+            runs.mark_interrupted(context.state)
         sender = Sender(context, slack, kind.recovery)
         with recorder.catching():
             host_clock.mend_state(context, slack)
@@ -156,18 +191,29 @@ def keep_up(settings: Settings, slack: SlackApi, job: Job, now: datetime) -> boo
     with open_state(settings.state) as state:
         kind = runs_of(JobContext(settings, state.of(job.id), job, now))
         host_clock.mend_state(kind.context, slack)
-        if not (is_owed := kind.is_run_owed()):
+        if not (is_owed := kind.is_run_owed() and not _why_skip(kind.context)):
             kind.refresh(slack)
         return is_owed
 
 
-def wait_for(lock: Lock, seconds: float = float("inf")) -> bool:
-    deadline = time.monotonic() + seconds
+def missed_run(settings: Settings, job: Job, now: datetime) -> datetime | None:
+    """The first scheduled time that no run has followed, if a run now would make up for it."""
+    if not job.makes_up_missed_runs:
+        return None
+    with open_state(settings.state) as state:
+        context = JobContext(settings, state.of(job.id), job, now)
+        last = runs.last_tried(context.state, now - AFTER_A_DEATH)
+        times = times_after(job.schedule, last.at if last else now - UNRECORDED, job.zone)
+        if (first := next(times, None)) is None or first > now or _why_skip(context):
+            return None
+    passed = takewhile(lambda at: at <= now, chain([first], times))
+    return next(filter(job.timetable().is_on_duty, passed), None)
+
+
+def wait_for(lock: Lock) -> None:
+    """Take the lock as soon as it is free. Raises Stopped if the process stops first."""
     while not lock.take():
-        if time.monotonic() > deadline:
-            return False
         waiting.sleep(0.02)
-    return True
 
 
 def _begin(kind: Runs[Job], sender: Sender, slack: SlackApi) -> bool:
@@ -187,8 +233,12 @@ def _deliver_the_rest(
     *,
     is_served: bool,
 ) -> None:
-    """Posts come before edits, and both give way to a new run."""
-    give_way = run_lock(kind.settings.state, kind.job.id).is_taken
+    """Post and then edit, until a run wants the work lock. One that is reading does not."""
+    of_the_job = kind.settings.state, kind.job.id
+
+    def give_way() -> bool:
+        return run_lock(*of_the_job).is_taken() and not read_lock(*of_the_job).is_taken()
+
     sender.deliver(priorities, give_way)
     if sender.setbacks.is_slack_down:
         return

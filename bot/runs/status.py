@@ -12,7 +12,7 @@ from jobs.runtime.wording import counted
 from jobs.settings.context import JobContext
 from jobs.settings.root import Settings
 from storage import job_records, outbox, runs
-from storage.locks import work_lock
+from storage.locks import is_working
 from storage.runs import Outcome, Run
 from storage.state import JobState, State
 
@@ -100,7 +100,7 @@ def _missed_run(timetable: Timetable, last: Run | None, now: datetime) -> dateti
 
 def _last_run(state: JobState, job: Job) -> Run | None:
     run = runs.last(state)
-    if run and run.outcome == Outcome.RUNNING and not work_lock(state.path, job.id).is_taken():
+    if run and run.outcome == Outcome.RUNNING and not is_working(state.path, job.id):
         # It may have ended between the two questions, so ask again before calling it dead.
         run = runs.last(state)
         if run and run.outcome == Outcome.RUNNING:

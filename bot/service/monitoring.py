@@ -1,4 +1,4 @@
-"""/healthz and /metrics"""
+"""Serves /healthz and /metrics."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -58,17 +58,17 @@ def _number(reading: datetime | timedelta | int) -> float:
 
 
 def start_monitoring(
-    settings: Settings,
+    settings: Callable[[], Settings],
     address: Monitoring,
     is_alive: Callable[[], bool],
     socket: Socket,
 ) -> None:
     def page(path: str) -> tuple[int, bytes]:
         if path == "/metrics":
-            return 200, generate_latest(_Gauges(settings, socket.is_connected))
+            return 200, generate_latest(_Gauges(settings(), socket.is_connected))
         if path != "/healthz":
             return 404, b"not found\n"
-        with open_state(settings.state):
+        with open_state(settings().state):
             if not is_alive():
                 return 503, b"the scheduler has stopped\n"
         # A restart mends neither a source nor a blocked socket, and would hold up the alerts.

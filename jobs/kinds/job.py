@@ -77,6 +77,7 @@ class Job(Section):
     """What every kind of job has."""
 
     only_on_business_days: ClassVar[bool] = False
+    makes_up_missed_runs: ClassVar[bool] = False  # whether `serve` then runs it at once
     id_column: ClassVar[str] = "key"  # what names a row, in a file for `mark-sent`
 
     kind: str
@@ -225,6 +226,8 @@ class Escalation(Section):
 
 class AlertJob(Job):
     """A job whose messages are alerts, each with a life of its own."""
+
+    makes_up_missed_runs: ClassVar[bool] = True
 
     thread_above: int = Field(25, ge=0)
     working_hours: Annotated[Hours, PlainValidator(parse_hours)] | None = None

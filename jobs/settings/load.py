@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast, get_args
 
@@ -39,6 +40,14 @@ def load_settings(path: Path) -> Settings:
     except ValidationError as error:
         mistakes = _mistakes(error, data)[:MOST_MISTAKES_SHOWN]
         raise SettingsError(f"{path.name}: {'; '.join(mistakes)}") from None
+
+
+def state_named_in(path: Path) -> Path:
+    """The state's path by the file's own line for it, even where other lines are wrong."""
+    with suppress(OSError, ValueError, TypeError, RuntimeError):
+        if line := re.search(r"""^\s*["']?state["']?\s*=.*""", path.read_text("utf-8-sig"), re.M):
+            return (path.parent / Path(tomllib.loads(line[0])["state"]).expanduser()).resolve()
+    return (path.parent / str(Settings.model_fields["state"].default)).resolve()
 
 
 def _mistakes(error: ValidationError, data: dict[str, Any]) -> list[str]:

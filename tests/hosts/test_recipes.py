@@ -160,6 +160,19 @@ def test_the_databricks_script_keeps_the_state_of_good_and_failed_runs(team, sla
     assert [each.name for each in volume.iterdir()] == ["duebell.db"]
 
 
+@pytest.mark.processes
+def test_the_cron_line_runs_with_the_file_that_systemd_takes(team):
+    environment(team)
+    team.write("duebell.env", "".join(f"{name}={value}\n" for name, value in team.env.items()))
+    line = recipe("0 * * * *").removeprefix("0 * * * *")
+    for folder in ("/etc", "/opt/duebell", "/var/lib/duebell"):
+        line = line.replace(f" {folder}/", f" {team.folder}/")
+    cases = team.new_cases(1, datetime.now(UTC) - HOUR)
+    as_in_cron = {"PATH": "/usr/bin:/bin", "PYTHONPATH": str(ROOT)}
+    assert subprocess.run(["/bin/sh", "-c", line], env=as_in_cron).returncode == 0
+    assert team.alerted_cases() == cases
+
+
 def test_a_state_that_is_new_to_the_disk_reconciles_as_a_backup_does(team):
     team.cli("run", "cases", "--at", NOW.isoformat())
     verify_if_due(team.state)
