@@ -1,67 +1,15 @@
-"""The last good backlog of each overdue job, and its totals for each day."""
+"""The figures of each overdue job's backlog: its totals for each day, and who has how many."""
 
-from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple, dataclass
+from datetime import date, datetime
+from typing import Any
 
-from storage.state import JobState
+from storage.state import ANY_OF, JobState
+from storage.tickets import Assignee, Selection, Ticket, assignees_of, named
 
-
-@dataclass(frozen=True, slots=True)
-class Assignee:
-    id: str  # empty for the unassigned
-    name: str
-    email: str = ""
-    login: str = ""
-
-
-UNKNOWN_ASSIGNEE = Assignee("", "unknown")  # the source has one that cannot be read
-
-
-@dataclass(slots=True)  # a frozen one of this size takes several times as long to make
-class JudgedTicket:
-    """Its times are those at the read. A row from an older release has only the defaults."""
-
-    rank: int  # the order in which tickets are listed
-    key: str
-    summary: str
-    url: str
-    created_on: date
-    assignee: str
-    status: str
-    category: str
-    store: str
-    region: str
-    verdict: str
-    lead_days: int | None  # None unless its target is in business days
-    due_on: date | None
-    days_late: int  # business days after its due date: 0 for one that ran out of hours today
-    created_at: datetime | None = None
-    due_at: datetime | None = None  # None while paused and not late, completed, or not judged
-    paused: bool = False
-    is_timed: bool = False  # its lateness is told in hours, not in days
-    # Working time on the ticket's own clock, less its pauses.
-    allowed_seconds: float | None = None  # from its creation to its due time
-    used_seconds: float | None = None
-    basis: str = ""  # where its due time comes from
-    round_the_clock: bool = False
-    pauses: str = "[]"  # JSON: each is a start, an end or null, and a status
-    history_skipped: bool = False  # it is on time in any case, and may be due later than shown
-    problem: str = ""  # why it is not judged
-    priority: str = ""
-    details: dict[str, str] = field(default_factory=dict)  # by the names in `show`
-    route: str = ""
-
-    @property
-    def left_seconds(self) -> float | None:
-        if self.allowed_seconds is None or self.used_seconds is None:
-            return None
-        return max(self.allowed_seconds - self.used_seconds, 0)
-
-    @property
-    def late_seconds(self) -> float:
-        if self.allowed_seconds is None or self.used_seconds is None:
-            return 0
-        return max(self.used_seconds - self.allowed_seconds, 0)
+_COUNTS = "ticket_counts WHERE job = ?"
 
 
 @dataclass(frozen=True)
@@ -76,6 +24,7 @@ class Totals:
     unreadable: int
     paused: int = 0  # and not late
     not_judged: int = 0
+    lacking_since: datetime | None = None  # of the oldest loss that is not confirmed yet
 
     @property
     def without_verdict(self) -> int:
@@ -84,35 +33,48 @@ class Totals:
 
 
 @dataclass(frozen=True)
-class Backlog:
-    totals: Totals
-    tickets: list[JudgedTicket]
-    assignees: list[Assignee]
-    # The keys of tickets that the source showed and that are not among `tickets`. A search that
-    # leaves out old tickets itself never shows them: `totals.since` tells which those are.
-    unreadable: frozenset[str] = frozenset()
-    aged_out: frozenset[str] = frozenset()
-    unknown_assignee: frozenset[str] = frozenset()  # among `tickets`, where they are unassigned
+class DayCount:
+    day: date
+    open: int
+    overdue: int
 
 
-def replace(state: JobState, backlog: Backlog, *, may_go_back: bool = False) -> bool:
-    """Returns whether it was stored. A slow read must not undo a newer one, but a read from the
-    future is not newer: the clock has been set back since.
-    """
+def save(
+    state: JobState, whole: Totals, tickets: Sequence[Ticket], by_channel: Mapping[str, DayCount]
+) -> None:
+    """Store the figures of a read. Call it in the transaction that stores its tickets."""
+    given = {"job": state.job, "day": whole.day}
+    counts = Counter((each.verdict.value, each.assignee.id, each.route) for each in tickets)
+    _replace(state, "ticket_counts", {(*group, number) for group, number in counts.items()})
+    _replace(state, "assignees", set(map(astuple, assignees_of(tickets))))
+    state.execute("DELETE FROM backlogs WHERE job = :job AND day > :day", given)
+    state.save("backlogs", Totals, [whole], job=state.job)
+    state.execute(
+        "DELETE FROM channel_totals WHERE job = :job AND "
+        "(day = :day OR day NOT IN (SELECT day FROM backlogs WHERE job = :job))",
+        given,
+    )
+    for channel, each in by_channel.items():
+        state.save("channel_totals", DayCount, [each], job=state.job, channel=channel)
+
+
+def _replace(state: JobState, table: str, rows: set[tuple[Any, ...]]) -> None:
+    stored = state.rows(f"SELECT * FROM {table} WHERE job = ?", (state.job,))
+    if {row[1:] for row in stored} != rows:
+        state.execute(f"DELETE FROM {table} WHERE job = ?", (state.job,))
+        for row in rows:
+            state.execute(f"INSERT INTO {table} VALUES (?, ?, ?, ?, ?)", (state.job, *row))
+
+
+def forget(state: JobState) -> None:
+    """Forget all that was read, so that the next read is compared with none."""
     with state.transaction():
-        stored = totals(state)
-        is_late = stored and backlog.totals.read_at < stored.read_at <= datetime.now(UTC)
-        if is_late and not may_go_back:
-            return False
         state.execute(
-            "DELETE FROM backlogs WHERE job = ? AND day > ?", (state.job, backlog.totals.day)
+            "DELETE FROM ticket_times WHERE id IN (SELECT id FROM tickets WHERE job = ?)",
+            (state.job,),
         )
-        state.execute("DELETE FROM tickets WHERE job = ?", (state.job,))
-        state.execute("DELETE FROM assignees WHERE job = ?", (state.job,))
-        state.save("tickets", JudgedTicket, backlog.tickets, job=state.job)
-        state.save("assignees", Assignee, backlog.assignees, job=state.job)
-        state.save("backlogs", Totals, [backlog.totals], job=state.job)
-        return True
+        for table in ("tickets", "backlogs", "sizes", "sla_rows"):
+            state.execute(f"DELETE FROM {table} WHERE job = ?", (state.job,))
 
 
 def totals(state: JobState) -> Totals | None:
@@ -123,21 +85,46 @@ def assignees(state: JobState) -> list[Assignee]:
     return state.select(Assignee, "assignees WHERE job = ?", state.job)
 
 
-def ticket(state: JobState, key: str) -> JudgedTicket | None:
-    """In any case of letters, unless several keys differ only in that."""
-    source = "tickets INDEXED BY tickets_by_key WHERE job = ? AND key = ?"
-    found = state.select(JudgedTicket, source, state.job, key)
-    return found[0] if len(found) == 1 else next((t for t in found if t.key == key), None)
+def count(state: JobState, verdict: str, selection: Selection) -> int:
+    matching, given = selection.condition()
+    sql = f"SELECT total(tickets) FROM {_COUNTS} AND verdict = ? AND {matching}"
+    return int(state.value(sql, (state.job, verdict, *given)))
 
 
-def look_up(state: JobState, key: str) -> tuple[JudgedTicket, Assignee, Totals] | None:
-    """That ticket with its assignee and its backlog's totals, all from one read."""
+def routes_of(state: JobState, ids: Iterable[str]) -> list[str]:
+    sql = f"SELECT DISTINCT route FROM {_COUNTS} AND assignee IN {ANY_OF}"
+    return [route for (route,) in state.rows(sql, (state.job, list(ids)))]
+
+
+def count_by_assignee(state: JobState, verdict: str) -> dict[str, int]:
+    sql = f"SELECT assignee, sum(tickets) FROM {_COUNTS} AND verdict = ? GROUP BY assignee"
+    return dict(state.rows(sql, (state.job, verdict)))
+
+
+def daily_counts(state: JobState, since: date, channels: Sequence[str] | None) -> list[DayCount]:
+    """Each day's counts: of the whole backlog, or of these channels while each had a route."""
+    if channels is None:
+        source = "backlogs WHERE job = ? AND day >= ? ORDER BY day"
+        return state.select(DayCount, source, state.job, since)
+    sql = f"""SELECT day, sum(open), sum(overdue) FROM channel_totals
+        WHERE job = ? AND day >= ? AND channel IN {ANY_OF}
+        GROUP BY day HAVING count(*) = ? ORDER BY day"""
+    given = (state.job, since, list(channels), len(channels))
+    return [DayCount(*row) for row in state.rows(sql, given)]
+
+
+def sla_rows(state: JobState, query: str) -> list[Any]:
+    """The rows of the SLA table as `save_sla_rows` was given them, unless its query has changed."""
+    sql = "SELECT rows FROM sla_rows WHERE job = ? AND query = ?"
+    return list(state.value(sql, (state.job, query)) or ())
+
+
+def save_sla_rows(state: JobState, query: str, rows: list[Any]) -> None:
+    state.execute("REPLACE INTO sla_rows VALUES (?, ?, ?)", (state.job, query, rows))
+
+
+def look_up(state: JobState, key: str) -> tuple[Ticket, Totals] | None:
+    """That ticket and its backlog's totals, both from one read."""
     with state.snapshot():
-        found, whole = ticket(state, key), totals(state)
-        if found is None or whole is None:
-            return None
-        assignee = state.first(
-            Assignee, "assignees WHERE job = ? AND id = ?", state.job, found.assignee
-        )
-    assert assignee, "a ticket is stored with its assignee"
-    return found, assignee, whole
+        ticket, whole = named(state, key), totals(state)
+    return (ticket, whole) if ticket and whole else None

@@ -28,7 +28,6 @@ class JobRecord:
 
     refreshed_at: datetime | None = None
     refresh_error: str | None = None
-    emptied_at: datetime | None = None  # since when a sizeable set has read as empty
 
     paused_until: datetime | None = None
     mailed_at: datetime | None = None  # set for as long as a failure lasts
@@ -76,7 +75,7 @@ def ignore_at_least_before(state: JobState, at: datetime) -> None:
 
 
 def note_set_read(state: JobState, at: datetime) -> None:
-    _set(state, read_at=at, emptied_at=None)
+    _set(state, read_at=at)
 
 
 def note_window_read(
@@ -102,11 +101,7 @@ def note_refresh_failed(state: JobState, error: str) -> None:
 
 
 def note_refreshed(state: JobState, at: datetime) -> None:
-    _set(state, refreshed_at=at, refresh_error=None, emptied_at=None)
-
-
-def note_emptied(state: JobState, at: datetime) -> None:
-    _set(state, emptied_at=at)
+    _set(state, refreshed_at=at, refresh_error=None)
 
 
 def pause_until(state: JobState, at: datetime) -> None:

@@ -49,7 +49,7 @@ _FUTURE_TIMES = {
     "verdicts": ("first_seen",),
     "covers": ("at",),
 }
-_FUTURE_MEMORIES = ("read_at", "watermark", "swept_at", "refreshed_at", "emptied_at", "mailed_at")
+_FUTURE_MEMORIES = ("read_at", "watermark", "swept_at", "refreshed_at", "mailed_at")
 
 
 def prune(state: JobState, cutoff: datetime, *, follows_for_good: bool) -> None:

@@ -43,9 +43,6 @@ def forget_ended(state: JobState, last_digest: date, today: date) -> None:
 
 
 def count_by_assignee(state: JobState, verdict: str, today: date) -> dict[str, int]:
-    # The first comparison of keys ignores case, as the index does. The second is exact.
-    sql = """SELECT assignee, count(*) FROM ticket_snoozes AS snooze
-        CROSS JOIN tickets INDEXED BY tickets_by_key
-            ON tickets.job = snooze.job AND tickets.key = snooze.key AND snooze.key = tickets.key
-        WHERE snooze.job = ? AND until BETWEEN ? AND ? AND verdict = ? GROUP BY assignee"""
+    sql = """SELECT assignee, count(*) FROM ticket_snoozes CROSS JOIN tickets USING (job, key)
+        WHERE job = ? AND until BETWEEN ? AND ? AND verdict = ? GROUP BY assignee"""
     return dict(state.rows(sql, (state.job, today, today + LONGEST, verdict)))

@@ -96,6 +96,16 @@ class State:
         with explaining_errors(self.path):
             return self._db.conn.execute(sql, parameters).fetchall()
 
+    def insert(self, sql: str, parameters: Parameters) -> int:
+        """Insert one row, and return its ID."""
+        with explaining_errors(self.path):
+            return self._db.conn.execute(sql, parameters).lastrowid or 0
+
+    def stream(self, sql: str, parameters: Parameters = ()) -> Iterator[Any]:
+        """Like `rows`, but one at a time. Read them all before writing."""
+        with explaining_errors(self.path):
+            yield from self._db.conn.execute(sql, parameters)
+
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
         rows = self.rows(sql, parameters)
         return rows[0][0] if rows else None

@@ -159,6 +159,7 @@ def export(job: str, at: str | None, form: str) -> None:
 @click.option("--from", "start", metavar="TIME", required=True, help="The first resolution time.")
 @click.option("--to", "end", metavar="TIME", required=True, help="The time to stop before.")
 @click.option("--sla", type=click.Path(path_type=Path), help="Another SLA table to try, as CSV.")
+@click.option("--by", metavar="NAME", multiple=True, help="A further value to group by.")
 @click.option(
     "--format",
     "form",
@@ -167,11 +168,13 @@ def export(job: str, at: str | None, form: str) -> None:
     show_default=True,
     help="How to print it.",
 )
-def report(job: str, start: str, end: str, sla: Path | None, form: str) -> None:
+def report(
+    job: str, start: str, end: str, sla: Path | None, by: tuple[str, ...], form: str
+) -> None:
     """Show how many of an overdue job's resolved tickets met their SLA."""
     from bot.cli.tickets import show_report
 
-    show_report(_settings(), job, start, end, sla, form)
+    show_report(_settings(), job, start, end, sla, by, form)
 
 
 @duebell.command()

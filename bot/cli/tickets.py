@@ -1,6 +1,6 @@
 """`duebell export` and `duebell report`, which print an overdue job's tickets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from pathlib import Path
 
@@ -14,9 +14,10 @@ from bot.cli.terminal import Terminal, console, harmless, print_bytes, print_jso
 from bot.kinds.overdue.commands import overdue_job
 from bot.kinds.overdue.views import warn_of_doubts
 from jobs.kinds.overdue import export
+from jobs.kinds.overdue.backlog import read_backlog
 from jobs.kinds.overdue.export import spreadsheet
-from jobs.kinds.overdue.reading import read_backlog
 from jobs.kinds.overdue.report import Report, Results, Score, read_report
+from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.report import RunReport
 from jobs.runtime.times import show_span, show_time, wall_clock
 from jobs.runtime.wording import counted
@@ -29,9 +30,9 @@ def export_backlog(settings: Settings, name: str, at: str | None, form: str) -> 
     with progress_bars():
         backlog = read_backlog(job, now, report, exact=True)
     if form == "json":
-        print_json(list(export.rows(backlog.tickets, backlog.assignees, job.zone)))
+        print_json(list(export.rows(job, backlog.tickets)))
     else:
-        print_bytes(export.csv_bytes(backlog.tickets, backlog.assignees, job.zone))
+        print_bytes(export.csv_bytes(job, backlog.tickets))
     warn_of_doubts(job, backlog.tickets, report)
     print_warnings(report)
 
@@ -40,20 +41,29 @@ FIGURES = ("met", "missed", "not_judged", "share_met", "median_seconds", "p90_se
 
 
 def show_report(
-    settings: Settings, name: str, start: str, end: str, trial: Path | None, form: str
+    settings: Settings,
+    name: str,
+    start: str,
+    end: str,
+    trial: Path | None,
+    by: Sequence[str],
+    form: str,
 ) -> None:
     job, notes = overdue_job(settings, name, "report"), RunReport()
     first, last = span_options(settings, start, end)
     with progress_bars():
-        report = read_report(job, first, last, wall_clock(), notes, trial=trial)
+        report = read_report(job, first, last, wall_clock(), notes, trial=trial, by=by)
     if form == "json":
         tried = _as_json(report.trial) if report.trial else None
         print_json({"current": _as_json(report.current), "trial": tried})
     elif form == "csv":
-        print_bytes(spreadsheet(("sla", "by", "name", *FIGURES), _as_rows(report)))
+        columns = ("sla", "by", "name", *FIGURES, *["timer"] * bool(job.timers))
+        print_bytes(spreadsheet(columns, _as_rows(report)))
     else:
         zone = job.zone
-        _draw(report, f"from {show_time(first, zone)} and before {show_time(last, zone)}", trial)
+        _draw(
+            job, report, f"from {show_time(first, zone)} and before {show_time(last, zone)}", trial
+        )
     print_warnings(notes)
 
 
@@ -65,26 +75,36 @@ def _figures(score: Score) -> dict[str, object]:
 
 
 def _as_json(results: Results) -> dict[str, object]:
-    return _figures(results.total) | {
+    groups = {
         f"by_{by}": {name: _figures(score) for name, score in scores.items()}
         for by, scores in results.groups.items()
     }
+    timers = {name: _as_json(each) for name, each in results.timers.items()}
+    return {**_figures(results.total), **groups, "timers": timers}
 
 
 def _as_rows(report: Report) -> Iterator[dict[str, object]]:
-    for sla, results in (("current", report.current), ("trial", report.trial)):
-        if results:
+    for sla, whole in (("current", report.current), ("trial", report.trial)):
+        for timer, results in whole.by_timer.items() if whole else ():
             for by, scores in ({"total": {"": results.total}} | results.groups).items():
                 for name, score in scores.items():
-                    yield {"sla": sla, "by": by, "name": name} | _figures(score)
+                    yield {"sla": sla, "by": by, "name": name, "timer": timer} | _figures(score)
 
 
-def _draw(report: Report, span: str, trial: Path | None) -> None:
+def _draw(job: OverdueJob, report: Report, span: str, trial: Path | None) -> None:
     terminal, total = Terminal(console()), report.current.total
     terminal.say(f"{counted(total.resolved, 'ticket')} resolved {span}", "bold")
     if not total.resolved:
         return
-    terminal.say(f"Today's SLA: {_in_words(total)}")
+    for timer, results in report.current.by_timer.items():
+        if title := job.timer_title(timer):
+            terminal.say(title, "bold")
+        _draw_timer(terminal, Report(results, report.trial and report.trial.by_timer[timer]), trial)
+    terminal.say("Times are the working time used, less pauses.", "dim")
+
+
+def _draw_timer(terminal: Terminal, report: Report, trial: Path | None) -> None:
+    terminal.say(f"Today's SLA: {_in_words(report.current.total)}")
     if trial and report.trial:
         terminal.say(f"With {trial.name}: {_in_words(report.trial.total)}")
     for by, scores in report.current.groups.items():
@@ -96,10 +116,9 @@ def _draw(report: Report, span: str, trial: Path | None) -> None:
             table.add_column("Trial", no_wrap=True)
         for name, score in scores.items():
             cells = [f"{score.met:,}", f"{score.missed:,}", _span(score.median), _span(score.p90)]
-            tried = [_bar(report.trial.groups[by][name])] if report.trial else []
+            tried = [_bar(report.trial.groups[by].get(name))] if report.trial else []
             table.add_row(Text(harmless(name)), _bar(score), *cells, *tried)
         terminal.out.print(table)
-    terminal.say("Times are the working time used, less pauses.", "dim")
 
 
 def _in_words(score: Score) -> str:
@@ -110,8 +129,8 @@ def _in_words(score: Score) -> str:
     )
 
 
-def _bar(score: Score) -> Text:
-    if not score.judged:
+def _bar(score: Score | None) -> Text:
+    if not (score and score.judged):
         return Text("not judged", "dim")
     return Text.assemble((score.bar, "blue"), f" {score.percent:>4}")
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from bot.delivery import identity
-from bot.delivery.destinations import channel_id, direct_name, has_private_route
+from bot.delivery.destinations import channel_id, direct_name, has_private_route, is_private
 from bot.delivery.recovery import Found, Recovery, marked, record_found
 from bot.slack.api import SlackApi
 from bot.slack.errors import Refusal
@@ -71,6 +71,9 @@ class Reconciler:
 
     def has_tried(self, name: str) -> bool:
         return name in self._tried
+
+    def is_private(self, name: str) -> bool:
+        return is_private(self._slack, self._state, self._job, name)
 
     def has_private_route(self) -> bool:
         return has_private_route(self._slack, self._state, self._job)

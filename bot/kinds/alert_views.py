@@ -61,16 +61,23 @@ class AlertViews(Views[SomeJob]):
         return followed_from(replace(self.context, now=self.context.record().read_at or self.now))
 
     def explain(self, subject: str) -> Sequence[Explanation]:
-        abouts = [subject_hash(subject), *alerts.renamed_to(self.state, subject)]
-        found = alerts.about(self.state, abouts)[-MOST_EXPLAINED:]
-        if not found:
+        if not (found := alerts.about(self.state, self.abouts_of(subject))):
             return []
         newest = found[-1]
-        lines = [f"*{link(newest.url, subject)}* in {self.job.name}"]
-        for alert in found:
-            raised = f"• {when(alert.activity_at, self.job.zone)}:"
-            lines.append(" ".join([raised, *self.story(alert), self.whereabouts(alert.key)]))
+        lines = [f"*{link(newest.url, subject)}* in {self.job.name}", *self.stories(found)]
         return [Explanation(lines, newest.handle, newest.destination)]
+
+    def abouts_of(self, subject: str) -> list[str]:
+        """The hashes by which the alerts on a case, row or ticket of that name may go."""
+        return [subject_hash(subject), *alerts.renamed_to(self.state, subject)]
+
+    def stories(self, found: Sequence[Alert]) -> list[str]:
+        """Tell the newest of these alerts, a line for each."""
+        return [
+            f"• {when(each.activity_at, self.job.zone)}: "
+            + " ".join([*self.story(each), self.whereabouts(each.key)])
+            for each in found[-MOST_EXPLAINED:]
+        ]
 
     def story(self, alert: Alert) -> list[str]:
         """Return the sentences that tell what the alert's message shows."""

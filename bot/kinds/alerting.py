@@ -1,7 +1,7 @@
 """What the runs of the kinds that send alerts share: the alert's life."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import ClassVar, TypeVar
 
 from bot.alerts import queue
@@ -98,11 +98,18 @@ class AlertRuns(Runs[SomeJob]):
 
     def is_run_owed(self) -> bool:
         """Whether a read could now confirm a loss, and no run has tried to since it could."""
-        last, wait = runs.last(self.state), self.resolve_after
+        last = runs.last(self.state)
         if last is None or self.job.schedule == schedule.OFF:
             return False
-        due = confirming_read_at(self.state, alerts.oldest_loss(self.state, last.at - wait), wait)
-        return bool(due and last.at < due <= self.now) and self._is_on_duty()
+        times = self.confirming_reads(last.at)
+        return any(at and last.at < at <= self.now for at in times) and self._is_on_duty()
+
+    def confirming_reads(self, last_run: datetime) -> list[datetime | None]:
+        """The times at which a read could first confirm a loss that waits."""
+        wait = self.resolve_after
+        return [
+            confirming_read_at(self.state, alerts.oldest_loss(self.state, last_run - wait), wait)
+        ]
 
     def _is_on_duty(self) -> bool:
         if self.context.record().is_paused(self.now):

@@ -16,8 +16,8 @@ from jobs.runtime.wording import counted, some_of
 from jobs.settings.context import JobContext, load_roster
 from jobs.settings.root import Settings
 from jobs.sources.csv_file import read_csv
-from storage.backlog import Assignee
 from storage.state import State
+from storage.tickets import Assignee
 
 MOST_NAMES_COMPARED = 500
 

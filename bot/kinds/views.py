@@ -34,6 +34,7 @@ class Explanation:
     lines: list[str]
     handle: str | None = None  # whose it is
     channel: str | None = None  # where it is routed, if that is known
+    shared: Sequence[str] = ()  # lines to follow the first, unless another job has told them
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,11 @@ def explain(
 ) -> list[str]:
     """Return the lines of every job that has seen it."""
     found = ((kind.job, each) for kind in kinds for each in kind.explain(subject))
-    return [line for job, each in found if may_see(job, each) for line in each.lines]
+    lines, told = list[str](), list[Sequence[str]]()
+    for each in (each for job, each in found if may_see(job, each)):
+        lines += [each.lines[0], *(() if each.shared in told else each.shared), *each.lines[1:]]
+        told.append(each.shared)
+    return lines
 
 
 def never_seen(kinds: Sequence[Views[Job]], subject: str) -> list[str]:

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
 from itertools import accumulate
-from typing import NamedTuple
 
 from jobs.calendar.days import Calendar, days_between
 from jobs.calendar.settings import ALL_DAY, Hours
 from jobs.runtime.times import DAY
+from storage.tickets import Pause
 
 NO_TIME = timedelta()
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -140,12 +140,6 @@ class WorkingTime:
             if instant.astimezone(self.zone).replace(tzinfo=None) == wall:
                 return instant
             wall += timedelta(minutes=1)
-
-
-class Pause(NamedTuple):
-    start: datetime
-    end: datetime | None  # None while it lasts
-    status: str = ""
 
 
 @dataclass(frozen=True, slots=True)

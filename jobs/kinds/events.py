@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Literal
 
 from jobs.alerts import keys
-from jobs.kinds.rows.reading import Row, one_for_each_key, rows_of
+from jobs.kinds.rows.reading import Row, rows_by_key, rows_of
 from jobs.kinds.rows.settings import RowJob, TemplateText
 from jobs.kinds.window import Window, WindowJob
 from jobs.runtime.report import RunReport
@@ -81,7 +81,7 @@ def read_log(job: EventsJob, since: datetime, now: datetime, report: RunReport) 
     report_unreadable(where, problems, events, report)
     recent = (each for each in events if each.created_at >= since)
     # The newest knows the present owner, and is the one that a window is sure to hold.
-    by_key = one_for_each_key(where, recent, report, lambda e: (e.created_at <= now, e.created_at))
+    by_key = rows_by_key(where, recent, report, lambda e: (e.created_at <= now, e.created_at))
     waiting = {key: why for key, why in waiting.items() if key not in by_key}
     waiting |= {key: Verdict.FUTURE for key, each in by_key.items() if each.created_at > now}
     return Log(list(by_key.values()), waiting)

@@ -153,9 +153,9 @@ class Job(Section):
 
     def fit_search(self, source: str, *, jql: str | None, query: str | None) -> None:
         """Raise a ValueError unless the job has the one search that its source takes."""
-        kind = self.source_named(source).kind
-        given = {"jql": jql, "query": query}
-        needed, other = ("jql", "query") if kind == "jira" else ("query", "jql")
+        named, given = self.source_named(source), {"jql": jql, "query": query}
+        kind, needed = named.kind, named.search_setting
+        (other,) = given.keys() - {needed}
         if not given[needed] or given[other]:
             raise ValueError(f"{self.where}: on a {kind} source it takes {needed}, not {other}")
 
@@ -242,3 +242,6 @@ class JobWithMaxAlerts(AlertJob):
     """A job in which one mistake in a query or a target could raise an alert for every row."""
 
     max_alerts: int = Field(1000, ge=1)
+
+
+CLOSED_STATUSES = ("Closed", "Resolved", "Solved", "Done", "Cancelled", "Canceled")

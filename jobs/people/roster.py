@@ -8,15 +8,14 @@ from jobs.people.directory import Directory, index_by, local_part
 from jobs.people.near_names import nearest_name
 from jobs.people.people_file import Person
 from jobs.runtime.errors import Failure
-from jobs.runtime.values import fold, fold_all, key_form
+from jobs.runtime.values import EMAIL, fold, fold_all, key_form
 from jobs.runtime.waiting import computed_once
 from storage.absences import Absence
-from storage.backlog import Assignee
 from storage.members import Member
+from storage.tickets import Assignee
 
 BOT = "a bot"
 _USERNAME = re.compile(r"(?!(here|channel|everyone)$)[a-z0-9][a-z0-9._-]*")
-EMAIL = re.compile(r"[^@\s<>]+@[^@\s<>]+")
 MENTION = re.compile(r"<@([UW][A-Z0-9]+)(?:\|([^>]*))?>")  # a member ID, and perhaps a username
 # Stricter than in the settings, since an owner may as well be WILLIAMSON or agent W12.
 _MEMBER_ID = re.compile(r"(?=.*\d)[UW][A-Z0-9]{8,}")

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from datetime import datetime, tzinfo
 from decimal import Decimal
 from functools import lru_cache
+from hashlib import blake2b
 
 from jobs.runtime.time_reader import TimeReader
 
@@ -62,6 +63,11 @@ def fold_all(texts: Iterable[str]) -> frozenset[str]:
     return frozenset(map(fold, texts))
 
 
+def fingerprint(*parts: object) -> str:
+    """A short hash, by which a later read tells whether any of the parts has changed."""
+    return blake2b(repr(parts).encode(), digest_size=6).hexdigest()
+
+
 def as_code(value: object) -> str:
     """A store or a category in the form in which it is looked up: 2, 2.0 and "2" are one."""
     text = fold(as_text(value))
@@ -103,3 +109,6 @@ def readable_text(text: str) -> str:
 def key_form(text: str) -> str:
     """The form in which a name enters a key. Unlike `fold`, it must never learn new spellings."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+EMAIL = re.compile(r"[^@\s<>]+@[^@\s<>]+")

@@ -1,60 +1,62 @@
-"""When a judged ticket used a share of its time, or had so much of it left."""
+"""The clocks that timers run on, and when a timer used a share of its time or had so much left."""
 
-import json
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from jobs.calendar.clock import NO_TIME, Pause, Stopwatch, WorkingTime
-from jobs.sla.timing import Basis
-from storage.backlog import JudgedTicket
+from jobs.calendar.clock import NO_TIME, Stopwatch, WorkingTime
+from jobs.sla.targets import ROUND_THE_CLOCK
+from storage.tickets import Basis, Timing
 
 
-class TicketClocks:
-    """The clocks of a backlog that was read at `read_at`. Make one for all its tickets.
+class Clocks:
+    """Each clock by the name that a `Timing` gives it. For one thread only."""
 
-    The instants may lie before or after the read. None means that the ticket has no due time to
+    def __init__(self, business_time: Callable[[str], WorkingTime]) -> None:
+        self.own = business_time("")
+        self._business_time = business_time
+        self._by_name = {"": self.own, ROUND_THE_CLOCK: WorkingTime(None, self.own.calendar)}
+
+    def __getitem__(self, name: str) -> WorkingTime:
+        if name not in self._by_name:
+            try:
+                self._by_name[name] = self._business_time(name)
+            except ValueError:  # the calendar has left the settings since the tickets were read
+                self._by_name[name] = self.own
+        return self._by_name[name]
+
+
+@dataclass(frozen=True)
+class StageTimes:
+    """The stages of timers that were read at `read_at`.
+
+    The instants may lie before or after the read. None means that the timer has no due time to
     count towards, or that a pause which still lasts came first.
     """
 
-    def __init__(self, business: WorkingTime, read_at: datetime) -> None:
-        self._business = business
-        self._real_time = WorkingTime(None, self._business.calendar)
-        self._read_at = read_at
+    clocks: Clocks
+    read_at: datetime
 
-    def stopwatch(self, ticket: JudgedTicket) -> Stopwatch:
-        clock = self._real_time if ticket.round_the_clock else self._business
-        pauses = [
-            Pause(datetime.fromisoformat(start), datetime.fromisoformat(end) if end else None, why)
-            for start, end, why in json.loads(ticket.pauses)
-        ]
-        return Stopwatch(clock, ticket.created_at or clock.opening(ticket.created_on), pauses)
-
-    def at_share(self, ticket: JudgedTicket, share: float) -> datetime | None:
+    def at_share(self, timing: Timing, share: float) -> datetime | None:
         """When it has used that share, from 0 to 1, of its time."""
-        if ticket.allowed_seconds is None:
-            return None
-        return self._at_used(ticket, timedelta(seconds=ticket.allowed_seconds) * share)
+        return None if timing.allowed is None else self._at_used(timing, timing.allowed * share)
 
-    def at_left(self, ticket: JudgedTicket, left: timedelta) -> datetime | None:
-        """When it has that much working time left. Its creation, if it never had more."""
-        if ticket.allowed_seconds is None:
+    def at_left(self, timing: Timing, left: timedelta) -> datetime | None:
+        """When it has that much working time left. Its start, if it never had more."""
+        if timing.allowed is None:
             return None
-        return self._at_used(ticket, max(timedelta(seconds=ticket.allowed_seconds) - left, NO_TIME))
+        return self._at_used(timing, max(timing.allowed - left, NO_TIME))
 
-    def _at_used(self, ticket: JudgedTicket, used: timedelta) -> datetime | None:
-        watch = self.stopwatch(ticket)
-        if ticket.basis == Basis.JIRA_SLA:
-            moment = self._by_jiras_sums(ticket, watch, used)
+    def _at_used(self, timing: Timing, used: timedelta) -> datetime | None:
+        watch = Stopwatch(self.clocks[timing.clock], timing.start or self.read_at, timing.pauses)
+        if timing.basis == Basis.JIRA_SLA:
+            moment = self._by_jiras_sums(timing, watch, used)
         else:
             moment = watch.reaches(used)
-        return min(moment, ticket.due_at) if moment and ticket.due_at else moment
+        return min(moment, timing.due_at) if moment and timing.due_at else moment
 
-    def _by_jiras_sums(
-        self, ticket: JudgedTicket, watch: Stopwatch, used: timedelta
-    ) -> datetime | None:
-        """Jira's sums say whether it has come. Its calendar is not known, so ours says when."""
-        if ticket.used_seconds is None:
+    def _by_jiras_sums(self, timing: Timing, watch: Stopwatch, used: timedelta) -> datetime | None:
+        """Find the instant on our own calendar, since Jira gives its sums but not its calendar."""
+        if timing.used is None or (timing.paused and used > timing.used):
             return None
-        to_go = used - timedelta(seconds=ticket.used_seconds)
-        if ticket.paused and to_go > NO_TIME:
-            return None
-        return max(watch.clock.after(self._read_at, to_go), watch.start)
+        return max(watch.clock.after(self.read_at, used - timing.used), watch.start)

@@ -1,12 +1,21 @@
-"""How long a ticket may take, and how that is written."""
+"""How long a ticket may take: targets, and the timers that count towards them."""
 
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Annotated
 
+from pydantic import PlainValidator
+
+from jobs.runtime.fields import ONE_OR_A_LIST, Section, Text
 from jobs.runtime.times import duration_parts, parse_duration, show_span
+from jobs.runtime.values import fold_all
+from jobs.runtime.waiting import computed_once
 from jobs.runtime.wording import counted
 
 MOST_LEAD_DAYS = 2500
+
+
+ROUND_THE_CLOCK = "24x7"
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,15 +24,12 @@ class Target:
 
     lead_days: int | None = None
     span: timedelta = timedelta()
-    round_the_clock: bool = False
 
     def __str__(self) -> str:
         if self.lead_days is not None:
             return str(self.lead_days)
-        # Exact, since two rows of a table are compared by this.
         seconds = self.span.total_seconds()
-        span = f"{seconds:.0f} s" if seconds % 60 else show_span(self.span)
-        return f"{span} on 24x7" if self.round_the_clock else span
+        return f"{seconds:.0f} s" if seconds % 60 else show_span(self.span)
 
 
 def parse_target(text: object, *, round_the_clock: bool = False) -> Target:
@@ -43,4 +49,20 @@ def parse_target(text: object, *, round_the_clock: bool = False) -> Target:
         return Target(lead_days=int(parts["d"]))
     if not span:
         raise ValueError("a target must be longer than 0m")
-    return Target(span=span, round_the_clock=round_the_clock)
+    return Target(span=span)
+
+
+class Timer(Section):
+    """One promise about a ticket, such as its first reply. A job's own SLA is the first."""
+
+    start: Text | None = None
+    stop: Text | None = None
+    default_target: Annotated[Target, PlainValidator(parse_target)] | None = None
+    due: Text | None = None
+    pause_on: Annotated[tuple[Text, ...], ONE_OR_A_LIST] = ()
+    title: Text | None = None
+
+    @computed_once
+    def pausing(self) -> frozenset[str]:
+        """The statuses in `pause_on`, folded."""
+        return fold_all(self.pause_on)

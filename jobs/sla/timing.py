@@ -1,60 +1,18 @@
 """When one ticket is due, and how it stands. Pure functions of the ticket, its pauses and `now`."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from datetime import date, datetime, timedelta
-from enum import StrEnum
 
-from jobs.calendar.clock import NO_TIME, Pause, Stopwatch, WorkingTime
+from jobs.calendar.clock import NO_TIME, Stopwatch, WorkingTime
 from jobs.calendar.days import Calendar
 from jobs.runtime.times import DAY
 from jobs.sla.targets import Target
-from jobs.sources.tickets import OwnDue
-
-
-class Verdict(StrEnum):
-    OVERDUE = "overdue"
-    DUE_SOON = "due_soon"
-    ON_TIME = "on_time"
-    NO_LEAD_TIME = "no_lead_time"
-    PAUSED = "paused"  # and not late
-    NOT_JUDGED = "not_judged"
-
-
-class Basis(StrEnum):
-    """Where a due time comes from."""
-
-    SLA_ROW = "sla_row"
-    DEFAULT = "default"
-    OWN_DATE = "own_date"
-    OWN_TIME = "own_time"
-    JIRA_SLA = "jira_sla"
-    JIRA_SLA_MET = "jira_sla_met"
-    JIRA_SLA_MISSED = "jira_sla_missed"
-
-
-@dataclass(slots=True)
-class Timing:
-    """The spans are working time less pauses."""
-
-    verdict: Verdict
-    basis: Basis | None = None
-    due_at: datetime | None = None
-    due_on: date | None = None
-    lead_days: int | None = None
-    days_late: int = 0
-    allowed: timedelta | None = None
-    used: timedelta | None = None
-    paused: bool = False
-    is_timed: bool = False
-    round_the_clock: bool = False
-    pauses: Sequence[Pause] = ()
-    problem: str = ""
+from storage.tickets import Basis, DateValue, Timing, Verdict
 
 
 def by_target(watch: Stopwatch, target: Target, basis: Basis, now: datetime) -> Timing:
     timing = Timing(Verdict.PAUSED, basis, lead_days=target.lead_days, used=watch.used(now))
-    timing.pauses, timing.paused = watch.pauses, watch.paused_since is not None
+    timing.pauses, timing.paused = tuple(watch.pauses), watch.paused_since is not None
     if target.lead_days is None:
         timing.is_timed, timing.allowed = True, target.span
         due_at = watch.reaches(target.span)
@@ -65,7 +23,7 @@ def by_target(watch: Stopwatch, target: Target, basis: Basis, now: datetime) -> 
     return timing
 
 
-def by_own_due(watch: Stopwatch, due: OwnDue, now: datetime) -> Timing:
+def by_own_due(watch: Stopwatch, due: DateValue, now: datetime) -> Timing:
     """A date or a time stands as it is given. No pause moves it."""
     if due.is_sla:
         return _by_jira_sla(watch, due, now)
@@ -80,7 +38,7 @@ def by_own_due(watch: Stopwatch, due: OwnDue, now: datetime) -> Timing:
     return timing
 
 
-def _by_jira_sla(watch: Stopwatch, sla: OwnDue, now: datetime) -> Timing:
+def _by_jira_sla(watch: Stopwatch, sla: DateValue, now: datetime) -> Timing:
     timing = Timing(Verdict.ON_TIME, Basis.JIRA_SLA, used=sla.elapsed, is_timed=True)
     if sla.completed:
         timing.basis = Basis.JIRA_SLA_MISSED if sla.breached else Basis.JIRA_SLA_MET

@@ -1,13 +1,27 @@
 """What the settings of every kind of source have."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from datetime import timedelta
+from typing import ClassVar
+from zoneinfo import ZoneInfo
 
 from pydantic import PrivateAttr
 
 from jobs.runtime.fields import Section
+from jobs.runtime.report import RunReport
+from jobs.sources.tickets import TicketSource
 
 
-class Source(Section):
+class Source(Section, ABC):
+    """The settings of a source, which also open it."""
+
+    search_setting: ClassVar[str] = "query"  # in which a job says what to read
+    search_for_past: ClassVar[str] = "SELECT …, resolved_at FROM …"  # an example
+    label: ClassVar[str] = "the source"  # as it is called in a sentence
+    has_changelog: ClassVar[bool] = False
+
     kind: str
     _name: str = PrivateAttr("")
     _retry_wait: timedelta = PrivateAttr(timedelta())
@@ -28,3 +42,11 @@ class Source(Section):
     @property
     def retry_wait(self) -> timedelta:
         return self._retry_wait
+
+    @abstractmethod
+    def open(self, report: RunReport) -> AbstractContextManager[TicketSource]:
+        """Sign in for as long as the `with` block lasts. What is amiss goes into the report."""
+
+    def doubts(self, team_zone: ZoneInfo) -> Iterable[str]:
+        """Say which of its settings are valid, but likely not what was meant."""
+        return ()

@@ -1,82 +1,77 @@
-"""A ticket as any source gives it, and what a reader may ask of a source."""
+"""What Duebell asks of a source of tickets. Each kind of source answers it in its own folder."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta
-from typing import TYPE_CHECKING
+from datetime import datetime, tzinfo
+from typing import NamedTuple, Protocol
 
-from storage.backlog import Assignee
+from jobs.sources.table import Table
+from storage.tickets import Ticket
 
-if TYPE_CHECKING:
-    from jobs.sources.jira.history import StatusLog
-
-UNASSIGNED = Assignee("", "Unassigned")
-
-
-@dataclass(frozen=True, slots=True)
-class OwnDue:
-    """A ticket's own due value: a date, a time, or a Jira Service Management SLA.
-
-    An SLA's `at` is its breach time. One that is paused has none, and Jira may leave it out of
-    any other. Its three durations are working time, by Jira's calendar.
-    """
-
-    day: date | None = None
-    at: datetime | None = None
-    paused: bool = False
-    completed: bool = False
-    breached: bool = False
-    goal: timedelta | None = None
-    elapsed: timedelta | None = None
-    remaining: timedelta | None = None  # negative once it is breached
-    is_sla: bool = False
+# A column of `TicketSource.rows` that holds the source's own ID, where a row's key can change.
+ID_COLUMN = "#id"
 
 
-@dataclass(frozen=True, slots=True)
-class StatusChange:
-    """A history is a list of these, oldest first, whose first item is the status at creation."""
-
+class StatusChange(NamedTuple):
     at: datetime
     status: str  # the status entered, under today's name
 
 
-@dataclass(frozen=True, slots=True)
-class Ticket:
-    key: str
-    summary: str
-    created_at: datetime
-    assignee: Assignee
-    status: str = ""
-    category: str = ""
-    store: str = ""
-    url: str = ""
-    id: str = ""  # Jira's issue id
-    priority: str = ""
-    priority_rank: int | None = None  # in Jira's own order, where 0 is the highest
-    details: Mapping[str, str] = field(default_factory=dict)  # by the names in `Wanted.details`
-    due: OwnDue | None = None
-    resolved_at: datetime | None = None
-    problem: str = ""  # why it cannot be judged
-    status_log: "StatusLog | None" = None  # what Jira's search told of its history
-    region: str = ""  # from a column of that name
-    is_assignee_known: bool = True  # False where it cannot be read, and so stands as unassigned
+class Changes(NamedTuple):
+    """One ticket's changes of status, oldest first."""
+
+    ticket: Ticket
+    changes: Sequence[StatusChange]
+    problem: str = ""  # why they cannot be trusted
 
 
 @dataclass(frozen=True)
 class Wanted:
     """Which tickets to read, and what to read of them beyond the usual."""
 
-    search: str  # JQL or SQL
+    where: str  # the job's place in the settings
+    search: str
+    zone: tzinfo  # of the team, whose days a source's dates are
     since: datetime | None = None  # only tickets created then or later
-    details: tuple[str, ...] = ()  # extra columns or fields, as the settings spell them
-    due: str | None = None  # the column or field that holds a ticket's own due value
-    priority_order: bool = False
     resolved: tuple[datetime, datetime] | None = None  # from the first, and before the second
-    history: bool = False  # histories will be asked for next, so a search may bring them along
+    # Further columns or fields as the settings spell them, each with the setting that names it.
+    details: Mapping[str, str] = field(default_factory=dict)
+    dates: Mapping[str, str] = field(default_factory=dict)
+    category: Sequence[str] = ("priority",)  # these two are for a source that has no such column
+    store: str | None = None
+    priority_order: bool = False
+    has_sla_table: bool = False
+    needs_category: bool = False  # without one, no ticket would have a due time
+    # Histories will be asked for. With `all_histories`, a search may as well bring them along.
+    history: bool = False
+    all_histories: bool = False
 
-    def of(self, tickets: list[Ticket]) -> list[Ticket]:
-        """A search may return more than those that were resolved in the span."""
-        if self.resolved is None:
-            return tickets
-        start, end = self.resolved
-        return [each for each in tickets if each.resolved_at and start <= each.resolved_at < end]
+
+class Histories(Protocol):
+    """Where the changes of tickets' statuses come from. Its methods raise a Failure."""
+
+    def changes(self, tickets: Sequence[Ticket]) -> Iterable[Changes]:
+        """Read the changes of each of these tickets."""
+
+    def statuses(self, since: datetime) -> set[str]:
+        """Name every status that is in use. `since` is for a query that asks for it."""
+
+
+class TicketSource(Protocol):
+    """An open source. Each method gives its whole answer, or raises a Failure."""
+
+    @property
+    def changelog(self) -> Histories | None:
+        """The source's own histories, if it keeps any."""
+
+    def tickets(self, wanted: Wanted) -> list[Ticket]:
+        """Read every ticket of the search. Some may be closed, or share a key."""
+
+    def look_up(self, ids: Sequence[str]) -> list[Ticket]:
+        """Fetch the status of the tickets with these IDs, whether or not a search finds them."""
+
+    def rows(self, where: str, search: str, names: Sequence[str]) -> Table:
+        """Read a search as rows with a `key`. `names` are the further columns that are needed."""
+
+    def verify(self, wanted: Wanted) -> Iterable[str]:
+        """Try what a read takes on trust, and say for `check` what was found to be right."""

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from hashlib import blake2b
 
+from jobs.runtime.values import fingerprint
 from storage import sizes
 from storage.sizes import Size
 from storage.state import JobState
@@ -21,7 +21,7 @@ class Trust:
 
     now: datetime
     wait: timedelta
-    rows: int = 0  # that it holds
+    rows: int = 0  # that it holds, or knows to be closed
     expected: int = 0  # by the last read that was believed
     shrunk_at: datetime | None = None  # set while the loss of most of them is not confirmed
 
@@ -44,15 +44,15 @@ def weigh(
 
     `no_loss` counts the earlier rows that are known to be closed or to have aged out.
     """
-    search, before = blake2b(search.encode(), digest_size=8).hexdigest(), sizes.get(state)
+    search, before = fingerprint(search), sizes.get(state)
     size = Size(search, rows)
-    if before and before.search == search and before.rows >= SIZEABLE:
+    if before and before.search in (search, "") and before.rows >= SIZEABLE:
         since = min(before.shrunk_at or now, now)
         if 2 * (rows + no_loss) < before.rows and not _has_lasted(since, now, LOSS_OF_MOST_WAITS):
             size = Size(search, before.rows, since)
     if size != before:
         sizes.save(state, size)
-    return Trust(now, wait, rows, size.rows, size.shrunk_at)
+    return Trust(now, wait, rows + no_loss, size.rows, size.shrunk_at)
 
 
 def confirming_read_at(

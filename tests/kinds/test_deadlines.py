@@ -233,8 +233,9 @@ def test_a_backlog_that_suddenly_reads_as_empty_is_believed_only_after_an_hour(d
     before = desk.run("12 13:00")
     desk.team.script("DELETE FROM desk")
 
-    desk.run("12 13:05", "failed")
-    assert "no ticket at all, after 61" in desk.last.detail
+    for when in ("12 13:05", "12 14:00"):
+        desk.run(when)
+        assert "shows 0 of the 61 rows that it had" in str(desk.last.warnings)
     assert desk.texts == before
     desk.run("12 14:05")
     assert "Resolved" in desk.texts[0]
@@ -250,7 +251,7 @@ def test_a_new_state_doubts_an_empty_backlog_too(desk):
         desk.team.wipe_state()
         desk.run(when)
         assert sum("Resolved" in text for text in desk.texts) == resolved
-        assert ("believed only after" in desk.team.cli("why", "T-1").stdout) == (not resolved)
+        assert ("has been gone since" in desk.team.cli("why", "T-1").stdout) == (not resolved)
 
 
 def test_old_stages_are_left_to_the_digest_for_good_and_downtime_loses_none(host):
@@ -441,6 +442,7 @@ def test_a_row_that_never_had_a_key_keeps_no_deadline_open(desk):
     desk.run("12 13:05")
     desk.team.script("DELETE FROM desk WHERE key = 'T-1'")
     desk.run("12 13:10")
+    desk.run("12 13:15")
     assert sorted(("T-1" in text, "Resolved" in text) for text in desk.texts) == [
         (False, False),
         (True, True),
@@ -468,7 +470,7 @@ def test_check_counts_tickets_that_came_back_towards_max_alerts(desk):
     for key in ("T-1", "T-2"):
         desk.add(key, "12 09:00", created_at=now - 5 * HOUR)
     desk.run(now - 2 * MINUTE)
-    desk.watch(max_alerts=1)
+    desk.watch(max_alerts=1, resolve_after="0s")
     assert "over max_alerts" not in desk.team.cli("check").stdout
 
     desk.team.script("UPDATE desk SET key = 'X' || key, category = 'Slow'")

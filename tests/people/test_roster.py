@@ -6,9 +6,9 @@ from jobs.people.roster import Match, Roster
 from jobs.runtime.errors import Failure
 from storage import members
 from storage.absences import Absence
-from storage.backlog import Assignee
 from storage.files import open_state
 from storage.members import Member
+from storage.tickets import Assignee
 from tests.team import ANN, BOB, CY, DAY, NOW
 
 MEMBERS = [

@@ -19,9 +19,9 @@ from jobs.kinds.overdue.settings import TableSettings
 from jobs.settings.load import load_settings
 from jobs.settings.root import AnyJob, Settings
 from jobs.settings.service import FailureEmail, Monitoring, SlackSettings
-from jobs.sla.timing import Verdict as TicketVerdict
 from jobs.sources.jira.settings import JiraSource
 from jobs.sources.sql.settings import SqlSource
+from storage.tickets import Verdict as TicketVerdict
 from tests.project.test_manifest import ROOT
 
 README = ROOT / "README.md"

@@ -211,10 +211,14 @@ def test_every_released_row_that_is_still_read_survives_the_migration(team):
         FROM sqlite_master m, pragma_table_info(m.name) c
         WHERE m.type = 'table' AND m.name NOT IN ('_sqlite_migrations', 'takes', 'absences')
         AND m.name || '.' || c.name NOT IN
-            ('alerts.answered', 'jobs.channel_setting', 'jobs.channel', 'jobs.looked_in')
+            ('alerts.answered', 'jobs.channel_setting', 'jobs.channel', 'jobs.looked_in',
+             'jobs.emptied_at')
         GROUP BY m.name"""
     tables = team.query_state(listed)
+    tables = [(table, "key, assignee, verdict" if table == "tickets" else c) for table, c in tables]
     before = {table: rows(table, columns) for table, columns in tables}
+    facts = "key, summary, url, created_on, status, category, store, region"
+    tickets = rows("tickets", f"{facts}, lead_days, due_on, days_late")
     takes, absences = rows("takes", "key, user, at"), rows("absences", "user, cover, until")
     assert all([takes, absences, *(before[table] for table in ("outbox", "alerts", "tickets"))])
 
@@ -223,6 +227,8 @@ def test_every_released_row_that_is_still_read_survives_the_migration(team):
     assert len(team.query_state("SELECT * FROM _sqlite_migrations")) > 1
     assert {table: rows(table, columns) for table, columns in tables} == before
     assert rows("alerts WHERE holder IS NOT NULL", "key, holder, since") == takes
+    paths = [*facts.split(", "), *(f"timings[0].{e}" for e in ("lead_days", "due_on", "days_late"))]
+    assert rows("tickets", ", ".join(f"json_extract(body, '$.{e}')" for e in paths)) == tickets
     assert rows("leaves", "user, cover, until") == absences
     assert team.query_state("PRAGMA integrity_check") == [("ok",)]
 

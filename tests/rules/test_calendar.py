@@ -12,10 +12,9 @@ from hypothesis import strategies as st
 from jobs.calendar.clock import WorkingTime
 from jobs.calendar.days import Calendar, days_between
 from jobs.calendar.schedule import times_after
-from jobs.calendar.settings import ALL_DAY, CalendarSettings, parse_hours
-from jobs.sla.rules import Rules, judge
-from jobs.sla.targets import Target
-from jobs.sources.tickets import UNASSIGNED, Ticket
+from jobs.calendar.settings import CalendarSettings, parse_hours
+from storage.tickets import UNASSIGNED, Ticket
+from tests.sla.judging import Judge
 from tests.team import DAY, HOUR, MINUTE, NOW
 
 # Country, subdivision, zone, and the working week from Monday.
@@ -49,10 +48,10 @@ def calendar(country=None, zone=UTC, **extras):
 def test_business_days_agree_with_numpy(place, one, other, lead):
     country, subdivision, zone, week = place
     created_at, now = sorted([one, other])
-    clock = WorkingTime(ALL_DAY, calendar(country, ZoneInfo(zone), subdivision=subdivision))
-    rules = Rules(clock, {}, Target(lead))
+    place = {"country": country, "subdivision": subdivision}
+    judge = Judge(zone=zone, calendar=place, default_lead_days=lead)
 
-    (judged,) = judge([Ticket("T", "", created_at, UNASSIGNED)], rules, now).tickets
+    judged = judge.one(Ticket("T", "", created_at, UNASSIGNED), now).timing
 
     created, today = (moment.astimezone(tz.gettz(zone)).date() for moment in (created_at, now))
     days_off = holidays.country_holidays(country, subdivision, years=range(2021, 2030))

@@ -1,17 +1,12 @@
+from dataclasses import replace
 from datetime import UTC, date, datetime
-from zoneinfo import ZoneInfo
 
 import pytest
 
-from jobs.calendar.clock import WorkingTime
-from jobs.calendar.days import Calendar
-from jobs.calendar.settings import ALL_DAY, CalendarSettings
-from jobs.kinds.overdue.groups import by_dimension
-from jobs.kinds.overdue.tables import Store
-from jobs.sla.rules import Changes, Rules, changes, judge, overdue_in
-from jobs.sla.targets import Target
-from jobs.sources.tickets import UNASSIGNED, Ticket
-from storage.backlog import Assignee, JudgedTicket, Totals
+from jobs.kinds.overdue.groups import SinceLastDigest, by_dimension, since_last_digest
+from storage.backlog import Totals
+from storage.tickets import UNASSIGNED, Assignee, Ticket, Timing
+from tests.sla.judging import Flat, Judge
 from tests.team import DAY, HOUR, NOW
 
 ANN = Assignee("ann", "Ann")
@@ -30,23 +25,29 @@ def ticket(key="T-1", days_old=0, category="Refund", **details):
 
 
 def backlog_of(*tickets, now=NOW, since=None, default=None):
-    calendar = Calendar(CalendarSettings(country="KR"), ZoneInfo("Asia/Seoul"))
-    stores = {"2": Store("Harbour", "South")}
-    clock = WorkingTime(ALL_DAY, calendar)
-    rules = Rules(clock, {"refund": Target(2), "a/b": Target(0)}, default, stores)
-    return judge(tickets, rules, now, since=since, unreadable=4)
+    table = "category,lead_days\nRefund,2\nA/B,0"
+    judge = Judge(table, calendar={"country": "KR"}, default_lead_days=default)
+    return judge.backlog(tickets, now, since, unreadable=4)
+
+
+def flat(backlog):
+    return list(map(Flat, backlog.tickets))
 
 
 def test_a_ticket_is_judged_and_joined():
     backlog = backlog_of(ticket(days_old=12, status="Open", store="2.0", url="https://t"))
-    assert backlog.tickets == [
-        JudgedTicket(
-            0, "T-1", "Summary", "https://t", date(2025, 2, 28), "ann", "Open", "Refund",
-            "Harbour", "South", "overdue", 2, date(2025, 3, 5), 5,
-            created_at=NOW - 12 * DAY, due_at=datetime(2025, 3, 5, 15, tzinfo=UTC),
-            allowed_seconds=62 * 3600, used_seconds=168 * 3600, basis="sla_row",
-        )
-    ]  # fmt: skip
+    (judged,) = backlog.tickets
+    assert (judged.store, judged.region, judged.created_on) == (
+        "Harbour",
+        "South",
+        date(2025, 2, 28),
+    )
+    assert judged.timings == (
+        Timing(
+            "overdue", "sla_row", datetime(2025, 3, 5, 15, tzinfo=UTC), date(2025, 3, 5),
+            lead_days=2, days_late=5, allowed=62 * HOUR, used=168 * HOUR, start=NOW - 12 * DAY,
+        ),
+    )  # fmt: skip
     assert backlog.assignees == [ANN]
 
 
@@ -63,7 +64,7 @@ def test_a_ticket_is_judged_and_joined():
     ],
 )
 def test_it_is_overdue_once_business_days_exceed_lead_days(days_old, now, verdict, due_day, late):
-    (judged,) = backlog_of(ticket(days_old=days_old), now=now).tickets
+    (judged,) = flat(backlog_of(ticket(days_old=days_old), now=now))
     assert (judged.verdict, judged.due_on, judged.days_late) == (
         verdict,
         date(2025, 3, due_day),
@@ -79,11 +80,11 @@ def test_the_creation_date_is_local():
 
 def test_lead_days_come_from_the_sla_and_then_the_default():
     tickets = ticket("T-1", category=" A / B"), ticket("T-2", 30, "Other", store="77")
-    known, unknown = backlog_of(*tickets).tickets
+    unknown, known = sorted(flat(backlog_of(*tickets)), key=lambda each: each.key == "T-1")
     assert (known.lead_days, known.due_on) == (0, TODAY)
     assert (unknown.verdict, unknown.due_on, unknown.days_late) == ("no_lead_time", None, 0)
     assert (unknown.store, unknown.region, unknown.created_on) == ("77", "", TODAY - 30 * DAY)
-    assert [each.lead_days for each in backlog_of(*tickets, default=Target(90)).tickets] == [0, 90]
+    assert [each.lead_days for each in flat(backlog_of(*tickets, default=90))] == [0, 90]
 
 
 def test_the_order_is_most_days_late_then_key():
@@ -93,8 +94,7 @@ def test_the_order_is_most_days_late_then_key():
         ticket("Z-1", 8),
         ticket("A-9", 7),
     )
-    ranked = [(each.rank, each.key) for each in backlog_of(*tickets).tickets]
-    assert ranked == [(0, "Z-1"), (1, "A-9"), (2, "A-10"), (3, "B-1")]
+    assert [each.key for each in backlog_of(*tickets).tickets] == ["Z-1", "A-9", "A-10", "B-1"]
 
 
 def test_totals_count_what_calendar_days_would_have():
@@ -109,7 +109,7 @@ def test_totals_count_what_calendar_days_would_have():
 
 def test_only_late_tickets_are_overdue():
     backlog = backlog_of(ticket("LATE", 9), ticket("NEW"), ticket("NO-SLA", 9, "Other"))
-    assert [each.key for each in overdue_in(backlog)] == ["LATE"]
+    assert [each.key for each in backlog.overdue] == ["LATE"]
 
 
 def test_changes_since_the_last_digest():
@@ -121,14 +121,18 @@ def test_changes_since_the_last_digest():
     }
     tickets = ticket("STAYS", 9), ticket("NEW", 9), ticket("EASED", 0)
     recent = backlog_of(*tickets, since=date(2025, 2, 20))
-    assert changes(before, recent, set()) == Changes({"NEW"}, eased=1, left=1)
-    assert changes(before, backlog_of(*tickets), set()) == Changes({"NEW"}, eased=1, left=2)
+    assert since_last_digest(before, recent) == SinceLastDigest({"NEW"}, eased=1, left=1)
+    assert since_last_digest(before, backlog_of(*tickets)) == SinceLastDigest(
+        {"NEW"}, eased=1, left=2
+    )
 
 
 def test_a_ticket_that_can_no_longer_be_judged_is_not_cleared():
     before = dict.fromkeys(["NO-SLA", "UNREADABLE", "CLOSED"], "2025-03-01")
-    change = changes(before, backlog_of(ticket("NO-SLA", 9, "Other")), {"UNREADABLE"})
-    assert change == Changes(set(), eased=0, left=1)
+    change = since_last_digest(
+        before, replace(backlog_of(ticket("NO-SLA", 9, "Other")), unreadable={"UNREADABLE"})
+    )
+    assert change == SinceLastDigest(set(), eased=0, left=1)
 
 
 def test_groups_ignore_case_and_ages_keep_their_order():

@@ -110,7 +110,7 @@ def test_no_ticket_vanishes(team):
     assert unassigned.startswith("Unassigned: *1 overdue ticket*")
     assert " · Harbour · " in unassigned
     assert " · 77 · " in unknown_store
-    assert "no row for store 77" in team.status("overdue")["warnings"][-1]
+    assert "no row for store 77" in str(team.status("overdue")["warnings"])
     assert team.status("overdue")["backlog"]["no_lead_time"] == 3
 
 
@@ -226,7 +226,7 @@ def test_a_backlog_that_is_suddenly_empty_is_believed_only_an_hour_later(team, s
     runs = [team.run("overdue", NOW + DAY + wait) for wait in (0 * HOUR, HOUR / 2)]
 
     assert [run.outcome for run in runs] == ["failed", "failed"]
-    assert "no ticket at all, after 50" in runs[0].detail
+    assert "shows 0 of the 50 tickets" in runs[0].detail
     assert (len(slack.messages()), team.status("overdue")["backlog"]["open"]) == (1, 50)
     assert team.run("overdue", NOW + DAY + HOUR).outcome == "ok"
     assert "*0 overdue* of 0" in team.texts()[-1]

@@ -4,8 +4,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from jobs.kinds.overdue.reading import read_backlog
+from jobs.kinds.overdue.backlog import read_backlog
 from jobs.runtime.report import RunReport
+from tests.sla.judging import Flat
 
 WAITING = "Waiting for customer"
 
@@ -66,7 +67,7 @@ class Desk:
         return read_backlog(settings.job("overdue"), at(now), self.report, **options)
 
     def read(self, now, **options):
-        return {ticket.key: ticket for ticket in self.backlog(now, **options).tickets}
+        return {ticket.key: Flat(ticket) for ticket in self.backlog(now, **options).tickets}
 
     def json(self, command, *arguments):
         result = self.team.cli(command, "overdue", "--format", "json", *arguments)

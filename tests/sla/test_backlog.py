@@ -4,15 +4,16 @@ from datetime import date
 
 import pytest
 
-from jobs.kinds.overdue.snapshot import store_backlog
+from jobs.kinds.overdue.backlog import read_backlog
 from jobs.runtime.errors import Failure, SettingsError
+from jobs.runtime.report import RunReport
 from jobs.runtime.times import wall_clock
-from jobs.sla.stages import TicketClocks
+from jobs.sla.stages import Clocks, StageTimes
 from storage import backlog as backlogs
-from storage import ticket_lists
-from storage.files import open_state
+from storage import tickets as stored
 from tests.doubles.jira import sla
 from tests.sla.conftest import WAITING, at
+from tests.sla.judging import Flat
 from tests.team import DAY, HOUR, MINUTE
 
 
@@ -40,8 +41,8 @@ def test_pauses_are_left_out_and_later_rows_are_ignored(desk):
     changes = ("10 10:00", WAITING), ("10 15:00", "on HOLD"), ("12 09:30", "Open")
     desk.add("A", "10 09:00", "P1", *changes)
     paused = desk.backlog("11 10:00")
-    assert standing(paused.tickets[0]) == ("paused", None, True)
-    assert (paused.tickets[0].left_seconds, paused.totals.paused) == (3 * 3600, 1)
+    assert standing(Flat(paused.tickets[0])) == ("paused", None, True)
+    assert (Flat(paused.tickets[0]).left_seconds, paused.totals.paused) == (3 * 3600, 1)
     assert standing(desk.read("12 10:00")["A"]) == ("due_soon", at("12 13:30"), False)
 
 
@@ -196,17 +197,15 @@ def test_the_order_is_by_lateness_or_first_by_priority(desk):
     assert list(desk.read("11 17:00")) == [f"T-{n}" for n in (2, 4, 3, 5, 6, 7, 8, 9)]
 
 
-def test_details_and_the_route_are_read_and_stored(desk):
+def test_details_and_the_route_are_read_and_stored(desk, state):
     desk.set(show=["Priority", "category"], route={"by": "region", "to": {"Busan": "C1"}})
     desk.add("A", "10 09:00", "P1", ("11 10:00", WAITING), priority="High", region="Busan")
-    backlog = desk.backlog("12 10:00")
+    backlog = desk.backlog("12 10:00", state=state.of("overdue"))
     (ticket,) = backlog.tickets
-    assert (ticket.details, ticket.route) == ({"Priority": "High", "category": "P1"}, "Busan")
-    assert desk.read("12 10:00", route_by="category")["A"].route == "P1"
-    with open_state(desk.team.state) as state:
-        backlogs.replace(state.of("overdue"), backlog)
-        assert backlogs.ticket(state.of("overdue"), "A") == ticket
-        assert backlogs.totals(state.of("overdue")) == backlog.totals
+    assert ticket.details == {"Priority": "High", "category": "P1", "region": "Busan"}
+    assert ticket.route == "Busan"
+    assert stored.named(state.of("overdue"), "a") == replace(ticket, rank="")
+    assert backlogs.totals(state.of("overdue")) == backlog.totals
 
 
 def test_tickets_that_are_left_out_are_named(desk):
@@ -222,7 +221,7 @@ def test_tickets_that_are_left_out_are_named(desk):
 
 def clocks(desk, now):
     settings = desk.team.settings()
-    return TicketClocks(settings.job("overdue").business_time(), at(now))
+    return StageTimes(Clocks(settings.job("overdue").business_time), at(now))
 
 
 def test_stages_fall_where_the_time_less_pauses_says(desk):
@@ -230,11 +229,14 @@ def test_stages_fall_where_the_time_less_pauses_says(desk):
     desk.add("PAUSED", "12 09:00", "P1", ("12 11:30", WAITING))
     desk.add("NONE", "12 09:00", "Other")
     tickets, stages = desk.read("12 15:00"), clocks(desk, "12 15:00")
-    assert stages.at_share(tickets["A"], 0.75) == at("12 16:00")
-    assert stages.at_left(tickets["A"], 30 * MINUTE) == at("12 16:30")
-    assert stages.at_left(tickets["A"], 9 * HOUR) == at("12 09:00")
-    assert [stages.at_share(tickets["PAUSED"], s) for s in (0.5, 0.75)] == [at("12 11:00"), None]
-    assert stages.at_share(tickets["NONE"], 0.5) is None
+    assert stages.at_share(tickets["A"].timing, 0.75) == at("12 16:00")
+    assert stages.at_left(tickets["A"].timing, 30 * MINUTE) == at("12 16:30")
+    assert stages.at_left(tickets["A"].timing, 9 * HOUR) == at("12 09:00")
+    assert [stages.at_share(tickets["PAUSED"].timing, s) for s in (0.5, 0.75)] == [
+        at("12 11:00"),
+        None,
+    ]
+    assert stages.at_share(tickets["NONE"].timing, 0.5) is None
 
 
 def test_jira_histories_are_skipped_only_where_they_cannot_change_the_verdict(jira_desk, jira):
@@ -275,22 +277,18 @@ def test_a_service_management_sla_has_its_own_pause_and_completion(jira_desk, ji
     running, stages = tickets["BTS-1"], clocks(jira_desk, "12 10:00")
     assert (running.left_seconds, running.due_on) == (1800, date(2025, 3, 12))
     assert running.details == {"priority": "Medium", "category": "P1"}
-    assert stages.at_share(running, 0.75) == at("12 09:30")
-    assert stages.at_share(tickets["BTS-3"], 0.75) is None
+    assert stages.at_share(running.timing, 0.75) == at("12 09:30")
+    assert stages.at_share(tickets["BTS-3"].timing, 0.75) is None
 
 
-def test_a_read_from_the_future_gives_way_and_a_newer_one_does_not(desk):
+def test_a_read_from_the_future_gives_way_and_a_newer_one_does_not(desk, state):
     desk.add("A", "10 09:00")
-    job, read = desk.team.settings().job("overdue"), desk.backlog("12 10:00")
-    future = wall_clock() + 400 * DAY
-    ahead = replace(
-        read, totals=replace(read.totals, read_at=future, day=future.date()), tickets=[]
-    )
-    with open_state(desk.team.state) as state:
-        for each in (ahead, read, desk.backlog("10 09:30")):
-            store_backlog(state.of(job.id), job, each)
-        assert backlogs.totals(state.of("overdue")) == read.totals
-        assert ticket_lists.count_by_assignee(state.of("overdue"), "overdue") == {"ann": 1}
+    job, state = desk.team.settings().job("overdue"), state.of("overdue")
+    read_backlog(job, wall_clock() + 400 * DAY, RunReport(), state)
+    read = desk.backlog("12 10:00", state=state)
+    desk.backlog("10 09:30", state=state)
+    assert backlogs.totals(state) == read.totals
+    assert backlogs.count_by_assignee(state, "overdue") == {"ann": 1}
 
 
 def test_a_read_warns_of_tickets_that_may_not_be_open(desk):
@@ -299,7 +297,7 @@ def test_a_read_warns_of_tickets_that_may_not_be_open(desk):
     desk.add("B", "12 09:00")
     desk.read("11 10:00")
     assert "includes 1 created after the run's time" in desk.warnings
-    assert "returns 1 ticket with a resolved_at" in desk.warnings
+    assert (desk.report.counts["closed"], desk.report.counts["open"]) == (1, 1)
 
 
 def test_each_warning_gives_the_remedy_that_fits_once(desk):

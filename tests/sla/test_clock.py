@@ -4,11 +4,12 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from jobs.calendar.clock import Pause, Stopwatch, WorkingTime
+from jobs.calendar.clock import Stopwatch, WorkingTime
 from jobs.calendar.days import Calendar
 from jobs.calendar.settings import WEEKDAYS, CalendarSettings, parse_hours
 from jobs.runtime.errors import SettingsError
 from jobs.runtime.times import parse_duration, parse_period, show_span
+from storage.tickets import Pause
 from tests.sla.conftest import at
 from tests.team import DAY, HOUR, MINUTE
 

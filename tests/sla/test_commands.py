@@ -29,6 +29,7 @@ def test_export_needs_no_token_and_changes_nothing(desk):
         "verdict": "overdue",
         "paused": False,
         "url": "",
+        "due_on": "2025-03-12",
     }
     assert (second["due_at"], second["paused"], second["assignee"]) == (None, True, "")
     assert desk.team.cli("export", "overdue", SLACK_BOT_TOKEN=None).exit_code == 0
@@ -130,8 +131,8 @@ def test_a_report_holds_only_what_its_viewer_may_see(desk):
     settings, notes = desk.team.settings(), RunReport()
     span = at("1 00:00"), at("31 00:00"), at("31 00:00")
 
-    def keep(route, assignee):
-        return route == "Busan" or assignee.name == "Bob"
+    def keep(ticket):
+        return ticket.route == "Busan" or ticket.assignee.name == "Bob"
 
     total = read_report(settings.job("overdue"), *span, notes, keep=keep).current.total
     assert (total.met, total.missed, total.not_judged) == (1, 1, 0)

@@ -3,36 +3,25 @@
 import json
 from dataclasses import replace
 from datetime import UTC, date, timedelta
-from zoneinfo import ZoneInfo
 
 import pytest
 
-from jobs.calendar.clock import Pause, WorkingTime
-from jobs.calendar.days import Calendar
-from jobs.calendar.settings import CalendarSettings
-from jobs.kinds.overdue.tables import Store
-from jobs.sla.rules import Listing, Rules, judge
 from jobs.sla.targets import Target
-from jobs.sla.timing import Timing
-from jobs.sources.tickets import UNASSIGNED, OwnDue, Ticket
+from storage.tickets import UNASSIGNED, DateValue, History, Pause, Ticket, Timing
 from tests.sla.conftest import at
-from tests.team import DAY, HOUR
+from tests.sla.judging import Judge
+from tests.team import HOUR
+from tests.sla.judging import Flat
 
-TARGETS = {
-    "hours": Target(span=4 * HOUR),
-    "days": Target(2),
-    "always": Target(span=DAY, round_the_clock=True),
-    "unreadable": None,
-}
+TABLE = "category,target,clock\nhours,4h,\ndays,2d,\nalways,1d,24x7\nunreadable,soon,"
 
 
-def rules(hours="09:00-17:00", default=None):
-    settings = CalendarSettings(hours=hours)
-    clock = WorkingTime(settings.hours, Calendar(settings, ZoneInfo("Asia/Seoul")))
-    return Rules(clock, TARGETS, default, {"2": Store("Harbour", "South")})
+def rules(hours="09:00-17:00", **job):
+    return Judge(TABLE, calendar={"hours": hours}, **job)
 
 
-def ticket(category="hours", created="10 09:00", key="T", **details):
+def ticket(category="hours", created="10 09:00", key="T", due=None, pauses=(), **details):
+    details = {"dates": {"due": due} if due else {}, "history": History(1, tuple(pauses))} | details
     return Ticket(key, "", at(created).astimezone(UTC), UNASSIGNED, category=category, **details)
 
 
@@ -41,7 +30,9 @@ def paused(start, end=None):
 
 
 def timing(now, category="hours", *pauses, hours="09:00-17:00", **details):
-    return rules(hours).timing(ticket(category, **details), pauses, at(now))
+    found = rules(hours).one(ticket(category, pauses=pauses, **details), at(now))
+    assert found.timing.start == found.created_at
+    return replace(found.timing, start=None)
 
 
 def march(day):
@@ -107,22 +98,22 @@ def test_what_is_due_at_midnight_is_due_on_the_day_that_ends():
 
 def test_an_own_date_or_time_stands_whatever_the_pauses():
     pause = paused("10 10:00")
-    assert timing("11 18:00", "days", pause, due=OwnDue(day=march(11))) == Timing(
+    assert timing("11 18:00", "days", pause, due=DateValue(day=march(11))) == Timing(
         "overdue", "own_date", at("11 17:00"), march(11), days_late=1,
         allowed=16 * HOUR, used=16 * HOUR,
     )  # fmt: skip
-    assert timing("11 12:00", "other", pause, due=OwnDue(at=at("11 10:00"))) == Timing(
+    assert timing("11 12:00", "other", pause, due=DateValue(at=at("11 10:00"))) == Timing(
         "overdue", "own_time", at("11 10:00"), march(11),
         allowed=9 * HOUR, used=11 * HOUR, is_timed=True,
     )  # fmt: skip
-    assert timing("11 12:00", due=OwnDue(day=march(11))).days_late == 0
-    assert timing("14 12:00", due=OwnDue(day=march(11))).days_late == 3
-    assert timing("10 12:00", hours="22:00-06:00", due=OwnDue(day=march(11))).due_on == march(11)
+    assert timing("11 12:00", due=DateValue(day=march(11))).days_late == 0
+    assert timing("14 12:00", due=DateValue(day=march(11))).days_late == 3
+    assert timing("10 12:00", hours="22:00-06:00", due=DateValue(day=march(11))).due_on == march(11)
 
 
 def by_jira(now="12 10:00", **cycle):
     cycle = {"goal": 4 * HOUR, "elapsed": HOUR, "remaining": 2 * HOUR} | cycle
-    return timing(now, due=OwnDue(is_sla=True, **cycle))
+    return timing(now, due=DateValue(is_sla=True, **cycle))
 
 
 def test_jiras_sla_gives_its_own_sums():
@@ -159,58 +150,61 @@ def test_an_sla_with_no_breach_time_stands_as_jira_says(cycle, verdict, late):
 
 
 def test_on_24x7_a_breached_sla_is_late_by_whole_spans_of_24_hours():
-    due = OwnDue(is_sla=True, paused=True, breached=True, remaining=-47 * HOUR)
+    due = DateValue(is_sla=True, paused=True, breached=True, remaining=-47 * HOUR)
     assert timing("14 10:00", "always", due=due).days_late == 1
 
 
 def test_what_cannot_be_judged_says_why():
-    now, usual = at("12 10:00"), rules(default=Target(1))
+    def standing_of(*arguments, **details):
+        found = rules(default_lead_days=1).one(ticket(*arguments, **details), at("12 10:00")).timing
+        return found.verdict, found.problem
+
+    cut = History(problem="Cut")
     assert by_jira(remaining=None) == Timing(
         "not_judged", problem="Jira gives no breach time for its SLA"
     )
-    assert usual.timing(ticket(problem="Why"), (), now) == Timing("not_judged", problem="Why")
-    assert usual.timing(ticket(), "Cut", now) == Timing("not_judged", problem="Cut")
-    assert usual.timing(ticket("unreadable"), "Cut", now) == Timing("no_lead_time")
-    assert usual.timing(ticket("other"), (), now).basis == "default"
+    assert standing_of(problem="Why") == ("not_judged", "Why")
+    assert standing_of(problem="Why", due=DateValue(day=march(11))) == ("overdue", "")
+    assert standing_of(due=DateValue(problem="Bad")) == ("not_judged", "Bad")
+    assert standing_of(history=cut) == ("not_judged", "Cut")
+    assert standing_of("unreadable", history=cut) == (
+        "no_lead_time",
+        "line 5 of the SLA table cannot be read",
+    )
+    assert rules(default_lead_days=1).one(ticket("other"), at("12 10:00")).timing.basis == "default"
 
 
-def test_only_a_ticket_that_is_judged_by_a_target_needs_its_history():
-    others = ticket("other"), ticket(problem="Why"), ticket(due=OwnDue(day=march(11)))
-    assert list(map(rules().can_pause, (ticket(), *others))) == [True, False, False, False]
+def test_a_ticket_with_a_due_value_of_its_own_needs_no_history():
+    tickets = ticket(), ticket(due=DateValue(day=march(11)))
+    assert list(map(rules().policy.can_pause, tickets)) == [True, False]
+    assert not rules(pause_on=[]).policy.can_pause(ticket())
 
 
 def test_the_values_that_a_ticket_shows_and_is_routed_by():
-    known, own = ticket(store="2"), ticket(store="7", details={"Region": "North", "Team": "A"})
-    names = ("Category", "Store", "Region", "Team")
-    assert [rules().value(known, name) for name in names] == ["hours", "Harbour", "South", ""]
-    assert [rules().value(own, name) for name in names] == ["hours", "7", "North", "A"]
+    judge = rules(show=["Category", "Store", "Region"])
+    tickets = ticket(store="2"), ticket(store="7", region="North"), ticket(store="2", region="West")
+    assert [list(judge.one(each, at("12 10:00")).details.values()) for each in tickets] == [
+        ["hours", "Harbour", "South"],
+        ["hours", "7", "North"],
+        ["hours", "Harbour", "West"],
+    ]
 
 
 def test_a_judged_ticket_keeps_what_explains_it():
-    pause = paused("10 10:00", "10 11:00"), paused("12 09:30")
-    backlog = judge(
-        [
-            ticket("always", priority="High", store="2"),
-            ticket(key="CUT"),
-            ticket(key="P"),
-            ticket("days", "12 09:00", "SKIPPED"),
-        ],
-        rules(),
-        at("12 10:00"),
-        pauses={"T": pause, "CUT": "Cut", "P": [paused("10 10:00")]},
-        history_skipped={"SKIPPED"},
-        listing=Listing(("store",), "region"),
-    )
-    found = {each.key: each for each in backlog.tickets}
-    first, totals = found["T"], backlog.totals
-    assert (first.paused, first.is_timed, first.round_the_clock) == (True, True, True)
-    assert (first.priority, first.details, first.route) == ("High", {"store": "Harbour"}, "South")
-    assert json.loads(first.pauses) == [
-        ["2025-03-10T10:00:00+09:00", "2025-03-10T11:00:00+09:00", "Waiting"],
-        ["2025-03-12T09:30:00+09:00", None, "Waiting"],
+    pauses = paused("10 10:00", "10 11:00"), paused("12 09:30")
+    tickets = [
+        ticket("always", priority="High", store="2", pauses=pauses),
+        ticket(key="CUT", history=History(problem="Cut")),
+        ticket(key="P", pauses=[paused("10 10:00")]),
     ]
-    assert (found["CUT"].problem, found["CUT"].basis) == ("Cut", "")
-    assert [key for key, each in found.items() if each.history_skipped] == ["SKIPPED"]
+    judge = rules(show=["store"], route={"by": "region", "to": {"South": "C2"}})
+    backlog = judge.backlog(tickets, at("12 10:00"))
+    found = {each.key: Flat(each) for each in backlog.tickets}
+    first, totals = found["T"], backlog.totals
+    assert (first.paused, first.is_timed, first.clock, first.pauses) == (True, True, "24x7", pauses)
+    assert (first.priority, first.details["store"], first.route) == ("High", "Harbour", "South")
+    assert (found["CUT"].problem, found["CUT"].basis, first.history_skipped) == ("Cut", None, False)
+    assert judge.policy.judge(ticket(history=None), at("10 10:00")).timing.history_skipped
     assert (totals.overdue, totals.paused, totals.not_judged, totals.unreadable) == (1, 1, 1, 0)
 
 
@@ -220,17 +214,17 @@ def test_a_judged_ticket_keeps_what_explains_it():
         (ticket(created="12 06:00"), False),
         (ticket(created="12 05:59"), True),
         (ticket("other", "12 05:59"), True),
-        (ticket(due=OwnDue(at=at("12 10:00"))), False),
-        (ticket(due=OwnDue(at=at("12 09:59"))), True),
+        (ticket(due=DateValue(at=at("12 10:00"))), False),
+        (ticket(due=DateValue(at=at("12 09:59"))), True),
     ],
 )
 def test_what_a_count_with_no_hours_would_have_said(one, is_late):
-    backlog = judge([one], rules(default=TARGETS["hours"]), at("12 10:00"))
+    backlog = rules(default_target="4h").backlog([one], at("12 10:00"))
     assert backlog.totals.by_calendar_days == is_late
 
 
 def order(tickets, **listing):
-    backlog = judge(tickets, rules(), at("12 16:00"), listing=Listing(**listing))
+    backlog = rules(**listing).backlog(tickets, at("12 16:00"))
     return "".join(each.key for each in backlog.tickets)
 
 
@@ -250,7 +244,7 @@ def test_the_latest_come_first_and_then_those_with_least_time_left():
 
 def test_an_overdue_ticket_comes_before_any_that_is_not():
     by_days = ticket("days", "7 09:00", "A")
-    no_sums = ticket(key="B", due=OwnDue(is_sla=True, breached=True))
+    no_sums = ticket(key="B", due=DateValue(is_sla=True, breached=True))
     assert order([ticket(created="12 15:00", key="C"), no_sums, by_days]) == "ABC"
 
 
@@ -261,4 +255,4 @@ def test_priorities_are_in_the_sources_order_then_the_usual_one_then_by_name():
         ticket(key=key, priority=name, priority_rank=ranks.get(name))
         for key, name in zip("ABCDEFGH", names, strict=True)
     ]
-    assert (order(tickets), order(tickets, by_priority=True)) == ("ABCDEFGH", "HGFEDCBA")
+    assert (order(tickets), order(tickets, sort="priority")) == ("ABCDEFGH", "HGFEDCBA")

@@ -2,15 +2,14 @@
 
 import os
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import UTC, timedelta
 from unittest.mock import patch
 
-from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.report import RunReport
-from jobs.sources.jira import tickets as from_jira
 from jobs.sources.jira.client import connect
 from jobs.sources.jira.rows import read_rows
 from jobs.sources.jira.settings import JiraSource
+from jobs.sources.jira.tickets import JiraTickets
 from jobs.sources.tickets import Wanted
 from tests.doubles.jira import Jira
 
@@ -20,25 +19,24 @@ JQL = "project = BTS"
 class Reading:
     def __init__(self, jira, client):
         self.jira, self.client, self.report = jira, client, RunReport()
+        self.source = JiraTickets(client, self.report)
 
-    def tickets(self, fields=None, **wanted):
+    def tickets(self, fields=None, due=None, details=(), history=False, **wanted):
         """In the order of their ids."""
-        job = OverdueJob(
-            kind="overdue",
-            channel="C1",
-            source="jira",
-            jql=JQL,
-            default_lead_days=1,
-            fields=fields or {"category": "customfield_10100"},
-        )
-        tickets = from_jira.read_tickets(self.client, job, Wanted(JQL, **wanted), self.report)
-        return sorted(tickets, key=lambda ticket: int(ticket.id))
+        fields = fields or {"category": "customfield_10100"}
+        category = fields.get("category", "priority")
+        wanted = Wanted(
+            "jobs.overdue", JQL, UTC, store=fields.get("store"),
+            category=[category] if isinstance(category, str) else category,
+            dates={due: "due"} if due else {}, details=dict.fromkeys(details, "show"),
+            history=history, all_histories=history, **wanted,
+        )  # fmt: skip
+        return sorted(self.source.tickets(wanted), key=lambda ticket: int(ticket.id))
 
     def histories(self, tickets=None):
-        """Pairs of a time and a status, by key."""
-        tickets = tickets or self.tickets(history=True)
-        found = from_jira.read_histories(self.client, tickets, self.report)
-        return {key: [(each.at, each.status) for each in found[key]] for key in found}
+        """Pairs of a time and a status, by key, for each ticket whose history is whole."""
+        found = self.source.changes(tickets or self.tickets(history=True))
+        return {each.ticket.key: list(each.changes) for each in found if not each.problem}
 
     def rows(self, *names, jql=JQL):
         rows = read_rows(self.client, "jobs.p1", jql, names, self.report)

@@ -1,6 +1,6 @@
 import pytest
 
-from jobs.kinds.overdue.tables import Store, read_stores, read_targets
+from jobs.kinds.overdue.tables import Store, policy_of, read_sla, read_stores
 from jobs.people.people_file import Person, read_people
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
@@ -11,8 +11,11 @@ CLEAN = {"refund": 3, "café, card": 10}
 def lead_days(team, content, report=None, **table):
     team.write("sla.csv", content)
     team.set("jobs.overdue", sla={"file": "sla.csv", **table})
-    settings = team.settings()
-    targets = read_targets(settings.job("overdue"), report or RunReport())
+    job = team.settings().job("overdue")
+    rows = policy_of(job, read_sla(job), report or RunReport()).table.rows
+    targets = {
+        row.conditions[0]: None if row.is_broken else row.targets["resolution"] for row in rows
+    }
     return {code: target and target.lead_days for code, target in targets.items()}
 
 

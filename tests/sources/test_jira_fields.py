@@ -3,7 +3,7 @@ from datetime import date, timedelta, timezone
 import pytest
 
 from jobs.runtime.errors import Failure, SettingsError
-from jobs.sources.tickets import OwnDue
+from storage.tickets import DateValue
 from tests.doubles.jira import sla
 from tests.doubles.jira_issues import AMOUNT, CATEGORY, DEADLINE, REQUEST_TYPE, SLA, STORE
 from tests.sources.jira_reading import reading
@@ -23,26 +23,26 @@ def read(request):
 def test_a_due_date_is_a_day_and_a_due_time_is_an_instant(read):
     for due in (date(2025, 3, 14), NOW.astimezone(SEOUL)):
         read.jira.add(NOW, due=due)
-    assert [t.due for t in read.tickets(due="due date")] == [OwnDue(day=date(2025, 3, 14)), None]
-    assert [t.due for t in read.tickets(due="Deadline")] == [None, OwnDue(at=NOW)]
+    assert [t.dates.get("due date") for t in read.tickets(due="due date")] == [DateValue(day=date(2025, 3, 14)), None]
+    assert [t.dates.get("Deadline") for t in read.tickets(due="Deadline")] == [None, DateValue(at=NOW)]
 
 
 def test_an_sla_keeps_its_own_pause_and_completion(read):
     missed = sla(NOW, elapsed=5 * HOUR, completed=True) | {"ongoingCycle": None}
     late = CYCLE | {"elapsed": 5 * HOUR, "remaining": -HOUR, "breached": True}
     cases = [
-        (sla(NOW), OwnDue(at=NOW, **CYCLE)),
-        (sla(), OwnDue(**CYCLE)),
-        (sla(NOW, paused=True), OwnDue(paused=True, **CYCLE)),
-        (missed, OwnDue(at=NOW, completed=True, **late)),
-        (missed | sla(NOW + DAY), OwnDue(at=NOW + DAY, **CYCLE)),
+        (sla(NOW), DateValue(at=NOW, **CYCLE)),
+        (sla(), DateValue(**CYCLE)),
+        (sla(NOW, paused=True), DateValue(paused=True, **CYCLE)),
+        (missed, DateValue(at=NOW, completed=True, **late)),
+        (missed | sla(NOW + DAY), DateValue(at=NOW + DAY, **CYCLE)),
         ({"id": "1", "name": "Time to resolution", "completedCycles": []}, None),
         ({"id": "1", "name": "Time to resolution"}, None),
     ]
     for value, _ in cases:
         read.jira.add(NOW, due=value)
     tickets = read.tickets(due="Time to resolution")
-    assert [(each.due, each.problem) for each in tickets] == [(due, "") for _, due in cases]
+    assert [(each.dates.get("Time to resolution"), each.problem) for each in tickets] == [(due, "") for _, due in cases]
 
 
 def test_an_unreadable_due_value_is_a_problem_of_its_ticket_alone(read):
@@ -51,10 +51,9 @@ def test_an_unreadable_due_value_is_a_problem_of_its_ticket_alone(read):
     for value in [*bad, sla(NOW)]:
         read.jira.add(NOW, fields={SLA: value})
     *unreadable, good = read.tickets(due="Time to resolution")
-    assert {(t.due, t.problem[:30]) for t in unreadable} == {
-        (None, 'the field "Time to resolution"')
-    }
-    assert (good.due.at, good.problem) == (NOW, "")
+    problems = {t.dates["Time to resolution"].problem[:30] for t in unreadable}
+    assert problems == {'the field "Time to resolution"'}
+    assert [(due.at, due.problem) for due in good.dates.values()] == [(NOW, "")]
     assert '"Time to resolution" cannot be read on 10 tickets (BTS-1,' in read.report.warnings[0]
 
 
@@ -66,7 +65,7 @@ def test_an_unreadable_category_is_reported_and_never_empty_in_silence(read, val
     read.jira.add(NOW, fields={REQUEST_TYPE: value})
     read.jira.add(NOW, fields={REQUEST_TYPE: value}, due=NOW)
     without, with_due = read.tickets({"category": ["Request Type", "priority"]}, due=DEADLINE)
-    assert (without.category, with_due.problem) == ("", "")
+    assert (without.category, with_due.dates[DEADLINE].at) == ("", NOW)
     for text in (without.problem, *read.report.warnings):
         assert '"Request Type"' in text
         assert cause in text
@@ -104,6 +103,7 @@ def test_a_row_has_the_usual_columns_and_typed_fields_under_the_names_given(read
     read.jira.add(NOW, "Bo", priority=None, fields={AMOUNT: 0.5, CATEGORY: ERROR})
     first, second = read.rows("key", "amount", "Deadline", CATEGORY, "labels")
     assert first == {
+        "#id": "10001",
         "key": "BTS-1",
         "summary": "Ticket 1",
         "status": "Open",

@@ -1,6 +1,5 @@
 import pytest
 
-from jobs.sources.jira.tickets import status_names
 from tests.doubles.jira import issue, move
 from tests.sources.jira_reading import reading
 from tests.team import DAY, HOUR, MINUTE, NOW
@@ -39,7 +38,7 @@ def test_a_renamed_status_has_todays_name_throughout(read):
     read.jira.add(START, changes=CHANGES[:2])
     read.jira.rename_status(WAITING, "고객 대기")
     assert [status for _, status in read.histories()["BTS-1"]] == ["Open", "고객 대기", WORKING]
-    assert {"고객 대기", WAITING} & status_names(read.client) == {"고객 대기"}
+    assert {"고객 대기", WAITING} & read.source.statuses(NOW) == {"고객 대기"}
 
 
 def test_a_long_history_is_whole_and_other_fields_are_ignored(read):

@@ -8,7 +8,7 @@ from jobs.alerts.keys import subject_hash
 from jobs.kinds.conditions import ConditionsJob, read_set
 from jobs.runtime.waiting import computed_once
 from jobs.tickets.trust import weigh
-from storage.backlog import UNKNOWN_ASSIGNEE
+from storage.tickets import UNKNOWN_ASSIGNEE
 
 GONE = "the condition no longer holds"
 

@@ -2,24 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise, takewhile
 
-from bot.kinds.deadlines.reading import Context, read_tickets, stages_at
-from bot.kinds.deadlines.runs import DeadlinesRuns
+from bot.kinds.deadlines.runs import DeadlinesRuns, stages_at
 from bot.kinds.finding import Finding, passed, warned
 from bot.kinds.people_check import PeopleCheck
 from bot.kinds.whole_set import SetRuns
 from jobs.calendar import schedule
 from jobs.kinds.deadlines.rules import Standing
 from jobs.kinds.deadlines.settings import DeadlinesJob
-from jobs.kinds.overdue.tables import read_targets
+from jobs.kinds.overdue.backlog import Backlog, read_backlog
 from jobs.runtime.report import RunReport
 from jobs.runtime.times import show_span
 from jobs.runtime.wording import counted
 from jobs.settings.context import JobContext
-from storage.backlog import Backlog
 
 WEEK = timedelta(days=7)
 
@@ -28,18 +25,22 @@ def findings(
     context: JobContext[DeadlinesJob], people: PeopleCheck, in_channel: set[str] | None
 ) -> Iterator[Finding]:
     kind = DeadlinesRuns(context)
-    backlog = read_tickets(replace(context, report=RunReport()))
+    backlog = read_backlog(context.job.overdue_job(), context.now, RunReport())
     yield from _next_run(kind, backlog)
-    yield from _warnings(context, _targets(context, backlog))
+    yield from _warnings(context, _targets(backlog))
     yield from people.assignees(kind.job, backlog.assignees, in_channel)
 
 
 def _next_run(kind: SetRuns[DeadlinesJob], backlog: Backlog) -> Iterator[Finding]:
     context, job, where = kind.context, kind.job, kind.context.where
-    deadlines = list(map(stages_at(context, context.now).deadline, backlog.tickets))
+    deadlines = [
+        e
+        for e in stages_at(context, context.now).deadlines(backlog.tickets)
+        if not e.timing.is_idle
+    ]
     tally = Counter(each.standing for each in deadlines)
     yield passed(
-        f"{where}: of {counted(len(deadlines), 'open ticket')} in {job.backlog}, "
+        f"{where}: of {counted(len(backlog.tickets), 'open ticket')} in {job.backlog}, "
         f"{tally[Standing.ALERTING]:,} at a stage that alerts, and "
         f"{tally[Standing.TOO_OLD]:,} left to the digest"
     )
@@ -49,19 +50,20 @@ def _next_run(kind: SetRuns[DeadlinesJob], backlog: Backlog) -> Iterator[Finding
             f"`duebell export {job.backlog}` lists every ticket's verdict"
         )
     alerting = (each for each in deadlines if each.standing is Standing.ALERTING)
-    yield from kind.check_raising(each.ticket.key for each in alerting)
+    yield from kind.limit_findings(
+        len({each.about for each in alerting} - {each.about for each in kind.followed()})
+    )
 
 
-def _targets(context: Context, backlog: Backlog) -> list[timedelta]:
-    """Those of the settings, and those that only the tickets show, such as Jira's own."""
-    overdue = context.job.overdue_job()
-    targets = [overdue.default, *read_targets(overdue, RunReport()).values()]
-    spans = {each.span for each in targets if each}
-    spans |= {timedelta(seconds=each.allowed_seconds or 0) for each in backlog.tickets}
-    return sorted(filter(None, spans))
+def _targets(backlog: Backlog) -> list[timedelta]:
+    """The spans of the settings, and those that only the tickets show, such as Jira's own."""
+    targets = [timer.default_target for timer in backlog.policy.timers.values()]
+    targets += [each for row in backlog.policy.table.rows for each in row.targets.values()]
+    allowed = {each.allowed for ticket in backlog.tickets for each in ticket.timings}
+    return sorted(filter(None, allowed | {each.span for each in targets if each}))
 
 
-def _warnings(context: Context, targets: list[timedelta]) -> Iterator[Finding]:
+def _warnings(context: JobContext[DeadlinesJob], targets: list[timedelta]) -> Iterator[Finding]:
     job, where, gap = context.job, f"{context.where}.warn", _longest_gap(context)
     for threshold in job.warn:
         shortest = targets[0] if targets else threshold.left
@@ -80,12 +82,12 @@ def _warnings(context: Context, targets: list[timedelta]) -> Iterator[Finding]:
             )
 
 
-def _longest_gap(context: Context) -> timedelta | None:
+def _longest_gap(context: JobContext[DeadlinesJob]) -> timedelta | None:
     """The most time that a ticket can use between two runs. None where something else runs it."""
-    settings, job, now = context.settings, context.job, context.now
+    _settings, job, now = context.settings, context.job, context.now
     if job.schedule == schedule.OFF:
         return None
     clock = job.overdue_job().business_time()
     runs = takewhile(lambda at: at < now + WEEK, job.timetable().runs_after(now))
-    usual = schedule.usual_gap(job.schedule, now, settings.timezone)
+    usual = schedule.usual_gap(job.schedule, now, job.zone)
     return max([usual, *(clock.between(*pair) for pair in pairwise(runs))])

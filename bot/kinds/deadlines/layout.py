@@ -1,10 +1,11 @@
 """A deadline's alert, the ping of a later stage, and why it is resolved.
 
-A message is not edited as minutes pass, so a span in it says when it was measured.
+A message is not edited as minutes pass, so a span in it says when it was measured. `title` names
+the timer, and is empty in a job that has only its own SLA.
 """
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, tzinfo
 
 from bot.alerts.layout import OWNER_FIELD
 from bot.slack import blocks
@@ -14,81 +15,84 @@ from jobs.alerts import keys
 from jobs.kinds.deadlines.rules import Deadline, Standing
 from jobs.runtime.times import show_rough_span, show_time
 from jobs.runtime.wording import counted
-from jobs.sla.timing import Basis
-from storage.backlog import JudgedTicket
+from jobs.sla.targets import ROUND_THE_CLOCK
+from storage.tickets import Basis, Verdict
 
-DUE_SOON, PAST_DUE = "Due soon", "Past due"
 LEFT_THE_BACKLOG = "the ticket has left the backlog"
+CYCLE_OVER = "its timer has ended"
 LONGEST_SUMMARY = 200
 
 
-def header(deadline: Deadline) -> str:
-    return PAST_DUE if deadline.is_breached else DUE_SOON
+def header(deadline: Deadline, title: str) -> str:
+    state = "past due" if deadline.is_breached else "due soon"
+    return f"{inline(title, 40)} {state}" if title else state.capitalize()
 
 
-def alert(deadline: Deadline, now: datetime, zone: tzinfo) -> Message:
+def alert(deadline: Deadline, title: str, now: datetime, zone: tzinfo) -> Message:
     ticket, summary = deadline.ticket, inline(deadline.ticket.summary, LONGEST_SUMMARY)
-    title = f"*{header(deadline)}: {link(ticket.url, ticket.key)}* {summary}".rstrip()
+    heading = f"*{header(deadline, title)}: {link(ticket.url, ticket.key)}* {summary}".rstrip()
     fields = list(_fields(deadline, now, zone))
     margin = _margin(deadline)
     how = f", {margin} {'late' if deadline.is_breached else 'left'}" if margin else ""
     return Message(
-        f"{header(deadline)}: {inline(ticket.key)}{how}. {summary}".rstrip(),
-        [blocks.section(title), *([blocks.fields(*fields)] if fields else [])],
+        f"{header(deadline, title)}: {inline(ticket.key)}{how}. {summary}".rstrip(),
+        [blocks.section(heading), *([blocks.fields(*fields)] if fields else [])],
     )
 
 
-def content_hash(deadline: Deadline, zone: tzinfo) -> str:
-    """Of all that `alert` shows, but for the time that passes."""
-    ticket = deadline.ticket
-    due = show_time(ticket.due_at, zone) if ticket.due_at else ""
-    facts = (deadline.stage, due, ticket.summary, ticket.url, ticket.paused, not ticket.assignee)
-    return keys.content_hash(*map(str, facts))
+def content_hash(deadline: Deadline, title: str, zone: tzinfo) -> str:
+    """Hash all that `alert` shows, but for the time that passes."""
+    ticket, timing = deadline.ticket, deadline.timing
+    due = show_time(timing.due_at, zone) if timing.due_at else ""
+    facts = (deadline.stage, due, ticket.summary, ticket.url, timing.paused, not ticket.assignee.id)
+    return keys.content_hash(*map(str, facts), *filter(None, [title]))
 
 
-def stage_line(deadline: Deadline, zone: tzinfo) -> str:
-    ticket, margin = deadline.ticket, _margin(deadline)
+def stage_line(deadline: Deadline, title: str, zone: tzinfo) -> str:
+    ticket, due_at, margin = deadline.ticket, deadline.timing.due_at, _margin(deadline)
     name = link(ticket.url, ticket.key)
+    name = f"{inline(title, 40)} of {name}" if title else name
     if deadline.is_breached:
-        due = f" It was due {when(ticket.due_at, zone)}." if ticket.due_at else ""
+        due = f" It was due {when(due_at, zone)}." if due_at else ""
         return f"{name} is {f'{margin} late' if margin else 'past due'}.{due}"
-    due = f" It is due {when(ticket.due_at, zone)}." if ticket.due_at else ""
+    due = f" It is due {when(due_at, zone)}." if due_at else ""
     return f"{name} {f'has {margin} left' if margin else 'is due soon'}.{due}"
 
 
-def why_over(deadline: Deadline, zone: tzinfo) -> str:
-    """Empty unless the ticket, which is still in the backlog, needs its alert no more."""
-    ticket = deadline.ticket
+def why_over(deadline: Deadline, title: str, zone: tzinfo) -> str:
+    """Say why a ticket that is still open needs its alert no more. Empty if it does."""
+    timing = deadline.timing
     if deadline.standing is Standing.COMPLETED:
-        return (
-            f"its SLA was completed {'in time' if ticket.basis == Basis.JIRA_SLA_MET else 'late'}"
-        )
-    if deadline.standing is Standing.CLEAR and ticket.due_at:
-        return f"its due time is now {when(ticket.due_at, zone)}"
+        what = f"its {inline(title, 40)} timer stopped" if timing.stop else "its SLA was completed"
+        if timing.basis == Basis.JIRA_SLA_MET or timing.verdict is Verdict.MET:
+            return f"{what} in time"
+        is_late = timing.basis == Basis.JIRA_SLA_MISSED or timing.verdict is Verdict.MISSED
+        return f"{what} late" if is_late else what
+    if deadline.standing is Standing.CLEAR and timing.due_at:
+        return f"its due time is now {when(timing.due_at, zone)}"
     return ""
 
 
+def closed_as(status: str) -> str:
+    return f"closed as {inline(status, 40)}" if status else "the ticket is closed"
+
+
 def _fields(deadline: Deadline, now: datetime, zone: tzinfo) -> Iterator[tuple[str, str]]:
-    ticket = deadline.ticket
+    timing = deadline.timing
     if margin := _margin(deadline):
-        as_of = "" if ticket.paused else f", as of {when(now, zone)}"
-        yield "Late By" if deadline.is_breached else _label_of_time_left(ticket), margin + as_of
-    if ticket.due_at:
-        yield "Due", when(ticket.due_at, zone)
-    if not ticket.assignee:  # an owner is named in the line above
+        left = "Time Left" if timing.clock == ROUND_THE_CLOCK else "Working Time Left"
+        as_of = "" if timing.paused else f", as of {when(now, zone)}"
+        yield "Late By" if deadline.is_breached else left, margin + as_of
+    if timing.due_at:
+        yield "Due", when(timing.due_at, zone)
+    if not deadline.ticket.assignee.id:  # an owner is named in the line above
         yield OWNER_FIELD, "nobody"
-
-
-def _label_of_time_left(ticket: JudgedTicket) -> str:
-    return "Time Left" if ticket.round_the_clock else "Working Time Left"
 
 
 def _margin(deadline: Deadline) -> str:
     """The time that it has left, or is late by. Empty where there is none to tell."""
-    ticket = deadline.ticket
-    if deadline.is_breached and ticket.days_late and not ticket.is_timed:
-        return counted(ticket.days_late, "business day")
-    seconds = ticket.late_seconds if deadline.is_breached else ticket.left_seconds
-    if seconds is None or (deadline.is_breached and not seconds):
-        return ""
-    return show_rough_span(timedelta(seconds=seconds))
+    timing = deadline.timing
+    if deadline.is_breached and timing.days_late and not timing.is_timed:
+        return counted(timing.days_late, "business day")
+    span = (timing.late or None) if deadline.is_breached else timing.left
+    return "" if span is None else show_rough_span(span)

@@ -1,122 +1,181 @@
-"""A deadlines job: an alert for each ticket that nears or passes its due time."""
+"""A deadlines job: an alert for each timer of a ticket that nears or passes its due time."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime
 
 from bot.alerts.subjects import Owner, Subject
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.deadlines import layout
-from bot.kinds.deadlines.reading import note_first_run, read_tickets, stages_at
 from bot.kinds.whole_set import SetRuns, WholeSet
 from jobs.alerts import life
 from jobs.alerts.keys import subject_hash
-from jobs.kinds.deadlines.rules import Deadline, Stages, Standing
+from jobs.kinds.deadlines.rules import Deadline, Stages, Standing, abouts_of
 from jobs.kinds.deadlines.settings import DeadlinesJob
-from jobs.kinds.overdue.snapshot import BELIEVED_AFTER, doubt_sudden_emptiness
+from jobs.kinds.overdue.backlog import read_backlog
 from jobs.runtime.waiting import computed_once
-from jobs.tickets.trust import Trust
-from storage import backlog as backlogs
-from storage import outbox
+from jobs.settings.context import JobContext
+from jobs.sla.stages import Clocks, StageTimes
+from jobs.tickets.trust import confirming_read_at
+from storage import backlog, job_records, outbox
 from storage.alerts import Alert
-from storage.backlog import Backlog
+from storage.tickets import UNKNOWN_ASSIGNEE
+from jobs.tickets.trust import LOSS_OF_MOST_WAITS, Trust
+
+
+def stages_at(context: JobContext[DeadlinesJob], read_at: datetime) -> Stages:
+    """The job's stages for tickets that were read then."""
+    job = context.job
+    first = context.record().ignore_before or read_at - job.lookback
+    # A new state does not find an alert that is older than this, and would send it again.
+    oldest = read_at - context.settings.retention_of(job)
+    times = StageTimes(Clocks(job.overdue_job().business_time), read_at)
+    return Stages(job.warn, times, max(first, oldest))
 
 
 class DeadlinesRuns(SetRuns[DeadlinesJob]):
     noun = "deadline alert"
 
     def prepare(self) -> None:
-        note_first_run(self.context)
+        # Where Slack then shows an earlier alert, the time in its marker takes this one's place.
+        if self.context.record().ignore_before is None:
+            job_records.ignore_before(self.state, self.now - self.job.lookback)
 
     def read(self) -> None:
-        self._backlog: Backlog = read_tickets(self.context)
-        doubt_sudden_emptiness(self.state, self.job, self._backlog)
+        self._overdue, self._last_read = self.job.overdue_job(), self.context.record().read_at
+        self._backlog = read_backlog(
+            self._overdue, self.now, self.report, self.state.of(self._overdue.id),
+            wait=self.job.resolve_after,
+        )  # fmt: skip
 
     def plan(self, reconciler: Reconciler) -> None:
         # A breach is a reply to its warning, which may be older than a new state has searched.
-        alerting = [e for e in self._deadlines.values() if e.standing is Standing.ALERTING]
-        if alerting:
+        if alerting := [each for each in self._deadlines if each.standing is Standing.ALERTING]:
             reconciler.search_back_to(min(map(self._stages.first_stage_at, alerting)))
         super().plan(reconciler)
 
+    def confirming_reads(self, last_run: datetime) -> list[datetime | None]:
+        """The losses of tickets' values are on record with the tickets, and not with the alerts."""
+        tickets = self.state.of(self.job.overdue_job().id)
+        totals = backlog.totals(tickets)
+        since = totals.lacking_since if totals else None
+        return [
+            confirming_read_at(tickets, since, self.job.resolve_after),
+            *super().confirming_reads(last_run),
+        ]
+
     def whole_set(self) -> WholeSet:
-        deadlines, followed = self._deadlines, {each.about: each for each in self.followed()}
+        followed = {each.about: each for each in self.followed()}
+        # After a wipe, only its alert knows which key a ticket that has moved had before.
+        known = self.abouts_by_id(each.id for each in self._deadlines)
+        deadlines = {known.get(each.id) or each.about: each for each in self._deadlines}
         raising = [about for about, e in deadlines.items() if e.standing is Standing.ALERTING]
-        wanted = [*raising, *(about for about in followed if about and about in deadlines)]
-        subjects = {about: self._subject(deadlines[about], followed.get(about)) for about in wanted}
-        created = {about: deadlines[about].ticket.created_at or self.now for about in raising}
-        whole = WholeSet(
-            subjects, raising, self._why_gone, Trust(self.now, timedelta()),
-            opens=self._stages.ignore_before,
-            created={about: at.replace(microsecond=0) for about, at in created.items()},
-        )  # fmt: skip
+        subjects = {
+            about: self._subject(about, deadlines[about], followed.get(about))
+            for about in (*raising, *followed.keys() & deadlines.keys())
+        }
+        subjects |= self._ended([e for e in followed.values() if e.about not in deadlines])
         too_old = {about for about, e in deadlines.items() if e.standing is Standing.TOO_OLD}
         self.report.counts.update(["left_to_digest"] * len(too_old - followed.keys()))
-        if self._is_doubtfully_empty(len(followed)):
-            self.report.warn(
-                f"{self.context.where}: the source shows no ticket at all, so no alert is resolved "
-                "yet. Check the source; if it is still empty in an hour, that is believed"
-            )
-            return replace(whole, trust=Trust(self.now, BELIEVED_AFTER))
-        backlogs.replace(self.state, self._backlog)  # for `why`, and for that doubt
-        return whole
+        return WholeSet(
+            subjects, raising, self._why_gone, self._trust(len(followed)),
+            opens=self._stages.ignore_before,
+            created={e: deadlines[e].ticket.created_at.replace(microsecond=0) for e in raising},
+        )  # fmt: skip
+
+    def _trust(self, open_alerts: int) -> Trust:
+        """A new state knows no earlier size, but several alerts show that there were tickets."""
+        read = self._backlog
+        if read.is_compared or read.tickets or read.closed or open_alerts < 2:
+            return read.trust
+        self.report.warn(
+            f"{self.context.where}: the source shows no ticket at all, so no alert is resolved "
+            "yet. Check the source; if it is still empty in an hour, that is believed"
+        )
+        return replace(read.trust, wait=max(read.trust.wait, LOSS_OF_MOST_WAITS))
 
     @computed_once
     def _stages(self) -> Stages:
         return stages_at(self.context, self.now)
 
     @computed_once
-    def _deadlines(self) -> dict[str, Deadline]:
-        """By `Subject.about`, which is all that an alert found in Slack knows its ticket by."""
-        return {subject_hash(e.key): self._stages.deadline(e) for e in self._backlog.tickets}
+    def _deadlines(self) -> list[Deadline]:
+        return list(self._stages.deadlines(self._backlog.tickets))
 
     @computed_once
     def _owners(self) -> dict[str, Owner]:
         assignees = (each for each in self._backlog.assignees if each.id)
         return {"": Owner()} | {e.id: Owner(e.id, self.roster.assignee(e)) for e in assignees}
 
-    def _subject(self, deadline: Deadline, alert: Alert | None) -> Subject:
-        ticket, zone = deadline.ticket, self.settings.timezone
+    def _subject(self, about: str, deadline: Deadline, alert: Alert | None) -> Subject:
+        ticket, zone, title = (
+            deadline.ticket,
+            self.job.zone,
+            self._overdue.timer_title(deadline.timing.timer),
+        )
         # An assignee that cannot be read is no handover.
-        keeps_owner = alert is not None and ticket.key in self._backlog.unknown_assignee
-        owner = None if keeps_owner else self._owners[ticket.assignee]
-        known = Subject(ticket.key, owner, url=ticket.url, route=ticket.route)
+        keeps_owner = alert is not None and ticket.assignee == UNKNOWN_ASSIGNEE
+        known = Subject(
+            ticket.key, None if keeps_owner else self._owners[ticket.assignee.id], url=ticket.url,
+            route=self.job.route_of(ticket), id=deadline.id, about=about,
+            is_settled=self._backlog.is_compared,
+        )  # fmt: skip
         if deadline.standing is Standing.UNKNOWN:
             return replace(known, paused=bool(alert and alert.paused))
-        if over := layout.why_over(deadline, zone):
+        if over := layout.why_over(deadline, title, zone):
             return replace(known, over=over)
+        progress = self._stages.progress(deadline, alert, self._last_read)
+        is_news = progress.is_news and alert is not None and not deadline.timing.paused
         return replace(
             known,
-            header=layout.header(deadline),
-            content=lambda: layout.alert(deadline, self.now, zone),
-            content_hash="" if keeps_owner else layout.content_hash(deadline, zone),
-            stage=max(deadline.stage, alert.stage if alert else 0),
-            stage_is_news=alert is not None and deadline.stage > alert.stage,
-            stage_line=layout.stage_line(deadline, zone),
-            paused=ticket.paused,
-            over=life.REPLACED if self._needs_a_post(deadline, alert) else "",
+            header=layout.header(deadline, title),
+            content=lambda: layout.alert(deadline, title, self.now, zone),
+            content_hash="" if keeps_owner else layout.content_hash(deadline, title, zone),
+            stage=progress.stage,
+            warning=progress.warning,
+            stage_is_news=is_news,
+            stage_line=layout.stage_line(deadline, title, zone),
+            paused=deadline.timing.paused,
+            over=life.REPLACED if is_news and alert and not self._has_message(alert) else "",
         )
 
-    def _needs_a_post(self, deadline: Deadline, alert: Alert | None) -> bool:
-        """An alert that was marked as sent has no thread in which a later stage could ping."""
-        if alert is None or deadline.stage <= alert.stage or deadline.ticket.paused:
-            return False
+    def _has_message(self, alert: Alert) -> bool:
+        """Whether it has a thread for a later stage to ping in. One marked as sent has none."""
         post = outbox.get(self.state, alert.key)
-        return post is None or not post.has_message
+        return post is not None and post.has_message
+
+    def _ended(self, alerts: list[Alert]) -> dict[str, Subject]:
+        """The subjects of those alerts whose ticket is closed, or whose timer's cycle is over."""
+        if not alerts:
+            return {}
+        closed, timers = self._backlog.closed, self._overdue.timers
+        key_of = {about: key for key in closed for about in abouts_of(key, timers)}
+        # Where a timer's start cannot be read, it is not known which cycle is running.
+        running = {t.key for t in self._backlog.tickets if all(e.start for e in t.timings)}
+        ended = {}
+        for alert in alerts:
+            key = key_of.get(alert.about, alert.subject)
+            if key in closed or key in running:
+                over = layout.closed_as(closed[key]) if key in closed else layout.CYCLE_OVER
+                ended[alert.about] = Subject(
+                    alert.subject or key,
+                    None,
+                    url=alert.url,
+                    route=None,
+                    over=over,
+                    about=alert.about,
+                )
+        return ended
 
     @computed_once
     def _unjudged(self) -> set[str]:
-        return set(map(subject_hash, self._backlog.unreadable | self._backlog.aged_out))
+        """The keys, and their hashes, of tickets that the source shows without a due time."""
+        keys = {*self._backlog.unreadable, *self._backlog.aged_out}
+        keys |= {t.key for t in self._backlog.tickets if not all(e.start for e in t.timings)}
+        return keys | set(map(subject_hash, keys))
 
     def _why_gone(self, alert: Alert) -> str | None:
         since = self._backlog.totals.since
-        has_aged_out = since and self.settings.local_date(alert.led_at) < since
-        if has_aged_out or alert.about in self._unjudged or alert.about in self._deadlines:
+        has_aged_out = since and self._overdue.local_date(alert.led_at) < since
+        if has_aged_out or not self._unjudged.isdisjoint((alert.about, alert.subject)):
             return None
         return layout.LEFT_THE_BACKLOG
-
-    def _is_doubtfully_empty(self, open_alerts: int) -> bool:
-        """A new state does not know how large the backlog was, and may be gone by the next run,
-        so the alerts' own messages record since when their tickets have been missing.
-        """
-        is_new = backlogs.totals(self.state) is None
-        return is_new and open_alerts > 1 and not self._backlog.tickets

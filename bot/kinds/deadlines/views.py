@@ -1,36 +1,85 @@
-"""What a deadlines job shows."""
+"""What a deadlines job shows, and why a ticket did or did not warn."""
 
-from collections.abc import Sequence
-from datetime import timedelta
+from collections.abc import Iterator, Sequence
 
 from bot.kinds.alert_views import SetViews
-from bot.kinds.deadlines import explain
-from bot.kinds.deadlines.runs import DeadlinesRuns
+from bot.kinds.deadlines.runs import DeadlinesRuns, stages_at
+from bot.kinds.overdue.sum_layout import the_sum
 from bot.kinds.overdue.views import warn_of_doubts
 from bot.kinds.views import Explanation
+from bot.slack.text import inline, link, when
+from jobs.alerts.keys import identity_hash
+from jobs.kinds.deadlines.rules import Deadline, Stages, Standing, abouts_of
 from jobs.kinds.deadlines.settings import DeadlinesJob
 from jobs.runtime.times import show_duration
 from jobs.runtime.wording import counted
-from storage import backlog as backlogs
+from jobs.settings.context import load_roster_without_fail
+from storage import alerts, backlog
 from storage.runs import Outcome, Run
+
+_NO_ALERT = {
+    Standing.UNKNOWN: "It cannot be judged, so it raises no alert.",
+    Standing.COMPLETED: "Its SLA is completed, so it raises no alert.",
+    Standing.PAUSED: "It raises no alert while it is paused.",
+    Standing.CLEAR: "It has reached no stage, so it has no alert.",
+    Standing.TOO_OLD: (
+        "It reached that stage before the job began to look, so it is left to the digest."
+    ),
+    Standing.ALERTING: "Its alert has not been raised yet. `duebell status` says what holds it up.",
+}
 
 
 class DeadlinesViews(SetViews[DeadlinesJob]):
     runs = DeadlinesRuns
 
-    def why_still_open(self, gone_for: timedelta) -> str:
-        if backlogs.totals(self.state) is None:
-            return "The source shows no ticket at all, which is believed only after an hour."
-        return super().why_still_open(gone_for)
+    def abouts_of(self, subject: str) -> list[str]:
+        return [*super().abouts_of(subject), *abouts_of(subject, self.job.overdue_job().timers)]
 
     def explain(self, subject: str) -> Sequence[Explanation]:
-        if ticket := backlogs.ticket(self.state, subject):
-            subject = ticket.key  # alerts are found only by the exact spelling
-        of_alerts = super().explain(subject)
-        return explain.ticket_named(self.context, subject, of_alerts) or of_alerts
+        job, overdue = self.job, self.job.overdue_job()
+        if (found := backlog.look_up(self.state.of(overdue.id), subject)) is None:
+            return super().explain(subject)
+        ticket, totals = found
+        stages = stages_at(self.context, totals.read_at)
+        lines = [
+            f"*Deadline of {link(ticket.url, ticket.key)}* in {job.name}, as of "
+            f"{when(totals.read_at, job.zone)}"
+        ]
+        for deadline in stages.deadlines([ticket]):
+            title = overdue.timer_title(deadline.timing.timer)
+            if not deadline.timing.is_idle:
+                lines += [*[f"*{inline(title)}*"] * bool(title), *self._stages(stages, deadline)]
+        roster = load_roster_without_fail(self.context.settings, self.state, self.now)
+        route = job.route_of(ticket)
+        handle, channel = (
+            roster.assignee(ticket.assignee).handle,
+            job.channel_for(route) if route or not ticket.lacking else None,
+        )
+        return [
+            Explanation(lines, handle, channel, shared=the_sum(overdue, ticket, totals.read_at))
+        ]
+
+    def _stages(self, stages: Stages, deadline: Deadline) -> Iterator[str]:
+        timing, zone = deadline.timing, self.job.zone
+        for at, threshold in () if timing.stop else stages.warnings(timing):
+            point = f"{inline(threshold.text)} {'left' if threshold.share is None else 'used'}"
+            passed = ", passed" if at <= stages.times.read_at else ""
+            yield f"Warning at {point}: {when(at, zone)}{passed}."
+        if timing.due_at and not timing.stop:
+            passed = ", passed" if deadline.is_breached else ""
+            yield f"Breach: {when(timing.due_at, zone)}{passed}."
+        moved = alerts.identified(self.state, [identity_hash(deadline.id)]) if deadline.id else []
+        raised = alerts.about(self.state, {deadline.about, *(each.about for each in moved)})
+        yield from self.stories(raised) or [_NO_ALERT[deadline.standing]]
 
     def never_seen(self) -> str:
-        return explain.never_seen(self.context)
+        job = self.job
+        if (totals := backlog.totals(self.state.of(job.overdue_job().id))) is None:
+            return f"{job.name} has not read its backlog yet."
+        return (
+            f"{job.name} read the backlog of {job.backlog} at {when(totals.read_at, job.zone)}, "
+            "and has no alert on it."
+        )
 
     def dry_run_notes(self, run: Run) -> list[str]:
         if run.outcome == Outcome.OK:

@@ -14,8 +14,7 @@ from bot.slack.splitting import into_messages
 from bot.slack.text import inline, when
 from jobs.kinds.overdue.groups import Group
 from jobs.runtime.wording import counted
-from storage.backlog import Totals
-from storage.ticket_lists import DayCount
+from storage.backlog import DayCount, Totals
 
 PRIVATE_GROUPS = 80
 CHART_TITLE = 50

@@ -19,11 +19,11 @@ from jobs.kinds.overdue.groups import DIMENSIONS, Group, by_dimension, by_person
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.values import fold
 from jobs.settings.context import JobContext, load_roster
-from jobs.sla.rules import Verdict
-from storage import backlog, outbox, ticket_lists
-from storage.backlog import JudgedTicket
+from storage import backlog, outbox
+from storage import tickets as stored
+from storage.backlog import DayCount
 from storage.outbox import Delivery, Entry
-from storage.ticket_lists import DayCount
+from storage.tickets import Ticket, Verdict
 
 ASSIGNEE = "assignee"
 TREND_DAYS = 20
@@ -44,16 +44,16 @@ def breakdown_of(
     with state.snapshot():
         if (totals := backlog.totals(state)) is None:
             raise no_backlog_yet()
-        tickets = ticket_lists.with_verdict(state, Verdict.OVERDUE)
+        tickets = stored.with_verdict(state, Verdict.OVERDUE)
         assignees = backlog.assignees(state)
-        today = ticket_lists.daily_counts(state, totals.day, sight.channels)
+        today = backlog.daily_counts(state, totals.day, sight.channels)
     is_in_sight = cache(lambda route: sight.takes_in(job, route))
     overdue, tickets = len(tickets), [each for each in tickets if is_in_sight(each.route)]
     hidden = overdue - len(tickets) if sight.counts_all(job) and not person else 0
     roster, label = load_roster(context.settings, state, context.now, context.report), sight.label
     if person:
         theirs = {e.id for e in assignees if person.is_known_as(roster.assignee(e).handle)}
-        tickets, today = [each for each in tickets if each.assignee in theirs], []
+        tickets, today = [each for each in tickets if each.assignee.id in theirs], []
         label = f" for {inline(roster.member(person.id).name)}{label}"
     if dimension == ASSIGNEE:
         groups = [Group(e.match.name, e.tickets) for e in by_person(tickets, assignees, roster)]
@@ -67,7 +67,7 @@ def breakdown_of(
     return Breakdown(dimension, groups, totals, open_tickets, label, hidden)
 
 
-def _require_values(job: OverdueJob, dimension: str, tickets: Sequence[JudgedTicket]) -> None:
+def _require_values(job: OverdueJob, dimension: str, tickets: Sequence[Ticket]) -> None:
     needs_stores = dimension in ("store", "region") and job.stores is None
     if (tickets or needs_stores) and not any(value_of(each, dimension) for each in tickets):
         why = f" {job.name} has no `stores` table." if needs_stores else ""
@@ -87,7 +87,9 @@ def recent_counts(
     first_day = min(
         list(filter(calendar.is_business_day, recent))[-TREND_DAYS:], default=latest.day
     )
-    return ticket_lists.daily_counts(context.state, first_day, channels)[-TREND_DAYS:]
+    days = backlog.daily_counts(context.state, first_day, channels)
+    # A deadlines job reads on days off too.
+    return [each for each in days if calendar.is_business_day(each.day)][-TREND_DAYS:] or days[-1:]
 
 
 def trend_of(context: JobContext[OverdueJob], sight: Sight, *, private: bool) -> Message:
@@ -106,7 +108,7 @@ def queue_breakdown(
     day, open_tickets = breakdown.totals.day, breakdown.open or 0
     about = f"{breakdown.dimension}{breakdown.label}{breakdown.hidden or ''}"
     key = breakdown_key(context.id, channel, about, day, open_tickets, content)
-    summary = layout.summary(breakdown, context.settings.timezone)
+    summary = layout.summary(breakdown, context.job.zone)
     return _queue(context, channel, key, [summary, *thread])
 
 

@@ -43,9 +43,10 @@ from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import Failure, SettingsError, describe
 from jobs.runtime.times import day_named, duration_parts, parse_duration
 from jobs.settings.root import Settings
-from jobs.sla.rules import Verdict
-from storage import backlog, ticket_lists
+from storage import backlog
+from storage import tickets as stored
 from storage.outbox import Entry
+from storage.tickets import Verdict
 
 AT_ONCE = 1000  # overdue tickets. A breakdown of more is acknowledged first
 LONGEST_REPORT = timedelta(days=366)
@@ -113,11 +114,11 @@ def show_page(request: Request, page: Page) -> Message:
     sight = sight_of_person(request, job, user)
     with state.snapshot():
         held = holdings_of(request, job, user, sight)
-        total = ticket_lists.count(state, page.verdict, held.selection)
+        total = backlog.count(state, page.verdict, held.selection)
         # The backlog may have shrunk since the button was drawn.
         page = replace(page, number=max(min(page.number, (total - 1) // PAGE_SIZE), 0))
         start = page.number * PAGE_SIZE
-        tickets = ticket_lists.page(state, page.verdict, held.selection, start, PAGE_SIZE)
+        tickets = stored.page(state, page.verdict, held.selection, start, PAGE_SIZE)
     title = list_title(page.verdict, total, held.whose)
     return ticket_page(title, page_lines(tickets, held.lines), page, total, held.footer)
 

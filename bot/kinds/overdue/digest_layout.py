@@ -1,7 +1,7 @@
 """The morning digest."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from bot.kinds.overdue.ticket_layout import Lines
@@ -9,12 +9,13 @@ from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.splitting import into_messages
 from bot.slack.text import addressed, inline, mentions
-from jobs.kinds.overdue.groups import Workload
+from jobs.kinds.overdue.groups import SinceLastDigest, Workload
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.times import show_day
 from jobs.runtime.wording import counted, tallied
-from jobs.sla.rules import Changes
-from storage.backlog import JudgedTicket, Totals
+from jobs.tickets.trust import Trust
+from storage.backlog import Totals
+from storage.tickets import Ticket
 
 FIRST_TICKETS = 10
 
@@ -22,7 +23,7 @@ FIRST_TICKETS = 10
 @dataclass(frozen=True)
 class Part:
     message: Message
-    tickets: Sequence[JudgedTicket] = ()
+    tickets: Sequence[Ticket] = ()
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,11 @@ class Figures:
 
     totals: Totals
     whole: Totals | None  # only the job's own channel is told of the others
-    change: Changes | None
+    change: SinceLastDigest | None
     snoozed: int
     has_lead_days: bool  # without a target in days, calendar days are no comparison
+    trust: Trust
+    unrouted: int  # overdue tickets that wait for their route to be known
 
 
 def summary(job: OverdueJob, figures: Figures) -> Message:
@@ -48,6 +51,12 @@ def summary(job: OverdueJob, figures: Figures) -> Message:
 
 def _sentences(job: OverdueJob, figures: Figures) -> Iterator[str]:
     totals, whole, change = figures.totals, figures.whole, figures.change
+    if (trust := figures.trust).shrunk_at:
+        yield (
+            f"*Tickets may be missing*: the source shows {trust.rows:,} of the "
+            f"{trust.expected:,} that it had at the last read."
+        )
+        change = change and replace(change, left=0)
     if figures.has_lead_days:
         yield f"Calendar days would have counted {totals.by_calendar_days:,}."
     if change and (totals.overdue or change.eased or change.left):
@@ -67,6 +76,9 @@ def _sentences(job: OverdueJob, figures: Figures) -> Iterator[str]:
     if totals.unreadable:
         where = "" if whole else " that may belong here"
         yield f"Not judged: {counted(totals.unreadable, 'unreadable ticket')}{where}."
+    if figures.unrouted:
+        tickets = counted(figures.unrouted, "new overdue ticket")
+        yield f"Not listed until the source confirms the route: {tickets}."
     if whole and whole.open > totals.open:
         overdue, others = whole.overdue - totals.overdue, whole.open - totals.open
         yield f"Routed to other channels: {overdue:,} overdue of {others:,}."
@@ -78,17 +90,18 @@ def goes_to_unassigned(job: OverdueJob, workload: Workload) -> bool:
     return bool(job.unassigned) and (not workload.assignee or workload.match.away)
 
 
-def in_order(tickets: Iterable[JudgedTicket], lines: Lines) -> list[JudgedTicket]:
+def in_order(tickets: Iterable[Ticket], lines: Lines) -> list[Ticket]:
     """Those that are not snoozed: the newly overdue, those back from a snooze, and the rest."""
     return sorted(
         (ticket for ticket in tickets if not lines.is_snoozed(ticket)),
-        key=lambda ticket: (ticket.key not in lines.new, ticket.key not in lines.snoozes),
+        key=lambda ticket: (
+            ticket.first_key not in lines.new,
+            ticket.first_key not in lines.snoozes,
+        ),
     )
 
 
-def opening(
-    job: OverdueJob, workload: Workload, listed: Sequence[JudgedTicket], lines: Lines
-) -> Part:
+def opening(job: OverdueJob, workload: Workload, listed: Sequence[Ticket], lines: Lines) -> Part:
     """The one message that pings an assignee. `listed` leaves out what is snoozed."""
     who = addressed(workload.match)
     if goes_to_unassigned(job, workload):
@@ -96,7 +109,7 @@ def opening(
         whose = f"for {name}, who is away" if workload.assignee else name.lower()
         who = f"{mentions(job.unassigned)} ({whose})"
     counts = tallied(
-        (sum(ticket.key in lines.new for ticket in listed), "new"),
+        (sum(ticket.first_key in lines.new for ticket in listed), "new"),
         (len(workload.tickets) - len(listed), "snoozed"),
     )
     title = ", ".join([f"{who}: *{counted(len(workload.tickets), 'overdue ticket')}*", *counts])
@@ -107,7 +120,7 @@ def opening(
     return Part(message, listed[: len(shown)])
 
 
-def continuations(name: str, tickets: Sequence[JudgedTicket], lines: Lines) -> list[Part]:
+def continuations(name: str, tickets: Sequence[Ticket], lines: Lines) -> list[Part]:
     remaining = iter(tickets)
     return [
         Part(blocks.note(f"{inline(name)}, continued", *shown), list(islice(remaining, len(shown))))
@@ -117,7 +130,10 @@ def continuations(name: str, tickets: Sequence[JudgedTicket], lines: Lines) -> l
 
 def escalation(lead: Sequence[str], days_late: int, workloads: Sequence[Workload]) -> list[Message]:
     counts = [
-        (sum(ticket.days_late > days_late for ticket in workload.tickets), workload.match.name)
+        (
+            sum(ticket.timing.days_late > days_late for ticket in workload.tickets),
+            workload.match.name,
+        )
         for workload in workloads
     ]
     counts = sorted((each for each in counts if each[0]), key=lambda each: (-each[0], each[1]))

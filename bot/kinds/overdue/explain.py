@@ -8,41 +8,39 @@ from jobs.alerts.keys import ticket_hash
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.people.roster import Match
 from jobs.settings.context import JobContext, load_roster
-from jobs.sla.rules import Verdict
-from jobs.sla.stages import TicketClocks
 from storage import backlog, digests, outbox
-from storage.backlog import JudgedTicket, Totals
+from storage.backlog import Totals
+from storage.tickets import UNKNOWN_ROUTE, Ticket, Verdict
 
 
 def ticket_named(context: JobContext[OverdueJob], key: str) -> list[Explanation]:
     settings, state, job = context.settings, context.state, context.job
     if (found := backlog.look_up(state, key)) is None:
         return []
-    ticket, assignee, totals = found
+    ticket, totals = found
     roster = load_roster(settings, state, context.now, context.report)
-    match = roster.assignee(assignee)
+    match = roster.assignee(ticket.assignee)
     lines = _lines(context, ticket, totals, match)
-    return [Explanation(lines, match.handle, job.channel_for(ticket.route))]
+    channel = None if ticket.route == UNKNOWN_ROUTE else job.channel_for(ticket.route)
+    return [Explanation(lines, match.handle, channel, the_sum(job, ticket, totals.read_at))]
 
 
 def _lines(
-    context: JobContext[OverdueJob], judged: JudgedTicket, totals: Totals, assignee: Match
+    context: JobContext[OverdueJob], judged: Ticket, totals: Totals, assignee: Match
 ) -> list[str]:
-    job, zone = context.job, context.settings.timezone
-    watch = TicketClocks(job.business_time(), totals.read_at).stopwatch(judged)
+    job, zone = context.job, context.job.zone
     digest_day = digests.last_day(context.state) or totals.day
-    post = outbox.covering(context.state, ticket_hash(digest_day, judged.key))
+    post = outbox.covering(context.state, ticket_hash(digest_day, judged.first_key))
     lines = [
         f"*Ticket {link(judged.url, judged.key)}* in {job.name}, as of "
         f"{when(totals.read_at, zone)}: {inline(judged.summary, 120)}",
-        *the_sum(job, judged, watch, totals.read_at),
         f"Assignee: {inline(assignee.name)}."
         + (f" Not pinged: {inline(assignee.reason, 90)}." if assignee.reason else "")
         + (f" Away, and covered by {mention(assignee.cover)}." if assignee.cover else ""),
     ]
     if post:
         lines.append(f"In the last digest: {whereabouts(context, post)}")
-    if snoozed := snooze_sentence(context, judged.key):
+    if snoozed := snooze_sentence(context, judged.first_key):
         lines.append(snoozed)
     elif judged.verdict == Verdict.OVERDUE and not post:
         lines.append("It is in no digest yet. The next one will list it.")
@@ -50,7 +48,7 @@ def _lines(
 
 
 def never_seen(context: JobContext[OverdueJob]) -> str:
-    job, zone = context.job, context.settings.timezone
+    job, zone = context.job, context.job.zone
     totals = backlog.totals(context.state)
     if totals is None:
         return f"{job.name} has not read its backlog yet."

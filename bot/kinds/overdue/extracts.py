@@ -11,35 +11,37 @@ from bot.slack.blocks import Message
 from bot.slack.errors import Refusal
 from bot.slack.manifest import EXPORT_SCOPES
 from bot.slack.text import inline, when
+from jobs.kinds.overdue.backlog import read_backlog
 from jobs.kinds.overdue.export import csv_bytes
-from jobs.kinds.overdue.reading import read_backlog
 from jobs.kinds.overdue.report import Results, Score, read_report
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import Transient
 from jobs.runtime.report import RunReport
 from jobs.runtime.times import show_span
 from jobs.runtime.wording import counted
+from storage.tickets import RESOLUTION
 
 ROWS = 20
 
 
 def send_export(viewer: Viewer, job: OverdueJob) -> Message:
     """Raises Declined where Slack takes no file, and a Failure where the source cannot be read."""
-    settings, slack = viewer.settings, viewer.slack
+    _settings, slack = viewer.settings, viewer.slack
     keep, label = with_own_work(viewer, job)
     if (scopes := slack.bot().scopes) and (missing := sorted({*EXPORT_SCOPES} - scopes)):
         raise Declined(
             f"I cannot send files, since the Slack app lacks {' and '.join(missing)}. Ask an admin "
             f"to update the app's manifest and reinstall it, or to run `duebell export {job.name}`."
         )
-    backlog = read_backlog(job, viewer.now, RunReport(), exact=True)
-    assignees = {each.id: each for each in backlog.assignees}
-    tickets = [each for each in backlog.tickets if keep(each.route, assignees[each.assignee])]
+    backlog = read_backlog(
+        job, viewer.now, RunReport(), viewer.state.of(job.id), exact=True, wait=timedelta()
+    )
+    tickets = [each for each in backlog.tickets if keep(each.route, each.assignee)]
     about = f"{counted(len(tickets), 'open ticket')}{label}"
-    comment = f"{job.name}: {about}, as of {when(viewer.now, settings.timezone)}."
+    comment = f"{job.name}: {about}, as of {when(viewer.now, job.zone)}."
     if unreadable := backlog.totals.unreadable:
         comment += f" Left out: {counted(unreadable, 'unreadable ticket')}."
-    content = csv_bytes(tickets, backlog.assignees, settings.timezone)
+    content = csv_bytes(job, tickets)
     try:
         channel = slack.open_direct(viewer.user.id)
         slack.upload(channel, f"{job.name}-{backlog.totals.day}.csv", content, comment)
@@ -55,21 +57,24 @@ def send_export(viewer: Viewer, job: OverdueJob) -> Message:
 def report_on(viewer: Viewer, job: OverdueJob, span: timedelta) -> Message:
     """Raises a Failure where the source cannot be read."""
     keep, label = with_own_work(viewer, job)
-    settings, now, notes = viewer.settings, viewer.now, RunReport()
-    results = read_report(job, now - span, now, now, notes, keep=keep).current
+    _settings, now, notes = viewer.settings, viewer.now, RunReport()
+    results = read_report(
+        job, now - span, now, now, notes, keep=lambda each: keep(each.route, each.assignee)
+    ).current
     resolved = counted(results.total.resolved, "ticket")
-    title = f"*{job.name}*: {resolved}{label}, resolved since {when(now - span, settings.timezone)}"
-    lines = [title, *(_tables(results) if results.by_week else ())]
+    title = f"*{job.name}*: {resolved}{label}, resolved since {when(now - span, job.zone)}"
+    lines = [title, *(_tables(job, results) if results.total.resolved else ())]
     if unreadable := notes.counts["unreadable"]:
         lines.append(f"Left out: {counted(unreadable, 'unreadable row')}.")
     return blocks.note(*lines)
 
 
-def _tables(results: Results) -> Iterator[str]:
-    yield _row("All", results.total)
-    latest_first = dict(reversed(results.by_week.items()))
+def _tables(job: OverdueJob, results: Results) -> Iterator[str]:
+    yield _row(job.timer_title(RESOLUTION) or "All", results.total)
+    yield from (_row(job.timer_title(name), each.total) for name, each in results.timers.items())
+    latest_first = dict(reversed(results.groups["week"].items()))
     for name, scores in (results.groups | {"week": latest_first}).items():
-        yield f"*By {name}*"
+        yield f"*{job.timer_title(RESOLUTION)} by {name}*" if job.timers else f"*By {name}*"
         yield from (_row(label, score) for label, score in islice(scores.items(), ROWS))
         if len(scores) > ROWS:
             yield f"and {len(scores) - ROWS:,} more, which `duebell report` shows"

@@ -10,10 +10,9 @@ from bot.slack.text import inline, mention
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.values import fold
 from jobs.runtime.wording import counted, some_of
-from jobs.sla.rules import Verdict
-from storage import backlog, ticket_lists
-from storage.backlog import Assignee
-from storage.ticket_lists import Selection
+from storage import backlog
+from storage import tickets as stored
+from storage.tickets import Assignee, Selection, Verdict
 
 _NOT_LISTED = {
     Verdict.PAUSED: "Paused, and not late: {}.",
@@ -57,7 +56,7 @@ def holdings_of(viewer: Viewer, job: OverdueJob, user: User, sight: Sight) -> Ho
     covered = {a: match.name for a, match in matches.items() if match.handle in viewer.covered}
     covered = covered if is_own else {}
     whose = "you" if is_own else mention(user.id)
-    notes = [age_of(totals, viewer.now, viewer.settings.timezone)]
+    notes = [age_of(totals, viewer.now, job.zone)]
     if covered:
         names = some_of(sorted({inline(name, 40) for name in covered.values()}), 3)
         whose = f"{'you and ' if accounts else ''}{names}, whom you cover"
@@ -66,12 +65,12 @@ def holdings_of(viewer: Viewer, job: OverdueJob, user: User, sight: Sight) -> Ho
         whose = f"the name {_name_on_file(viewer, job, user, whose, assignees, notes[0])}"
         notes.insert(
             0,
-            f"No open ticket has that name. If {_source(job)} spells it otherwise, ask a Duebell "
-            "admin to correct the people file.",
+            f"No open ticket has that name. If {job.tickets_source.label} spells it otherwise, ask "
+            "a Duebell admin to correct the people file.",
         )
     selection = Selection([*accounts, *covered])
     if sight.channels is not None:
-        routes = ticket_lists.routes_of(state, accounts)
+        routes = backlog.routes_of(state, accounts)
         selection = Selection(accounts, [each for each in routes if sight.takes_in(job, each)])
     footer = " ".join([*notes, *_not_listed(viewer, job, selection)])
     lines = replace(lines_for(viewer.context(job)), covered=covered)
@@ -79,16 +78,12 @@ def holdings_of(viewer: Viewer, job: OverdueJob, user: User, sight: Sight) -> Ho
 
 
 def _not_listed(viewer: Viewer, job: OverdueJob, selection: Selection) -> Iterator[str]:
-    if run_out := ticket_lists.count_run_out(viewer.state.of(job.id), selection, viewer.now):
+    if run_out := stored.count_run_out(viewer.state.of(job.id), selection, viewer.now):
         command = viewer.settings.slack.commands.overdue
         yield f"Since then, time has run out for {counted(run_out, 'ticket')} in `{command} soon`."
     for verdict, sentence in _NOT_LISTED.items():
-        if number := ticket_lists.count(viewer.state.of(job.id), verdict, selection):
+        if number := backlog.count(viewer.state.of(job.id), verdict, selection):
             yield sentence.format(counted(number, "ticket"))
-
-
-def _source(job: OverdueJob) -> str:
-    return "Jira" if job.jql else "the source"
 
 
 def _name_on_file(
@@ -111,6 +106,6 @@ def _name_on_file(
         )
     raise NoAssignee(
         f"I cannot match {who} to an assignee, so I cannot tell which tickets to show. Ask a "
-        f"Duebell admin to add a row to the people file, with the name as {_source(job)} shows it "
-        f"and the slack_id `{user.id}`. {age}"
+        f"Duebell admin to add a row to the people file, with the name as "
+        f"{job.tickets_source.label} shows it and the slack_id `{user.id}`. {age}"
     )

@@ -15,8 +15,9 @@ from bot.slack.text import inline
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.wording import counted, first_people, tallied
 from jobs.settings.context import JobContext
-from jobs.sla.rules import Verdict
-from storage import backlog, snoozes, ticket_lists
+from storage import backlog, snoozes
+from storage import tickets as stored
+from storage.tickets import Verdict
 
 SHOWN = 10
 _COLUMNS = ("overdue", "due soon", "snoozed")
@@ -40,8 +41,8 @@ def own_tickets(viewer: Viewer, job: OverdueJob) -> list[Block]:
 
 
 def _list(viewer: Viewer, job: OverdueJob, held: Holdings, verdict: Verdict) -> Iterator[Block]:
-    total = ticket_lists.count(viewer.state.of(job.id), verdict, held.selection)
-    tickets = ticket_lists.page(viewer.state.of(job.id), verdict, held.selection, 0, SHOWN)
+    total = backlog.count(viewer.state.of(job.id), verdict, held.selection)
+    tickets = stored.page(viewer.state.of(job.id), verdict, held.selection, 0, SHOWN)
     yield blocks.section(list_title(verdict, total, held.whose))
     for each in tickets:
         yield with_menu(held.lines.of(each), job, each.key, is_snoozed=held.lines.is_snoozed(each))
@@ -52,14 +53,14 @@ def _list(viewer: Viewer, job: OverdueJob, held: Holdings, verdict: Verdict) -> 
 
 
 def team_tickets(context: JobContext[OverdueJob]) -> list[Block]:
-    state, _job, today = context.state, context.id, context.settings.local_date(context.now)
+    state, _job, today = context.state, context.id, context.job.local_date(context.now)
     with state.snapshot():
         if (totals := backlog.totals(state)) is None:
             return []
         names = {each.id: each.name for each in backlog.assignees(state)}
         columns = (
-            ticket_lists.count_by_assignee(state, Verdict.OVERDUE),
-            ticket_lists.count_by_assignee(state, Verdict.DUE_SOON),
+            backlog.count_by_assignee(state, Verdict.OVERDUE),
+            backlog.count_by_assignee(state, Verdict.DUE_SOON),
             snoozes.count_by_assignee(state, Verdict.OVERDUE, today),
         )
     rows = [(names[a], [each.get(a, 0) for each in columns]) for a in {*columns[0], *columns[1]}]
@@ -69,7 +70,7 @@ def team_tickets(context: JobContext[OverdueJob]) -> list[Block]:
     lines += first_people([f"{inline(name)}: {_tally(counts)}" for name, counts in rows])
     if len(days := recent_counts(context, None)) > 1:
         lines.append(trend_line(days))
-    notes = [age_of(totals, context.now, context.settings.timezone)]
+    notes = [age_of(totals, context.now, context.job.zone)]
     if totals.paused:
         notes.append(f"Paused, and not late: {totals.paused:,}.")
     if totals.without_verdict:

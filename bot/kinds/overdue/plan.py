@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import count
 
 from bot.delivery.destinations import direct_name, recipient_of
@@ -13,18 +14,23 @@ from bot.kinds.overdue.places import Place, Places
 from bot.kinds.overdue.recovery import DigestRecovery
 from bot.kinds.overdue.ticket_layout import Lines, lines_for
 from jobs.alerts.keys import digest_escalation_key, digest_key, job_hash, ticket_hash
-from jobs.kinds.overdue.groups import Workload, by_channel, by_person, totals_of
+from jobs.kinds.overdue.backlog import Backlog, totals_of
+from jobs.kinds.overdue.groups import (
+    SinceLastDigest,
+    Workload,
+    by_channel,
+    by_person,
+    since_last_digest,
+)
 from jobs.kinds.overdue.settings import OverdueJob
-from jobs.kinds.overdue.snapshot import store_backlog
 from jobs.people.roster import Roster, unpinged
 from jobs.runtime.errors import Transient
 from jobs.runtime.times import end_of
 from jobs.settings.context import JobContext
-from jobs.sla.rules import Changes, Verdict, changes, overdue_in
 from storage import digests, fingerprints, job_records, outbox, snoozes
-from storage.backlog import Backlog, JudgedTicket
 from storage.digests import Digest
 from storage.outbox import Entry
+from storage.tickets import UNKNOWN_ROUTE, Ticket, Verdict
 
 
 def queue_digest(
@@ -35,29 +41,54 @@ def queue_digest(
     recovery: DigestRecovery,
 ) -> None:
     state, job, report = context.state, context.job, context.report
-    overdue, today = overdue_in(backlog), backlog.totals.day
+    backlog, unrouted = _routed(job, backlog, reconciler)
+    overdue, today = backlog.overdue, backlog.totals.day
     workloads = by_person(overdue, backlog.assignees, roster)
     recovery.forget_early_posts()
     if (digests.last_day(state) or today.min) < today:
         _search_first(job, workloads, reconciler)
     with state.transaction():
-        store_backlog(state, job, backlog)
         last = digests.last(state)
         if last and last.day >= today:
             report.counts["digest_already_made"] = 1
             return
         snoozes.forget_ended(state, last.day if last else today.min, today)
-        outbox.add(state, list(_DigestWriter(context, backlog, last).entries(workloads)))
-        created = {ticket.key: ticket.created_on.isoformat() for ticket in overdue}
-        routes = {ticket.key: ticket.route for ticket in overdue if ticket.route}
+        outbox.add(state, list(_DigestWriter(context, backlog, last, unrouted).entries(workloads)))
+        created = {ticket.first_key: ticket.created_on.isoformat() for ticket in overdue}
+        routes = {ticket.first_key: ticket.route for ticket in overdue if ticket.route}
+        if last and backlog.trust.shrunk_at:  # or those that are missing would come back as new
+            created, routes = (last.overdue or {}) | created, (last.routes or {}) | routes
         digests.save(state, Digest(today, created, routes))
         names = {assignee.id: assignee.name for assignee in backlog.assignees}
         matches = ((names[each.assignee], each.match) for each in workloads)
         job_records.note_unpinged(state, unpinged(matches))
 
 
+def _routed(job: OverdueJob, backlog: Backlog, reconciler: Reconciler) -> tuple[Backlog, int]:
+    """Believe the loss of a route value at once, unless the work may be a private channel's.
+
+    Returns the backlog, and how many overdue tickets were taken out since they have no place yet.
+    """
+    if job.route is None:
+        return backlog, 0
+    is_private, kept = cache(reconciler.is_private), []
+    for ticket in backlog.tickets:
+        if job.route.by in ticket.lacking:
+            is_new = ticket.route == UNKNOWN_ROUTE
+            if not any(
+                map(is_private, job.channels[1:] if is_new else [job.channel_for(ticket.route)])
+            ):
+                ticket.route = ""
+        kept += [ticket] * (ticket.route != UNKNOWN_ROUTE or ticket.verdict is not Verdict.OVERDUE)
+    unrouted = len(backlog.tickets) - len(kept)
+    return replace(backlog, tickets=kept, totals=totals_of(kept, backlog.totals)), unrouted
+
+
 def _search_first(job: OverdueJob, workloads: Sequence[Workload], reconciler: Reconciler) -> None:
-    """What the sender found there later would put the digest off until the next run."""
+    """Search each destination before the digest is laid out.
+
+    What the sender found there later would put the digest off until the next run.
+    """
     recipients = filter(None, (_recipient(job, each) for each in workloads))
     for name in (*job.channels, *map(direct_name, recipients)):
         reconciler.visit([name])
@@ -72,14 +103,15 @@ def _recipient(job: OverdueJob, workload: Workload) -> str | None:
 
 
 class _DigestWriter:
-    """Where the state was lost halfway, the outbox holds what Slack has: only the rest is made."""
+    """Lays out a day's digest, but for the parts that the outbox shows to be in Slack already."""
 
     def __init__(
-        self, context: JobContext[OverdueJob], backlog: Backlog, last: Digest | None
+        self, context: JobContext[OverdueJob], backlog: Backlog, last: Digest | None, unrouted: int
     ) -> None:
+        self._unrouted = unrouted
         self._context, self._backlog, self._last = context, backlog, last
         self._state, self._job, self._day = context.state, context.job, backlog.totals.day
-        self._expires_at = end_of(self._day, context.settings.timezone)
+        self._expires_at = end_of(self._day, context.job.zone)
         self._places = Places(context.state, context.job)
         self._change = self._changes(None)
         self._lines: Lines = replace(
@@ -102,7 +134,7 @@ class _DigestWriter:
                 yield from self._list(place, replace(workload, tickets=tickets))
         yield from self._escalations(workloads)
 
-    def _summary(self, place: Place, tickets: Sequence[JudgedTicket]) -> Iterator[Entry]:
+    def _summary(self, place: Place, tickets: Sequence[Ticket]) -> Iterator[Entry]:
         if standing := self._places.standing(self._key(None), place):
             self._summaries[place.channel] = standing.key
             return
@@ -112,28 +144,30 @@ class _DigestWriter:
         figures = Figures(
             totals=totals_of(tickets, self._backlog.totals),
             whole=self._backlog.totals if place.channel == self._job.channel else None,
-            change=change and replace(change, new=self._lines.new & {t.key for t in overdue}),
+            change=change and replace(change, new=self._lines.new & {t.first_key for t in overdue}),
             snoozed=sum(map(self._lines.is_snoozed, overdue)),
             has_lead_days=self._has_lead_days(),
+            trust=self._backlog.trust,
+            unrouted=self._unrouted,
         )
         yield self._entry(key, Part(layout.summary(self._job, figures)), place, None)
 
     def _has_lead_days(self) -> bool:
         if tickets := self._backlog.tickets:
-            return any(each.lead_days is not None for each in tickets)
+            return any(each.timings[0].lead_days is not None for each in tickets)
         return self._job.default is None or self._job.default.lead_days is not None
 
-    def _changes(self, channel: str | None) -> Changes | None:
-        """Against the last digest's tickets, or those of them that belong to one channel."""
+    def _changes(self, channel: str | None) -> SinceLastDigest | None:
+        """Compare with the last digest's tickets, or with those of one channel."""
         if self._last is None or (before := self._last.overdue) is None:
             return None
         if channel:
             routes = self._last.routes or {}
             here = {r for r in {"", *routes.values()} if self._places.channel_for(r) == channel}
             before = {key: on for key, on in before.items() if routes.get(key, "") in here}
-        return changes(before, self._backlog, self._context.report.unreadable_tickets)
+        return since_last_digest(before, self._backlog)
 
-    def _placed(self, workload: Workload) -> dict[Place, list[JudgedTicket]]:
+    def _placed(self, workload: Workload) -> dict[Place, list[Ticket]]:
         routed = by_channel(workload.tickets, self._places.channel_for)
         recipient = _recipient(self._job, workload)
         # A list that began in a channel ends there, whatever `direct` has since become.
@@ -176,18 +210,21 @@ class _DigestWriter:
     def _key(self, assignee: str | None, part: int = 0) -> str:
         return digest_key(self._job.id, self._day, assignee, part)
 
-    def _hash(self, ticket: JudgedTicket) -> str:
-        return ticket_hash(self._day, ticket.key)
+    def _hash(self, ticket: Ticket) -> str:
+        return ticket_hash(self._day, ticket.first_key)
 
     def _listed(self) -> set[str]:
-        """By another state, or in those of this one's messages that were not taken back."""
-        hashes = map(self._hash, overdue_in(self._backlog))
+        """The hashes of the tickets that another state, or a message of this one, has listed."""
+        hashes = map(self._hash, self._backlog.overdue)
         elsewhere = fingerprints.find(self._state, hashes)
         own = outbox.expiring(self._state, self._expires_at)
         return set(elsewhere).union(*(marker_in(entry).fingerprints for entry in own))
 
     def _was_finished(self) -> bool:
-        """By another state. This one's last post knows nothing of what was withdrawn before it."""
+        """Whether another state has already posted all of today's digest.
+
+        This state's own last post cannot tell, since it knows nothing of what was withdrawn.
+        """
         if not any(each.ts for each in self._places.anywhere(self._key(None))):
             return False
         last = outbox.last_posted(self._state)

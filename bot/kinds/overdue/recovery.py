@@ -19,7 +19,7 @@ class DigestRecovery(Recovery):
     def __init__(self, context: JobContext[OverdueJob]) -> None:
         self._context = context
         self._state, self._job = context.state, context.job
-        self._today = context.settings.local_date(context.now)
+        self._today = context.job.local_date(context.now)
 
     def search_from(self) -> datetime:
         settings = self._context.settings
@@ -69,7 +69,7 @@ class DigestRecovery(Recovery):
         """A post from before today is no part of today's digest, though a clock that was ahead
         may have given it today's keys.
         """
-        day_ends = end_of(self._today, self._context.settings.timezone)
+        day_ends = end_of(self._today, self._context.job.zone)
         with self._state.transaction():
             if digests.forget_posts_before(self._state, self._earliest(), day_ends):
                 self._withdraw()

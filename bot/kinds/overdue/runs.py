@@ -1,20 +1,23 @@
 """An overdue job: a daily digest of a backlog."""
 
+from datetime import timedelta
+
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.overdue import upkeep
 from bot.kinds.overdue.plan import queue_digest
 from bot.kinds.overdue.recovery import DigestRecovery
 from bot.kinds.runs import Runs
 from bot.slack.api import SlackApi
-from jobs.kinds.overdue.reading import read_backlog
+from jobs.kinds.overdue.backlog import read_backlog
 from jobs.kinds.overdue.settings import OverdueJob
-from jobs.kinds.overdue.snapshot import doubt_sudden_emptiness
-from jobs.runtime.errors import SettingsError
+from jobs.runtime.errors import Failure, SettingsError
 from jobs.runtime.waiting import computed_once
 from jobs.runtime.wording import counted, some_of
 from jobs.settings.context import load_roster
 from storage import digests
 from storage.digests import Digest
+
+LEAST_FOR_A_DIGEST = 0.25  # of the tickets that were there
 
 
 class OverdueRuns(Runs[OverdueJob]):
@@ -26,9 +29,17 @@ class OverdueRuns(Runs[OverdueJob]):
         self.recovery.withdraw_misaddressed()
 
     def read(self) -> None:
+        """A digest believes ordinary losses at once, since its last read may be a day old."""
         self._roster = load_roster(self.settings, self.state, self.now, self.report)
-        self._backlog = read_backlog(self.job, self.now, self.report)
-        doubt_sudden_emptiness(self.state, self.job, self._backlog)
+        self._backlog = read_backlog(self.job, self.now, self.report, self.state, wait=timedelta())
+        trust = self._backlog.trust
+        if trust.shrunk_at and trust.rows < trust.expected * LEAST_FOR_A_DIGEST:
+            self.report.counts[upkeep.SHRUNK] = trust.expected - trust.rows
+            raise Failure(
+                f"{self.job.where}: the source shows {trust.rows:,} of the {trust.expected:,} "
+                "tickets that it had, so the digest waits. Check the source; if that lasts for an "
+                "hour, it is believed"
+            )
 
     def plan(self, reconciler: Reconciler) -> None:
         queue_digest(self.context, self._backlog, self._roster, reconciler, self.recovery)
@@ -48,7 +59,7 @@ class OverdueRuns(Runs[OverdueJob]):
         return counted(0, "ticket"), set(), ""
 
     def mark_all_sent(self) -> str:
-        today = self.settings.local_date(self.now)
+        today = self.job.local_date(self.now)
         if (digests.last_day(self.state) or today.min) < today:
             digests.save(self.state, Digest(today, None))
         return f"the digest of {today}"

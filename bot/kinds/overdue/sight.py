@@ -10,7 +10,7 @@ from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import Failure
 from jobs.runtime.wording import some_of
 from storage import backlog
-from storage.backlog import Assignee
+from storage.tickets import UNKNOWN_ROUTE, Assignee
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,9 @@ class Sight:
         return self.channels is None or job.channel in self.channels
 
     def takes_in(self, job: OverdueJob, route: str) -> bool:
-        return self.channels is None or job.channel_for(route) in self.channels
+        """Whether a ticket with that route is in sight. One not yet known may be private."""
+        is_known = route != UNKNOWN_ROUTE
+        return self.channels is None or (is_known and job.channel_for(route) in self.channels)
 
 
 def sight_of(viewer: Viewer, job: OverdueJob) -> Sight:

@@ -13,8 +13,8 @@ from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.times import show_day
 from jobs.settings.context import JobContext
 from storage import backlog, snoozes
-from storage.backlog import JudgedTicket
 from storage.snoozes import LONGEST, Snooze
+from storage.tickets import Ticket
 
 SNOOZE_TICKET = "snooze_ticket"
 LONGEST_REASON = 200
@@ -37,9 +37,9 @@ def snooze(viewer: Viewer, jobs: Sequence[OverdueJob], key: str, until: date, re
             f"{today + LONGEST}."
         )
     for job, ticket in (found := _theirs(viewer, jobs, key)):
-        earlier = _holding(viewer.context(job), ticket.key)
+        earlier = _holding(viewer.context(job), ticket.first_key)
         why = reason[:LONGEST_REASON] or (earlier.reason if earlier else "")
-        snoozes.save(viewer.state.of(job.id), Snooze(ticket.key, until, viewer.user.id, why))
+        snoozes.save(viewer.state.of(job.id), Snooze(ticket.first_key, until, viewer.user.id, why))
     return (
         f"{_named(found[0][1])} is snoozed through {show_day(until)}. The digest will count it "
         "but not list it, and its due time stays."
@@ -48,9 +48,11 @@ def snooze(viewer: Viewer, jobs: Sequence[OverdueJob], key: str, until: date, re
 
 def unsnooze(viewer: Viewer, jobs: Sequence[OverdueJob], key: str) -> str:
     found = _theirs(viewer, jobs, key)
-    held = [(job, ticket) for job, ticket in found if _holding(viewer.context(job), ticket.key)]
+    held = [
+        (job, ticket) for job, ticket in found if _holding(viewer.context(job), ticket.first_key)
+    ]
     for job, ticket in held:
-        snoozes.remove(viewer.state.of(job.id), ticket.key)
+        snoozes.remove(viewer.state.of(job.id), ticket.first_key)
     return f"{_named(found[0][1])} is {'no longer' if held else 'not'} snoozed."
 
 
@@ -87,14 +89,14 @@ def choose(viewer: Viewer, value: str) -> str:
 
 def _theirs(
     viewer: Viewer, jobs: Sequence[OverdueJob], key: str
-) -> list[tuple[OverdueJob, JudgedTicket]]:
+) -> list[tuple[OverdueJob, Ticket]]:
     """The ticket, in each job where they may snooze it. Raises Declined if there is none."""
     theirs, is_visible = [], False
     for job in jobs:
         if (found := backlog.look_up(viewer.state.of(job.id), key)) is None:
             continue
-        ticket, assignee, _ = found
-        handle = viewer.roster.assignee(assignee).handle
+        ticket, _ = found
+        handle = viewer.roster.assignee(ticket.assignee).handle
         if viewer.is_admin or viewer.owns(handle):
             theirs.append((job, ticket))
         else:
@@ -110,10 +112,10 @@ def _theirs(
 
 
 def _holding(context: JobContext[OverdueJob], key: str) -> Snooze | None:
-    today = context.settings.local_date(context.now)
+    today = context.job.local_date(context.now)
     found = snoozes.by_key(context.state, today).get(key)
     return found if found and found.holds_on(today) else None
 
 
-def _named(ticket: JudgedTicket) -> str:
+def _named(ticket: Ticket) -> str:
     return link(ticket.url, ticket.key)

@@ -3,74 +3,108 @@
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 
-from bot.slack.text import inline
+from bot.slack.text import inline, when
 from jobs.calendar.clock import Stopwatch, WorkingTime
 from jobs.calendar.days import days_between
 from jobs.calendar.settings import ALL_DAY
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.times import show_day, show_span
 from jobs.runtime.wording import counted, some_of
-from jobs.sla.timing import Basis, Verdict
-from storage.backlog import JudgedTicket
+from jobs.sla.stages import Clocks
+from jobs.sla.targets import Timer
+from storage.tickets import RESOLUTION, UNJUDGED, WHOLE_TICKET, Basis, Ticket, Timing, Verdict
 
 MOST_PAUSES = 12
 _BY_JIRA = (Basis.JIRA_SLA, Basis.JIRA_SLA_MET, Basis.JIRA_SLA_MISSED)
 
 
-def the_sum(job: OverdueJob, ticket: JudgedTicket, watch: Stopwatch, now: datetime) -> list[str]:
-    """Lines of mrkdwn. `now` is the time at which the ticket was read."""
-    created = (
-        _at(watch.clock, ticket.created_at) if ticket.created_at else show_day(ticket.created_on)
-    )
-    category = f"category {inline(ticket.category)}" if ticket.category else "no category"
-    lines = [f"Created {created}, {category}."]
-    if ticket.verdict == Verdict.NO_LEAD_TIME and job.default:
-        return [*lines, "Not judged: that category's SLA row cannot be read."]
-    if ticket.verdict == Verdict.NO_LEAD_TIME:
-        return [*lines, "Not judged: no SLA row covers that category, so it has no due date."]
-    if ticket.verdict == Verdict.NOT_JUDGED:
-        return [*lines, f"Not judged: {inline(ticket.problem, 300)}."]
-    if ticket.basis in _BY_JIRA:
-        return [*lines, *_by_jira(job, ticket, watch.clock)]
-    lines += [_target(job, ticket), _clock(watch.clock), *_pauses(ticket, watch, now)]
-    if watch.clock.hours is not None:
-        today = watch.clock.date_of(now)
-        lines.append(f"Days skipped since creation: {_days_off(watch, ticket.created_on, today)}.")
-        due_on = ticket.due_on or today
-        if watch.clock.calendar.count(today, due_on) < (due_on - today).days:
-            lines.append(f"Days to skip until it is due: {_days_off(watch, today, due_on)}.")
-    if ticket.history_skipped and ticket.due_at:
-        return [
-            *lines,
-            f"Due {_at(watch.clock, ticket.due_at)} at the earliest. It is not overdue. "
-            "Its history was not read, since it is on time even with no pause; any pause makes it "
-            "due later. `duebell export` gives the exact time.",
-        ]
-    return [*lines, *_used(ticket, watch, now), _verdict(ticket, watch.clock)]
+def the_sum(job: OverdueJob, ticket: Ticket, now: datetime) -> list[str]:
+    """Tell how each due time came about, in lines of mrkdwn. `now` is the time of the read."""
+    clocks, own = Clocks(job.business_time), ticket.timings[0]
+    created = _at(clocks[own.clock], own.start) if own.start else show_day(ticket.created_on)
+    facts = [f"category {inline(ticket.category)}" if ticket.category else "no category"]
+    facts += (f"{inline(e)} {inline(ticket.details.get(e, '')) or 'none'}" for e in job.match)
+    lines = [f"Created {created}, {', '.join(facts)}."]
+    if since := min(ticket.lacking.values(), default=None):
+        what = "the ticket" if WHOLE_TICKET in ticket.lacking else "some of its values"
+        lines.append(
+            f"The source has lacked {what} since {when(since, job.zone)}. What it showed before "
+            "stands until a later read confirms that."
+        )
+    timings = {each.timer: each for each in ticket.timings}
+    for name, timer in job.all_timers.items():
+        lines += [f"*{inline(title)}*"] if (title := job.timer_title(name)) else []
+        if timing := timings.get(name):
+            clock = clocks[timing.clock]
+            watch = Stopwatch(
+                clock, timing.start or clock.opening(ticket.created_on), timing.pauses
+            )
+            lines += _timer(job, timer, ticket, timing, watch, timing.stop or now)
+        else:
+            lines.append(f"It is not running, since {inline(timer.start or 'its start')} is empty.")
+    return lines
 
 
-def _target(job: OverdueJob, ticket: JudgedTicket) -> str:
-    if ticket.basis in (Basis.OWN_DATE, Basis.OWN_TIME):
-        what = "date, at that day's close" if ticket.basis == Basis.OWN_DATE else "time"
-        return f"Target: its own due {what}, from {inline(job.due or 'due')}. No pause moves it."
+def _timer(
+    job: OverdueJob, timer: Timer, ticket: Ticket, timing: Timing, watch: Stopwatch, now: datetime
+) -> Iterator[str]:
+    clock = watch.clock
+    if timer.start and timing.start:
+        yield f"Started {_at(clock, timing.start)}, by {inline(timer.start)}."
+    if timing.is_idle:
+        yield "It has no target for this ticket."
+    elif timing.verdict in UNJUDGED:
+        why = (
+            inline(timing.problem, 300) or "no SLA row covers that category, so it has no due date"
+        )
+        yield f"Not judged: {why}."
+    elif timing.basis in _BY_JIRA:
+        yield from _by_jira(timer, timing, clock)
+    else:
+        yield from (_target(job, timer, ticket, timing), _clock(timing, clock))
+        yield from _pauses(timing, watch, now)
+        if clock.hours is not None:
+            today, due_on = clock.date_of(now), timing.due_on or date.min
+            skipped = _days_off(watch, clock.date_of(watch.start), today)
+            yield f"Days skipped since {_start(timer)}: {skipped}."
+            if not timing.stop and clock.calendar.count(today, due_on) < (due_on - today).days:
+                yield f"Days to skip until it is due: {_days_off(watch, today, due_on)}."
+        if timing.history_skipped and timing.due_at:
+            yield (
+                f"Due {_at(clock, timing.due_at)} at the earliest. It is not overdue. Its history "
+                "was not read, since it is on time even with no pause; any pause makes it due "
+                "later. `duebell export` gives the exact time."
+            )
+        else:
+            yield from (*_used(timer, timing, watch, now), _verdict(timing, clock))
+
+
+def _target(job: OverdueJob, timer: Timer, ticket: Ticket, timing: Timing) -> str:
+    if timing.basis in (Basis.OWN_DATE, Basis.OWN_TIME):
+        what = "date, at that day's close" if timing.basis == Basis.OWN_DATE else "time"
+        return f"Target: its own due {what}, from {inline(timer.due or 'due')}. No pause moves it."
     origin = "the SLA table or the default"  # an older release did not store which
-    if ticket.basis == Basis.SLA_ROW:
+    if timing.basis == Basis.SLA_ROW:
         origin = f"the SLA row for {inline(ticket.category)}"
-    elif ticket.basis == Basis.DEFAULT:
-        origin = "default_target" if job.default_target else "default_lead_days"
-    if ticket.lead_days is None:
-        return f"Target: {_span(ticket.allowed_seconds)}, from {origin}."
-    return f"Target: {counted(ticket.lead_days, 'business day')}, from {origin}."
+        origin = f"{timing.target_row} of the SLA table" if timing.target_row else origin
+    elif timing.basis == Basis.DEFAULT:
+        is_in_days = timing.timer == RESOLUTION and not job.default_target
+        origin = "default_lead_days" if is_in_days else "default_target"
+    if timing.lead_days is None:
+        return f"Target: {_span(timing.allowed)}, from {origin}."
+    return f"Target: {counted(timing.lead_days, 'business day')}, from {origin}."
 
 
-def _clock(clock: WorkingTime) -> str:
+def _clock(timing: Timing, clock: WorkingTime) -> str:
+    origin = f", from {timing.clock_row} of the SLA table" if timing.clock_row else ""
     if clock.hours is None:
-        return "Clock: 24x7, with no days off."
+        return f"Clock: 24x7, with no days off{origin}."
     hours = "all 24 hours" if clock.hours == ALL_DAY else clock.hours
-    return f"Clock: {hours} on business days, in {clock.zone}."
+    name = f"{inline(timing.clock)}, " if timing.clock else ""
+    return f"Clock: {name}{hours} on business days, in {clock.zone}{origin}."
 
 
-def _pauses(ticket: JudgedTicket, watch: Stopwatch, now: datetime) -> Iterator[str]:
+def _pauses(timing: Timing, watch: Stopwatch, now: datetime) -> Iterator[str]:
     clock = watch.clock
     lengths = [clock.between(pause.start, pause.end or now) for pause in watch.pauses]
     if earlier := lengths[:-MOST_PAUSES]:
@@ -80,11 +114,13 @@ def _pauses(ticket: JudgedTicket, watch: Stopwatch, now: datetime) -> Iterator[s
         start = _at(clock, pause.start)
         span = f"from {start} to {_at(clock, pause.end)}" if pause.end else f"since {start}"
         yield f"Paused {span} ({inline(pause.status, 40)}): {show_span(length)} not counted."
-    if ticket.lead_days is not None:
+    if timing.lead_days is not None:
         days = [
             str(day)
             for first, last in watch.paused_days(now)
-            for day in days_between(max(first - timedelta(days=1), ticket.created_on), last)
+            for day in days_between(
+                max(first - timedelta(days=1), clock.date_of(watch.start)), last
+            )
             if clock.calendar.is_business_day(day)
         ]
         if days:
@@ -100,62 +136,70 @@ def _days_off(watch: Stopwatch, after: date, through: date) -> str:
     return f"{weekend_days} and {counted(len(holidays), 'holiday')}{listed}"
 
 
-def _used(ticket: JudgedTicket, watch: Stopwatch, now: datetime) -> Iterator[str]:
-    if ticket.used_seconds is None:
+def _used(timer: Timer, timing: Timing, watch: Stopwatch, now: datetime) -> Iterator[str]:
+    if timing.used is None:
         return
-    used = _span(ticket.used_seconds)
+    used = _span(timing.used)
     if watch.pauses:
-        passed = watch.clock.between(watch.start, now).total_seconds()
-        paused = _span(passed - ticket.used_seconds)
-        used = f"{_span(passed)} since creation, less {paused} paused, is {used}"
-    allowed = "" if ticket.allowed_seconds is None else f" of {_span(ticket.allowed_seconds)}"
+        passed = watch.clock.between(watch.start, now)
+        paused = _span(passed - timing.used)
+        used = f"{_span(passed)} since {_start(timer)}, less {paused} paused, is {used}"
+    allowed = "" if timing.allowed is None else f" of {_span(timing.allowed)}"
     yield f"Time used: {used}{allowed}."
 
 
-def _by_jira(job: OverdueJob, ticket: JudgedTicket, clock: WorkingTime) -> Iterator[str]:
-    yield f"Target: Jira's SLA {inline(job.due or '')}, with Jira's own calendar and pauses."
-    if ticket.used_seconds is not None:
-        goal = f" of {_span(ticket.allowed_seconds)}" if ticket.allowed_seconds else ""
-        yield f"Time used: {_span(ticket.used_seconds)}{goal}."
-    if ticket.basis == Basis.JIRA_SLA:
-        yield _verdict(ticket, clock)
+def _by_jira(timer: Timer, timing: Timing, clock: WorkingTime) -> Iterator[str]:
+    yield f"Target: Jira's SLA {inline(timer.due or '')}, with Jira's own calendar and pauses."
+    if timing.used is not None:
+        goal = f" of {_span(timing.allowed)}" if timing.allowed else ""
+        yield f"Time used: {_span(timing.used)}{goal}."
+    if timing.basis == Basis.JIRA_SLA:
+        yield _verdict(timing, clock)
     else:
-        how = "in time" if ticket.basis == Basis.JIRA_SLA_MET else "late"
+        how = "in time" if timing.basis == Basis.JIRA_SLA_MET else "late"
         yield f"That SLA was completed {how}, so the ticket is not overdue."
 
 
-def _verdict(ticket: JudgedTicket, clock: WorkingTime) -> str:
-    if ticket.verdict == Verdict.PAUSED:
-        left = f", with {_span(ticket.left_seconds)} left" if ticket.left_seconds else ""
+def _verdict(timing: Timing, clock: WorkingTime) -> str:
+    if timing.stop:
+        due = f"Due {_at(clock, timing.due_at)}. " if timing.due_at else ""
+        how = "in time" if timing.verdict is Verdict.MET else "late"
+        return f"{due}It stopped {how}, at {_at(clock, timing.stop)}."
+    if timing.verdict == Verdict.PAUSED:
+        left = f", with {_span(timing.left)} left" if timing.left else ""
         return f"It is paused{left}, and has no due time until the pause ends."
     due = ""
-    if ticket.due_on and not ticket.is_timed:
-        due = "" if ticket.lead_days is None else f"Lead days: {ticket.lead_days}. "
-        due += f"Due {show_day(ticket.due_on)}"
-        if ticket.due_at and clock.hours != ALL_DAY:
-            close = ticket.due_at.astimezone(clock.zone)
+    if timing.due_on and not timing.is_timed:
+        due = "" if timing.lead_days is None else f"Lead days: {timing.lead_days}. "
+        due += f"Due {show_day(timing.due_on)}"
+        if timing.due_at and clock.hours != ALL_DAY:
+            close = timing.due_at.astimezone(clock.zone)
             due += f", by {close:%H:%M}" + (
-                "" if close.date() == ticket.due_on else f" on {close:%a}"
+                "" if close.date() == timing.due_on else f" on {close:%a}"
             )
         due += ". "
-    elif ticket.due_at:
-        due = f"Due {_at(clock, ticket.due_at)}. "
-    if ticket.verdict != Verdict.OVERDUE:
-        if ticket.late_seconds or ticket.left_seconds == 0:
+    elif timing.due_at:
+        due = f"Due {_at(clock, timing.due_at)}. "
+    if timing.verdict != Verdict.OVERDUE:
+        if timing.late or timing.left == timedelta():
             return f"{due}Its time is used up, but it is not listed as overdue yet."
-        left = f" It has {_span(ticket.left_seconds)} left." if ticket.is_timed else ""
+        left = f" It has {_span(timing.left)} left." if timing.is_timed else ""
         return f"{due}It is not overdue.{left}"
-    late = counted(ticket.days_late, "business day")
-    if ticket.is_timed:
-        late = _span(ticket.late_seconds) if ticket.late_seconds else "no working time so far"
-    frozen = " It gets no later while it is paused." if ticket.paused else ""
+    late = counted(timing.days_late, "business day")
+    if timing.is_timed:
+        late = _span(timing.late) if timing.late else "no working time so far"
+    frozen = " It gets no later while it is paused." if timing.paused else ""
     return f"{due}It is overdue, by {late}.{frozen}"
 
 
-def _span(seconds: float | None) -> str:
-    return "an unknown time" if seconds is None else show_span(timedelta(seconds=seconds))
+def _start(timer: Timer) -> str:
+    return "it started" if timer.start else "creation"
+
+
+def _span(span: timedelta | None) -> str:
+    return "an unknown time" if span is None else show_span(span)
 
 
 def _at(clock: WorkingTime, moment: datetime) -> str:
-    """In the team's zone and not the reader's, as the hours and the days off are."""
+    """Show a time in the clock's zone, as its hours and days off are, and not in the reader's."""
     return f"{moment.astimezone(clock.zone):%a %Y-%m-%d %H:%M}"

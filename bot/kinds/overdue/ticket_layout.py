@@ -1,7 +1,7 @@
 """A ticket's line, and lists of tickets."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime, timedelta, tzinfo
 
@@ -14,10 +14,10 @@ from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.times import show_day, show_duration, show_rough_span, show_span
 from jobs.runtime.wording import counted
 from jobs.settings.context import JobContext
-from jobs.sla.rules import Verdict
 from storage import snoozes
-from storage.backlog import JudgedTicket, Totals
+from storage.backlog import Totals
 from storage.snoozes import Snooze
+from storage.tickets import Ticket, Timing, Verdict
 
 PREVIOUS, NEXT = "page_previous", "page_next"
 PAGE_SIZE = 20
@@ -44,19 +44,21 @@ class Lines:
     today: date
     zone: tzinfo
     show: Sequence[str]
-    snoozes: Mapping[str, Snooze]
+    timer_title: Callable[[str], str]
+    snoozes: Mapping[str, Snooze]  # these two go by first key
     new: frozenset[str] = frozenset()
     covered: Mapping[str, str] = field(default_factory=dict)  # names, by assignee
 
-    def is_snoozed(self, ticket: JudgedTicket) -> bool:
-        return ticket.key in self.snoozes and self.snoozes[ticket.key].holds_on(self.today)
+    def is_snoozed(self, ticket: Ticket) -> bool:
+        snooze = self.snoozes.get(ticket.first_key)
+        return snooze is not None and snooze.holds_on(self.today)
 
-    def of(self, ticket: JudgedTicket, *, linked: bool = True) -> str:
+    def of(self, ticket: Ticket, *, linked: bool = True) -> str:
         details = filter(None, (inline(value_of(ticket, name), 40) for name in self.show))
-        owner = self.covered.get(ticket.assignee)
+        owner = self.covered.get(ticket.assignee.id)
         parts = (
             link(ticket.url if linked else "", ticket.key),
-            self._timing(ticket) + self._marks(ticket),
+            self._timers(ticket) + self._marks(ticket),
             f"for {inline(owner, 40)}" if owner else "",
             inline(ticket.summary, 120),
             cut(" · ".join(details), 400) if self.show else "",
@@ -65,28 +67,37 @@ class Lines:
         )
         return " · ".join(filter(None, parts))
 
-    def _timing(self, ticket: JudgedTicket) -> str:
-        if not ticket.is_timed:
-            if ticket.days_late:
-                return f"*{counted(ticket.days_late, 'business day')} late*"
-            return f"due {show_day(ticket.due_on)}" if ticket.due_on else "no lead time"
-        if ticket.verdict == Verdict.OVERDUE and ticket.late_seconds:
-            return f"*{show_rough_span(timedelta(seconds=ticket.late_seconds))} late*"
-        if ticket.due_at is None:
-            if ticket.verdict == Verdict.OVERDUE:
+    def _timers(self, ticket: Ticket) -> str:
+        """Tell how each timer stands that is as pressing as the ticket is."""
+        told, verdict = [], ticket.verdict
+        for each in sorted(ticket.timings, key=lambda each: each.urgency):
+            if each.verdict is verdict:
+                told.append(
+                    f"{inline(self.timer_title(each.timer), 40)} {self._timing(each)}".lstrip()
+                )
+        return ", ".join(told)
+
+    def _timing(self, timing: Timing) -> str:
+        is_late = timing.verdict is Verdict.OVERDUE
+        if not timing.is_timed:
+            if timing.days_late:
+                return f"*{counted(timing.days_late, 'business day')} late*"
+            return f"due {show_day(timing.due_on)}" if timing.due_on else "no lead time"
+        if is_late and timing.late:
+            return f"*{show_rough_span(timing.late)} late*"
+        if timing.due_at is None:
+            if is_late:
                 return "*late*"
-            if ticket.left_seconds is None:
-                return "no due time"
-            return f"{show_rough_span(timedelta(seconds=ticket.left_seconds))} left"
+            return "no due time" if timing.left is None else f"{show_rough_span(timing.left)} left"
         # The backlog may be an hour old, so what is left is counted from now.
-        left, due = ticket.due_at - self.now, when(ticket.due_at, self.zone)
-        if left < timedelta() or ticket.verdict == Verdict.OVERDUE:
+        left, due = timing.due_at - self.now, when(timing.due_at, self.zone)
+        if left < timedelta() or is_late:
             return f"*was due {due}*"
         return f"due in {show_span(left)} ({due})" if left < COUNTED_DOWN_FROM else f"due {due}"
 
-    def _marks(self, ticket: JudgedTicket) -> str:
-        marks = ["new"] * (ticket.key in self.new) + ["paused"] * bool(ticket.paused)
-        if snooze := self.snoozes.get(ticket.key):
+    def _marks(self, ticket: Ticket) -> str:
+        marks = ["new"] * (ticket.first_key in self.new) + ["paused"] * ticket.timing.paused
+        if snooze := self.snoozes.get(ticket.first_key):
             holds = snooze.holds_on(self.today)
             mark = f"snoozed through {show_day(snooze.until)}" if holds else "back from snooze"
             marks.append(f"{mark}: {inline(snooze.reason, 100)}" if snooze.reason else mark)
@@ -94,14 +105,14 @@ class Lines:
 
 
 def lines_for(context: JobContext[OverdueJob]) -> Lines:
-    today = context.settings.local_date(context.now)
+    today = context.job.local_date(context.now)
     show = [name for name in context.job.show if name.lower() not in _ALWAYS_SHOWN]
     snoozed = snoozes.by_key(context.state, today)
-    return Lines(context.now, today, context.settings.timezone, show, snoozed)
+    return Lines(context.now, today, context.job.zone, show, context.job.timer_title, snoozed)
 
 
-def page_lines(tickets: Sequence[JudgedTicket], lines: Lines) -> list[str]:
-    """They fit in one message: without their links if need be, and then shortened."""
+def page_lines(tickets: Sequence[Ticket], lines: Lines) -> list[str]:
+    """Make lines that fit in one message: without links if need be, and then shortened."""
     shown = [lines.of(ticket) for ticket in tickets]
     if sum(map(len, shown)) <= MESSAGE_CHARACTERS:
         return shown

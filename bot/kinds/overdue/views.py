@@ -6,14 +6,14 @@ from bot.kinds.overdue import explain, home
 from bot.kinds.viewer import Viewer
 from bot.kinds.views import Explanation, SourceFacts, Views
 from bot.slack.blocks import Block
+from jobs.kinds.overdue.backlog import read_backlog
 from jobs.kinds.overdue.doubts import doubts
-from jobs.kinds.overdue.reading import read_backlog
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import Failure, describe
 from jobs.runtime.report import RunReport
 from storage import backlog
-from storage.backlog import JudgedTicket
 from storage.runs import Outcome, Run
+from storage.tickets import Ticket
 
 
 class OverdueViews(Views[OverdueJob]):
@@ -34,12 +34,12 @@ class OverdueViews(Views[OverdueJob]):
         if backlog.totals(self.state) and not is_asked_for:
             return None
         try:
-            read = read_backlog(job, self.now, report, exact=True)
+            backlog.forget(self.state)
+            read = read_backlog(job, self.now, report, self.state, exact=True)
         except Failure as failure:
             if is_asked_for:
                 raise
             return f"{job.name} has no stored backlog, and cannot read one: {describe(failure)}"
-        backlog.replace(self.state, read, may_go_back=True)
         warn_of_doubts(job, read.tickets, report)
         why = "--at is given" if is_asked_for else "it has no stored backlog"
         return f"The source of {job.name} was read just now, as in a dry run, since {why}."
@@ -54,7 +54,7 @@ class OverdueViews(Views[OverdueJob]):
         return [*home.own_tickets(viewer, self.job), *team]
 
 
-def warn_of_doubts(job: OverdueJob, tickets: Iterable[JudgedTicket], report: RunReport) -> None:
+def warn_of_doubts(job: OverdueJob, tickets: Iterable[Ticket], report: RunReport) -> None:
     """Add what `check` would say of the due times, for those who try settings out before that."""
     for doubt in doubts(job, tickets):
         report.warn(doubt)

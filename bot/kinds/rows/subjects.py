@@ -14,7 +14,7 @@ from jobs.kinds.rows.reading import Row
 from jobs.kinds.rows.settings import RowJob
 from jobs.people.roster import Roster
 from jobs.settings.context import JobContext
-from storage.backlog import UNKNOWN_ASSIGNEE, Assignee
+from storage.tickets import UNKNOWN_ASSIGNEE, Assignee
 
 Remarks = Callable[[], Iterable[str]]  # called only where a message is due
 

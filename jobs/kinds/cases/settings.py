@@ -6,11 +6,10 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import model_validator
 
+from jobs.kinds.job import CLOSED_STATUSES
 from jobs.kinds.window import WindowJob
 from jobs.runtime.fields import Duration, OneOrMore, Text, WebAddress, matching
 from jobs.runtime.values import fold_all
-
-CLOSED = ("Closed", "Resolved", "Solved", "Done", "Cancelled", "Canceled")
 
 
 class CasesJob(WindowJob):
@@ -35,7 +34,7 @@ class CasesJob(WindowJob):
     @property
     def closed(self) -> frozenset[str]:
         """The statuses that end a case, folded."""
-        return fold_all(self.closed_status or CLOSED) - fold_all(
+        return fold_all(self.closed_status or CLOSED_STATUSES) - fold_all(
             self.open_status + self.pending_status
         )
 

@@ -10,10 +10,11 @@ from pydantic import AfterValidator, Field, PlainValidator
 
 from jobs.calendar.settings import CalendarSettings
 from jobs.kinds.job import JobWithMaxAlerts, Schedule
-from jobs.kinds.overdue.settings import OverdueJob
-from jobs.runtime.fields import ONE_OR_A_LIST, PositiveDuration, Text
+from jobs.kinds.overdue.settings import BacklogJob, OverdueJob
+from jobs.runtime.fields import ONE_OR_A_LIST, PositiveDuration
 from jobs.runtime.times import duration_parts, parse_duration
 from jobs.runtime.wording import did_you_mean
+from storage.tickets import Ticket
 
 MOST_WARNINGS = 10
 _PERCENTAGE = re.compile(r"(-?\d+(?:\.\d+)?) ?%")
@@ -26,6 +27,13 @@ class Threshold:
     text: str  # as the settings have it
     share: float | None = None
     left: timedelta = timedelta()
+
+    @property
+    def value(self) -> str:
+        """The same for every spelling of it, which is what an alert remembers."""
+        return (
+            f"{self.left.total_seconds():.0f}s" if self.share is None else f"{100 * self.share:g}%"
+        )
 
     def notice(self, target: timedelta) -> timedelta:
         """How much working time it leaves before the end of such a target."""
@@ -65,16 +73,19 @@ Thresholds = Annotated[
 ]
 
 
-class DeadlinesJob(JobWithMaxAlerts):
+class DeadlinesJob(BacklogJob, JobWithMaxAlerts):
     kind: Literal["deadlines"]
     schedule: Schedule = "*/5 * * * *"
-    backlog: Text
     warn: Thresholds = Field(default_factory=lambda: (parse_threshold("75%"),))
     lookback: PositiveDuration = timedelta(hours=12)
 
     @property
     def reach(self) -> timedelta:
         return self.lookback
+
+    def route_of(self, ticket: Ticket) -> str:
+        """The ticket's value in what this job routes by."""
+        return ticket.details.get(self.route.by, "") if self.route else ""
 
     def fit(self) -> None:
         self.overdue_job()

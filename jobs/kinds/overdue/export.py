@@ -4,9 +4,10 @@ import csv
 import io
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import date, datetime, tzinfo
+from datetime import datetime
 
-from storage.backlog import Assignee, JudgedTicket
+from jobs.kinds.overdue.settings import OverdueJob
+from storage.tickets import Ticket
 
 COLUMNS = (
     "key",
@@ -19,40 +20,47 @@ COLUMNS = (
     "verdict",
     "paused",
     "url",
+    "due_on",
 )
 _FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
-def rows(
-    tickets: Iterable[JudgedTicket], assignees: Iterable[Assignee], zone: tzinfo
-) -> Iterator[dict[str, str | bool | None]]:
-    """By `COLUMNS`, with times in ISO 8601. A due time that is not known exactly is None."""
-    names = {assignee.id: assignee.name for assignee in assignees if assignee.id}
+def columns(job: OverdueJob) -> list[str]:
+    further = (f"{name}_{each}" for name in job.timers for each in ("due_at", "verdict"))
+    return [*COLUMNS, *further]
 
-    def shown(moment: datetime | None, day: date | None) -> str | None:
-        # A ticket that an older release stored has only dates.
-        when = moment.astimezone(zone) if moment else day
-        return when.isoformat() if when else None
+
+def rows(job: OverdueJob, tickets: Iterable[Ticket]) -> Iterator[dict[str, str | bool | None]]:
+    """A row for each ticket, with times in ISO 8601. A due time that is not known is None."""
+
+    def shown(moment: datetime | None) -> str | None:
+        return moment.astimezone(job.zone).isoformat() if moment else None
 
     for ticket in tickets:
-        yield {
+        own, *others = ticket.timings
+        row: dict[str, str | bool | None] = {
             "key": ticket.key,
             "summary": ticket.summary,
-            "assignee": names.get(ticket.assignee, ""),
+            "assignee": ticket.assignee.name if ticket.assignee.id else "",
             "category": ticket.category,
             "status": ticket.status,
-            "created_at": shown(ticket.created_at, ticket.created_on),
-            "due_at": None if ticket.history_skipped else shown(ticket.due_at, ticket.due_on),
-            "verdict": ticket.verdict,
-            "paused": bool(ticket.paused),
+            "created_at": shown(ticket.created_at),
+            "due_at": shown(own.due_at),
+            "verdict": own.verdict.value,
+            "paused": own.paused,
             "url": ticket.url,
+            "due_on": own.due_on.isoformat() if own.due_on else None,
         }
+        started = {each.timer: each for each in others}
+        for name in job.timers:
+            timing = started.get(name)
+            row[f"{name}_due_at"] = shown(timing.due_at) if timing else None
+            row[f"{name}_verdict"] = timing.verdict.value if timing else None
+        yield row
 
 
-def csv_bytes(
-    tickets: Iterable[JudgedTicket], assignees: Iterable[Assignee], zone: tzinfo
-) -> bytes:
-    return spreadsheet(COLUMNS, rows(tickets, assignees, zone))
+def csv_bytes(job: OverdueJob, tickets: Iterable[Ticket]) -> bytes:
+    return spreadsheet(columns(job), rows(job, tickets))
 
 
 def spreadsheet(columns: Sequence[str], records: Iterable[Mapping[str, object]]) -> bytes:

@@ -1,14 +1,15 @@
-"""Overdue tickets, grouped by person, by channel or by another dimension."""
+"""Overdue tickets, grouped by person, channel or another dimension, and since the last digest."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date
 from functools import cache
 
+from jobs.kinds.overdue.backlog import Backlog
 from jobs.people.roster import Match, Roster
 from jobs.runtime.values import fold
-from jobs.sla.rules import Verdict, is_late_by_calendar_days
-from storage.backlog import Assignee, JudgedTicket, Totals
+from storage.tickets import UNJUDGED, UNKNOWN_ROUTE, Assignee, Ticket, Verdict
 
 AGES = (
     (0, "Under a day late"),
@@ -20,11 +21,11 @@ AGES = (
 OLDEST = "Over 20 days late"
 
 
-def _age(ticket: JudgedTicket) -> str:
-    return next((label for most, label in AGES if ticket.days_late <= most), OLDEST)
+def _age(ticket: Ticket) -> str:
+    return next((label for most, label in AGES if ticket.timing.days_late <= most), OLDEST)
 
 
-DIMENSIONS: dict[str, Callable[[JudgedTicket], str]] = {
+DIMENSIONS: dict[str, Callable[[Ticket], str]] = {
     "store": lambda ticket: ticket.store,
     "region": lambda ticket: ticket.region,
     "category": lambda ticket: ticket.category,
@@ -37,38 +38,42 @@ DIMENSIONS: dict[str, Callable[[JudgedTicket], str]] = {
 @dataclass(frozen=True)
 class Group:
     label: str
-    tickets: list[JudgedTicket]
+    tickets: list[Ticket]
 
 
 @dataclass(frozen=True)
 class Workload:
     assignee: str
     match: Match
-    tickets: list[JudgedTicket]
+    tickets: list[Ticket]
 
 
-def value_of(ticket: JudgedTicket, dimension: str) -> str:
+def value_of(ticket: Ticket, dimension: str) -> str:
     """`dimension` is one of `DIMENSIONS`, or a name as `show` spells it."""
     usual = DIMENSIONS.get(dimension.lower())
     return ticket.details.get(dimension) or (usual(ticket) if usual else "")
 
 
 def by_dimension(
-    dimension: str, tickets: Iterable[JudgedTicket], *, is_route: bool = False
+    dimension: str, tickets: Iterable[Ticket], *, is_route: bool = False
 ) -> list[Group]:
     """Largest first, but ages stand in their own order: the latest first."""
     groups: dict[str, Group] = {}
     for ticket in tickets:
-        label = (is_route and ticket.route) or value_of(ticket, dimension) or f"No {dimension}"
+        label = (
+            (is_route and ticket.route.strip(UNKNOWN_ROUTE))
+            or value_of(ticket, dimension)
+            or f"No {dimension}"
+        )
         groups.setdefault(fold(label), Group(label, [])).tickets.append(ticket)
     if dimension == "age":
-        return sorted(groups.values(), key=lambda group: -group.tickets[0].days_late)
+        return sorted(groups.values(), key=lambda group: -group.tickets[0].timing.days_late)
     return sorted(groups.values(), key=lambda group: (-len(group.tickets), group.label))
 
 
 def by_channel(
-    tickets: Iterable[JudgedTicket], channel_for: Callable[[str], str]
-) -> dict[str, list[JudgedTicket]]:
+    tickets: Iterable[Ticket], channel_for: Callable[[str], str]
+) -> dict[str, list[Ticket]]:
     """`channel_for` is given a route value. A channel with no ticket is left out."""
     channel_for, lists = cache(channel_for), defaultdict(list)
     for ticket in tickets:
@@ -76,25 +81,8 @@ def by_channel(
     return dict(lists)
 
 
-def totals_of(tickets: Sequence[JudgedTicket], whole: Totals) -> Totals:
-    """The totals of a part of a backlog. An unreadable ticket may belong to any part."""
-    if len(tickets) == whole.open:
-        return whole
-    verdicts = Counter(ticket.verdict for ticket in tickets)
-    by_calendar = (is_late_by_calendar_days(each, whole.day, whole.read_at) for each in tickets)
-    return replace(
-        whole,
-        open=len(tickets),
-        overdue=verdicts[Verdict.OVERDUE],
-        by_calendar_days=sum(by_calendar),
-        no_lead_time=verdicts[Verdict.NO_LEAD_TIME],
-        paused=verdicts[Verdict.PAUSED],
-        not_judged=verdicts[Verdict.NOT_JUDGED],
-    )
-
-
 def by_person(
-    tickets: Iterable[JudgedTicket], assignees: Iterable[Assignee], roster: Roster
+    tickets: Iterable[Ticket], assignees: Iterable[Assignee], roster: Roster
 ) -> list[Workload]:
     """Largest first. Two accounts of one person are one workload, so they are pinged once."""
     matches = {assignee.id: roster.assignee(assignee) for assignee in assignees}
@@ -104,7 +92,30 @@ def by_person(
             first_account.setdefault(handle, assignee)
     lists = defaultdict(list)
     for ticket in tickets:
-        handle = matches[ticket.assignee].handle
-        lists[first_account[handle] if handle else ticket.assignee].append(ticket)
+        handle = matches[ticket.assignee.id].handle
+        lists[first_account[handle] if handle else ticket.assignee.id].append(ticket)
     workloads = [Workload(assignee, matches[assignee], each) for assignee, each in lists.items()]
     return sorted(workloads, key=lambda each: (-len(each.tickets), each.match.name, each.assignee))
+
+
+@dataclass(frozen=True)
+class SinceLastDigest:
+    """How today's overdue tickets differ from the last digest's."""
+
+    new: frozenset[str]
+    eased: int  # still open, and no longer overdue
+    left: int  # closed, or moved out of the search
+
+
+def since_last_digest(before: Mapping[str, str], backlog: Backlog) -> SinceLastDigest:
+    """`before` holds the creation dates of the last digest's tickets, by first key."""
+    verdicts = {ticket.first_key: ticket.verdict for ticket in backlog.tickets}
+    overdue = {key for key, verdict in verdicts.items() if verdict == Verdict.OVERDUE}
+    since = (backlog.totals.since or date.min).isoformat()
+    # Nothing is known of a ticket that aged out of created_within, or cannot be judged.
+    known = {key for key, on in before.items() if on >= since} - overdue - backlog.unreadable
+    return SinceLastDigest(
+        new=frozenset(overdue - before.keys()),
+        eased=sum(key in verdicts and verdicts[key] not in UNJUDGED for key in known),
+        left=len(known - verdicts.keys()),
+    )

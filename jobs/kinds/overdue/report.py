@@ -1,29 +1,28 @@
-"""How many resolved tickets met their due time, under today's SLA table and under another."""
+"""How many resolved tickets met their due times, under today's SLA table and under another."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from datetime import date, datetime, timedelta
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from pathlib import Path
 from statistics import quantiles
 
-from jobs.calendar.clock import Pause
-from jobs.kinds.overdue.reading import categories_of, read_rules, warn_of_unjudged
+from jobs.kinds.overdue.doubts import has_no_row, warn_of_unjudged
+from jobs.kinds.overdue.reading import add_values, categories_of, histories_of, wanted_by
 from jobs.kinds.overdue.settings import OverdueJob, TableSettings
-from jobs.kinds.overdue.source import open_source
-from jobs.kinds.overdue.tables import read_targets
+from jobs.kinds.overdue.tables import policy_of, read_sla, read_stores
 from jobs.runtime.errors import SettingsError
 from jobs.runtime.report import RunReport
-from jobs.runtime.values import as_code
-from jobs.runtime.wording import counted
-from jobs.sla.rules import UNJUDGED, Pauses, Rules, Verdict
-from jobs.sla.timing import Basis
-from jobs.sources.tickets import Ticket, Wanted
-from storage.backlog import Assignee
+from jobs.runtime.values import as_code, fold
+from jobs.runtime.wording import counted, did_you_mean
+from jobs.sla.policy import Policy
+from jobs.tickets.reading import distinct_tickets, read_histories
+from storage.tickets import RESOLUTION, UNASSIGNED, Ticket, Timing, Verdict
 
 BAR_WIDTH = 10
-# A source stamps a resolution and the change of status that goes with it a moment apart.
-_ONE_STEP = timedelta(seconds=5)
+
+Outcome = tuple[Ticket, Timing]
+Grouping = Callable[[Ticket], tuple[str, str]]  # gives a ticket's group as an identity and a label
 
 
 @dataclass(frozen=True)
@@ -60,31 +59,21 @@ class Score:
 
 @dataclass(frozen=True)
 class Results:
-    """Categories and assignees come largest first, and weeks in order, named by their Monday."""
+    """One timer's scores. Groups come largest first, but weeks in order, named by their Monday."""
 
     total: Score
-    by_category: dict[str, Score]
-    by_assignee: dict[str, Score]
-    by_week: dict[str, Score]
+    groups: dict[str, dict[str, Score]]  # by category, assignee, week and any name asked for
+    timers: dict[str, "Results"] = field(default_factory=dict)  # the further ones
 
     @property
-    def groups(self) -> dict[str, dict[str, Score]]:
-        return {"category": self.by_category, "assignee": self.by_assignee, "week": self.by_week}
+    def by_timer(self) -> dict[str, "Results"]:
+        return {RESOLUTION: self, **self.timers}
 
 
 @dataclass(frozen=True)
 class Report:
     current: Results
     trial: Results | None
-
-
-@dataclass(frozen=True, slots=True)
-class _Outcome:
-    ticket: Ticket
-    week: date
-    met: bool | None = None
-    used: timedelta | None = None
-    problem: str = ""
 
 
 def read_report(
@@ -95,94 +84,127 @@ def read_report(
     report: RunReport,
     *,
     trial: Path | None = None,
-    keep: Callable[[str, Assignee], bool] | None = None,
+    by: Sequence[str] = (),
+    keep: Callable[[Ticket], bool] = lambda ticket: True,
 ) -> Report:
-    """Judges the `past` tickets that were resolved from `start` and before `end`.
+    """Score the `past` tickets that were resolved from `start` and before `end`.
 
-    `trial` is another SLA file. `keep` is given a ticket's route value and assignee, and says
-    whether it counts. Raises a SettingsError if the job has no `past`, and a Failure unless the
-    source is read whole.
+    `trial` is another SLA file, and `by` names further values to group by. Raises a Failure.
     """
-    where = f"jobs.{job.name}"
-    if job.past is None:
-        example = "resolved is not EMPTY" if job.jql else "SELECT …, resolved_at FROM …"
-        raise SettingsError(
-            f'{where}: a report needs the search for resolved tickets. Add past = "{example}"'
-        )
-    rules = read_rules(job, report)
-    tried = None
-    if trial:
-        targets = read_targets(job, report, TableSettings(file=trial))
-        tried = replace(rules, targets=targets)
-    route_by = (job.route.by,) if job.route and keep else ()
-    wanted = Wanted(job.past, details=route_by, due=job.due, resolved=(start, end))
-    with open_source(job, report) as source:
-        tickets = [
-            each
-            for each in source.tickets(wanted)
-            if not keep or keep(rules.value(each, *route_by) if route_by else "", each.assignee)
-        ]
-        pausable = [t for t in tickets if rules.can_pause(t) or (tried and tried.can_pause(t))]
-        pauses = source.pauses(pausable, now)
-    if tried and (own := sum(each.due is not None for each in tickets)):
+    by = [_dimension(job, name) for name in by]
+    policy = policy_of(job, read_sla(job), report)
+    tried = trial and policy_of(job, read_sla(job, TableSettings(file=trial)), report)
+    tickets = list(filter(keep, read_resolved(job, policy, start, end, now, report, by)))
+    current = results_of(job, job.where, tickets, policy, report, by)
+    if not (trial and tried):
+        return Report(current, None)
+    if own := sum(job.due in each.dates for each in tickets):
         report.warn(
-            f"{where}.due: the trial changes nothing for {counted(own, 'ticket')} with a due "
+            f"{job.where}.due: the trial changes nothing for {counted(own, 'ticket')} with a due "
             "value, which wins over any SLA table"
         )
-    return Report(
-        _results(where, tickets, rules, pauses, report),
-        _results(trial.name, tickets, tried, pauses, report) if trial and tried else None,
-    )
+    tickets = [tried.judge(each, now) for each in tickets]
+    return Report(current, results_of(job, trial.name, tickets, tried, report, by))
 
 
-def _results(
-    where: str, tickets: Sequence[Ticket], rules: Rules, pauses: Pauses, report: RunReport
+def read_resolved(
+    job: OverdueJob,
+    policy: Policy,
+    start: datetime,
+    end: datetime,
+    now: datetime,
+    report: RunReport,
+    by: Sequence[str] = (),
+) -> list[Ticket]:
+    """Read and judge the `past` tickets of that span. Raises a Failure."""
+    if job.past is None:
+        raise SettingsError(
+            f"{job.where}: a report needs the search for resolved tickets. Add past = "
+            f'"{job.tickets_source.search_for_past}"'
+        )
+    # `past` need not return what is only shown, or what only a deadlines job routes by.
+    names = {*job.match, *by, *([job.route.by] if job.route else ())}
+    further = dict.fromkeys(by, "--by")
+    wanted = wanted_by(job, further)
+    wanted = replace(
+        wanted, search=job.past, resolved=(start, end), priority_order=False,
+        details={name: at for name, at in wanted.details.items() if name in names},
+        all_histories=wanted.history,
+    )  # fmt: skip
+    stores = read_stores(job, report)
+    with job.tickets_source.open(report) as source:
+        tickets = distinct_tickets(source, wanted, report)
+        add_values(job, tickets, stores, RunReport(), further)
+        if pausable := list(filter(policy.can_pause, tickets)):
+            read_histories(histories_of(job, source, now, report), pausable, job.pausing)
+    for ticket in tickets:
+        ticket.is_closed, ticket.route = True, ticket.details[job.route.by] if job.route else ""
+        policy.judge(ticket, now)
+    return tickets
+
+
+def _dimension(job: OverdueJob, typed: str) -> str:
+    names = {fold(name): name for name in ("store", "region", *job.match, *job.show)}
+    if fold(typed) not in names:
+        hint = did_you_mean(typed, names.values()) or f" Name one of: {', '.join(names.values())}"
+        raise SettingsError(f'--by: {job.name} has no value "{typed[:40]}" to group by.{hint}')
+    return names[fold(typed)]
+
+
+def results_of(
+    job: OverdueJob,
+    where: str,
+    tickets: Sequence[Ticket],
+    policy: Policy,
+    report: RunReport,
+    by: Sequence[str] = (),
 ) -> Results:
-    outcomes = [_outcome(each, rules, pauses.get(each.key, ())) for each in tickets]
-    warn_of_unjudged(where, {o.ticket.key: o.problem for o in outcomes if o.problem}, report)
-    if rules.targets and tickets and not any(each.due or rules.has_row(each) for each in tickets):
+    """Score tickets that the policy has judged."""
+    warn_of_unjudged(where, tickets, report)
+    if untimed := [each for each in tickets if each.timings[0].verdict is Verdict.NO_LEAD_TIME]:
+        report.warn(
+            f"{where}: {counted(len(untimed), 'ticket')} cannot be judged: there is no SLA row "
+            f"for category {categories_of(untimed)}"
+        )
+    if tickets and has_no_row(policy, tickets) and not any(job.due in e.dates for e in tickets):
         categories = categories_of(tickets)
         report.warn(f"{where}: no ticket's category has an SLA row. They have {categories}")
-    return Results(
-        total=_score(outcomes),
-        by_category=_scores(
-            outcomes, lambda o: (as_code(o.ticket.category), o.ticket.category or "No category")
+
+    def week_of(ticket: Ticket) -> tuple[str, str]:
+        day = job.local_date(ticket.resolved_at or ticket.created_at)
+        return (str(day - timedelta(days=day.weekday())),) * 2
+
+    def value_of(name: str) -> Grouping:
+        return lambda each: (as_code(each.details[name]), each.details[name] or f"No {name}")
+
+    groupings: dict[str, Grouping] = {
+        "category": lambda each: (as_code(each.category), each.category or "No category"),
+        "assignee": lambda each: (
+            each.assignee.id,
+            (each.assignee if each.assignee.id else UNASSIGNED).name,
         ),
-        by_assignee=_scores(outcomes, lambda o: (o.ticket.assignee.id, o.ticket.assignee.name)),
-        by_week=dict(sorted(_scores(outcomes, lambda o: (str(o.week), str(o.week))).items())),
-    )
+        "week": week_of,
+    }
+    groupings |= {name: value_of(name) for name in by if fold(name) not in groupings}
+    outcomes = defaultdict(list)
+    for ticket in tickets:
+        for timing in ticket.timings:
+            if not timing.is_idle:
+                outcomes[timing.timer].append((ticket, timing))
+
+    def of_timer(name: str) -> Results:
+        groups = {by: _scores(outcomes[name], grouping) for by, grouping in groupings.items()}
+        groups["week"] = dict(sorted(groups["week"].items()))
+        return Results(_score(outcomes[name]), groups)
+
+    return replace(of_timer(RESOLUTION), timers={name: of_timer(name) for name in job.timers})
 
 
-def _outcome(ticket: Ticket, rules: Rules, pauses: Sequence[Pause] | str) -> _Outcome:
-    resolved_at = ticket.resolved_at
-    assert resolved_at, "only resolved tickets are read"
-    day = rules.business.date_of(resolved_at)
-    week = day - timedelta(days=day.weekday())
-    if resolved_at < ticket.created_at - _ONE_STEP:
-        return _Outcome(ticket, week, problem="it was resolved before it was created")
-    if pauses and not isinstance(pauses, str):
-        *earlier, last = pauses
-        if last.end and resolved_at - last.end <= _ONE_STEP:  # it was resolved while paused
-            pauses = [*earlier, last._replace(end=None)]
-    timing = rules.timing(ticket, pauses, resolved_at)
-    if timing.verdict in UNJUDGED:
-        problem = timing.problem or f'no SLA row for category "{ticket.category[:40]}"'
-        return _Outcome(ticket, week, problem=problem)
-    missed = (
-        timing.verdict == Verdict.OVERDUE
-        or timing.basis == Basis.JIRA_SLA_MISSED
-        or (timing.due_at is not None and resolved_at > timing.due_at)
-    )
-    return _Outcome(ticket, week, not missed, timing.used)
-
-
-def _scores(
-    outcomes: Iterable[_Outcome], group_of: Callable[[_Outcome], tuple[str, str]]
-) -> dict[str, Score]:
-    """`group_of` gives an identity and a label. Namesakes stay apart, and are numbered."""
+def _scores(outcomes: Iterable[Outcome], group_of: Grouping) -> dict[str, Score]:
+    """Score each group. Namesakes stay apart, and are numbered."""
     groups, labels = defaultdict(list), dict[str, str]()
     for outcome in outcomes:
-        identity, label = group_of(outcome)
+        identity, label = group_of(outcome[0])
         labels.setdefault(identity, label)
         groups[identity].append(outcome)
     scores: dict[str, Score] = {}
@@ -195,10 +217,11 @@ def _scores(
     return scores
 
 
-def _score(outcomes: Sequence[_Outcome]) -> Score:
-    met, missed = (sum(each.met is wanted for each in outcomes) for wanted in (True, False))
-    used = [each.used.total_seconds() for each in outcomes if each.used is not None]
+def _score(outcomes: Sequence[Outcome]) -> Score:
+    judged = [each for _, each in outcomes if each.verdict in (Verdict.MET, Verdict.MISSED)]
+    met = sum(each.verdict is Verdict.MET for each in judged)
+    used = [each.used.total_seconds() for each in judged if each.used is not None]
     # A spreadsheet's PERCENTILE, which gives a lone value back.
     tenths = quantiles(used, n=10, method="inclusive") if len(used) > 1 else used * 9
     median, p90 = (timedelta(seconds=tenths[n]) if tenths else None for n in (4, 8))
-    return Score(met, missed, len(outcomes) - met - missed, median, p90)
+    return Score(met, len(judged) - met, len(outcomes) - len(judged), median, p90)

@@ -6,21 +6,32 @@ from typing import Annotated, ClassVar, Literal, Self
 from dateutil.relativedelta import relativedelta
 from pydantic import Field, PlainValidator, model_validator
 
-from jobs.kinds.job import Job, Schedule
+from jobs.kinds.job import CLOSED_STATUSES, AlertJob, Job, Schedule
 from jobs.runtime.fields import (
     ONE_OR_A_LIST,
+    Duration,
     Encoding,
     LocalPath,
     OneOrMore,
     Pinged,
     Section,
     Text,
+    matching,
     or_off,
     positive_duration,
 )
 from jobs.runtime.times import parse_period
-from jobs.sla.targets import MOST_LEAD_DAYS, Target, parse_target
-from jobs.sources.jira.settings import JiraSource
+from jobs.runtime.values import fold, fold_all
+from jobs.runtime.waiting import computed_once
+from jobs.sla.table import TABLE_COLUMNS
+from jobs.sla.targets import MOST_LEAD_DAYS, Target, Timer, parse_target
+from jobs.sources.source import Source
+from jobs.sources.table import column_name
+from jobs.tickets.reading import Closing
+from jobs.tickets.trust import RESOLVE_AFTER
+from storage.tickets import RESOLUTION
+
+MOST_TIMERS = 10
 
 
 class TableSettings(Section):
@@ -38,7 +49,11 @@ class TableSettings(Section):
         return self
 
 
-class History(Section):
+class SlaSettings(TableSettings):
+    match: Annotated[tuple[Text, ...], ONE_OR_A_LIST] = ()
+
+
+class HistorySettings(Section):
     source: str
     query: Text
 
@@ -56,6 +71,18 @@ class TicketEscalation(Section):
 Names = Annotated[tuple[Text, ...], ONE_OR_A_LIST]
 
 
+TimerName = Annotated[
+    str, matching(r"[a-z][a-z0-9_]{0,29}", "use up to 30 small letters, digits and _")
+]
+
+
+class BacklogJob(AlertJob):
+    """A job that alerts on the tickets of an overdue job, and shares its memory of them."""
+
+    backlog: Text
+    resolve_after: Duration = RESOLVE_AFTER
+
+
 class OverdueJob(Job):
     kind: Literal["overdue"]
     only_on_business_days: ClassVar[bool] = True
@@ -65,13 +92,15 @@ class OverdueJob(Job):
     query: Text | None = None
     created_within: Annotated[relativedelta, PlainValidator(parse_period)] | None = None
     fields: JiraFields = JiraFields()
-    sla: TableSettings | None = None
+    sla: SlaSettings | None = None
     stores: TableSettings | None = None
     default_lead_days: int | None = Field(None, ge=0, le=MOST_LEAD_DAYS)
     default_target: Annotated[Target, PlainValidator(parse_target)] | None = None
     pause_on: Names = ()
-    history: History | None = None
+    history: HistorySettings | None = None
     due: Text | None = None
+    timers: dict[TimerName, Timer] = Field(default_factory=dict, max_length=MOST_TIMERS)
+    closed_status: Names | None = None
     past: Text | None = None
     title: Text | None = None
     show: Names = ()
@@ -98,14 +127,80 @@ class OverdueJob(Job):
             return self.default_target
         return Target(lead_days=self.default_lead_days)
 
+    @computed_once
+    def all_timers(self) -> dict[str, Timer]:
+        """Its own SLA, and then the further timers."""
+        own = Timer.model_construct(
+            default_target=self.default, due=self.due, pause_on=self.pause_on
+        )
+        return {RESOLUTION: own, **self.timers}
+
+    def timer_title(self, name: str) -> str:
+        """What messages call the timer. A job with only its own SLA has no need to name it."""
+        timer = self.timers.get(name)
+        title = (timer and timer.title) or name.replace("_", " ").capitalize()
+        return title if self.timers else ""
+
+    @property
+    def pausing(self) -> frozenset[str]:
+        """The statuses that pause any timer, folded."""
+        return frozenset().union(*(timer.pausing for timer in self.all_timers.values()))
+
+    @property
+    def closing(self) -> Closing:
+        if self.closed_status is None:
+            return Closing(fold_all(CLOSED_STATUSES) - self.pausing)
+        return Closing(fold_all(self.closed_status) or None)
+
+    @property
+    def match(self) -> tuple[str, ...]:
+        """The columns or fields, beside the category, by which the SLA table goes."""
+        return tuple(e for e in (self.sla.match if self.sla else ()) if fold(e) != "category")
+
+    @property
+    def followers(self) -> list[BacklogJob]:
+        """The jobs that share its tickets."""
+        jobs = self.around.jobs.values()
+        return [job for job in jobs if isinstance(job, BacklogJob) and job.backlog == self.name]
+
+    @property
+    def routes(self) -> list[str]:
+        """The columns or fields by which it and its followers route."""
+        return [job.route.by for job in (self, *self.followers) if job.route]
+
+    @property
+    def resolve_after(self) -> timedelta:
+        """For how long a lost value is remembered: as long as any of the jobs needs it."""
+        return max((job.resolve_after for job in self.followers), default=RESOLVE_AFTER)
+
+    @property
+    def search(self) -> str:
+        return self.jql or self.query or ""
+
+    @property
+    def tickets_source(self) -> Source:
+        return self.source_named(self.source)
+
     def fit(self) -> None:
         self.fit_search(self.source, jql=self.jql, query=self.query)
         for name, table in (("sla", self.sla), ("stores", self.stores), ("history", self.history)):
             if table and table.source:
                 self.warehouse_named(table.source, f"{name}.source")
-        has_changelog = isinstance(self.source_named(self.source), JiraSource)
-        if self.pause_on and not (self.history or has_changelog):
-            raise ValueError(
-                f"jobs.{self.name}.pause_on: a SQL source needs a history of statuses. Add history "
-                f'= {{ source = "{self.source}", query = "SELECT key, status, changed_at FROM …" }}'
-            )
+        for name, timer in self.timers.items():
+            where = f"{self.where}.timers.{name}"
+            if name in (RESOLUTION, *TABLE_COLUMNS, *map(column_name, self.match)):
+                raise ValueError(f"{where}: the SLA table has another use for that name. Rename it")
+            if not (self.sla or timer.default_target or timer.due):
+                raise ValueError(f"{where}: it has no target. Set default_target or due in it")
+        for name, timer in self.all_timers.items():
+            if timer.pause_on and not (self.history or self.tickets_source.has_changelog):
+                raise ValueError(
+                    f"{self.where}.{setting_of(name, 'pause_on')}: a SQL source needs a history of "
+                    f'statuses. Add history = {{ source = "{self.source}", query = "SELECT key, '
+                    'status, changed_at FROM …" }'
+                )
+
+
+def setting_of(timer: str, setting: str) -> str:
+    """Where in an overdue job a timer has that setting."""
+    return setting if timer == RESOLUTION else f"timers.{timer}.{setting}"

@@ -1,113 +1,121 @@
-"""The SLA and store tables, from SQL or CSV."""
+"""An overdue job's SLA and store tables, from SQL or CSV."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
 
 from jobs.kinds.overdue.settings import OverdueJob, TableSettings
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
 from jobs.runtime.values import as_code, as_text, fold
-from jobs.sla.targets import MOST_LEAD_DAYS, Target, parse_target
+from jobs.runtime.wording import did_you_mean
+from jobs.sla.policy import Policy
+from jobs.sla.stages import Clocks
+from jobs.sla.table import SlaTable, parse_table
 from jobs.sources.csv_file import read_csv
-from jobs.sources.table import Columns, Row, Table, Unreadable, parse_rows, required
+from jobs.sources.table import Columns, Row, Table, column_name, parse_rows, required
+from jobs.tickets.trust import Trust
 
-Value = TypeVar("Value")
-SLA_COLUMNS = Columns(needed=("category",), optional=("lead_days", "target", "clock"))
-CLOCKS = {"": False, "business": False, "24x7": True, "24/7": True}  # whether it never stops
 STORE_COLUMNS = Columns(needed=("store", "name"), optional=("region",))
+LACKING = "#lacking"  # in a remembered row: since when the query has not given it
 
 
-@dataclass(frozen=True)
-class Store:
+class Store(NamedTuple):
     name: str
     region: str
 
     def __str__(self) -> str:
-        return ", ".join(filter(None, (self.name, self.region)))
+        return ", ".join(filter(None, self))
 
 
-def read_targets(
-    job: OverdueJob, report: RunReport, sla: TableSettings | None = None
-) -> dict[str, Target | None]:
-    """By category, from the job's SLA table unless another is given.
-
-    None stands where a target is given but unreadable: the default was not meant.
-    """
-    if (sla := sla or job.sla) is None:
-        return {}
-    table = _read_sla(job, sla, f"jobs.{job.name}.sla")
+def read_sla(job: OverdueJob, other: TableSettings | None = None) -> Table | None:
+    """Read the job's SLA table, or another in its place. Raises a Failure unless it is usable."""
+    if (sla := other or job.sla) is None:
+        return None
+    where, conditions = f"{job.where}.sla", tuple(map(column_name, job.match)) or ("category",)
+    table = _read(job, sla, where, conditions)
+    if not {"lead_days", "target", *job.timers} & set(table.columns) and not job.match:
+        if sla.file:  # its own error names the line that was taken for the header
+            _read(job, sla, where, ("category", "lead_days"))
+        raise Failure(
+            f'{where}: the query returns no column "lead_days" or "target" (it has: '
+            f"{', '.join(table.columns)[:200]}). Name one in the query: days AS lead_days"
+        )
+    for name, timer in job.timers.items():
+        if not (name in table.columns or timer.default_target or timer.due):
+            raise Failure(
+                f"{job.where}.timers.{name}: it has no target, since {table.where} has no column "
+                f'"{name}".{did_you_mean(name, table.columns) or " Add one, or set default_target"}'
+            )
     if not table.rows:
         raise Failure(
             f"{table.where}: the SLA table is empty, so nothing would be overdue. Fill it"
         )
-    SLA_COLUMNS.warn_of_misspellings(table, report)
-    given = {
-        as_code(row["category"])
-        for row in table.named_rows()
-        if as_text(row.get("lead_days")) or as_text(row.get("target"))
-    }
-    return dict.fromkeys(given - {""}) | _by_code(table.where, parse_rows(table, _sla_row, report))
-
-
-def read_stores(job: OverdueJob, report: RunReport) -> dict[str, Store]:
-    if job.stores is None:
-        return {}
-    table = _read(job, job.stores, f"jobs.{job.name}.stores", STORE_COLUMNS)
-    STORE_COLUMNS.warn_of_misspellings(table, report)
-    return _by_code(table.where, parse_rows(table, _store_row, report))
-
-
-def _read(job: OverdueJob, table: TableSettings, where: str, columns: Columns) -> Table:
-    if table.file:
-        return read_csv(table.file, table.encoding or job.around.encoding, columns.needed)
-    from jobs.sources.sql.query import read_query  # slow to import, and a Jira team may need none
-
-    return read_query(
-        job.warehouse_named(table.source or ""), table.query or "", where=where, columns=columns
-    )
-
-
-def _read_sla(job: OverdueJob, sla: TableSettings, where: str) -> Table:
-    table = _read(job, sla, where, SLA_COLUMNS)
-    if not {"lead_days", "target"} & set(table.columns):
-        if sla.file:  # its own error names the line that was taken for the header
-            return _read(job, sla, where, Columns(("category", "lead_days")))
-        raise Failure(
-            f'{table.where}: the query returns no column "lead_days" or "target" (it has: '
-            f"{', '.join(table.columns)[:200]}). Name one in the query: days AS lead_days"
-        )
     return table
 
 
-def _sla_row(row: Row) -> tuple[str, Target]:
-    category, clock = required(row, "category"), as_text(row.get("clock"))
-    days, target = as_code(row.get("lead_days")), as_text(row.get("target"))
-    of = f'of "{category[:40]}" is'
-    if (round_the_clock := CLOCKS.get(fold(clock))) is None:
-        raise Unreadable(f'clock {of} "{clock[:20]}", not business or 24x7')
-    if days or ("lead_days" in row and not target):
-        if not (days.isdecimal() and len(days) < 10 and int(days) <= MOST_LEAD_DAYS):
-            raise Unreadable(
-                f'lead_days {of} "{days[:20]}", not a whole number from 0 to {MOST_LEAD_DAYS}'
+def policy_of(job: OverdueJob, table: Table | None, report: RunReport) -> Policy:
+    calendars = job.around.calendars
+    parsed = parse_table(table, job.match, job.timers, calendars, report) if table else SlaTable()
+    return Policy(job.all_timers, parsed, Clocks(job.business_time))
+
+
+def trusted_rows(job: OverdueJob, table: Table, known: Sequence[Row], trust: Trust) -> list[Row]:
+    """The rows of an SLA query as text, with each `known` one whose loss is not confirmed.
+
+    Rows with the same conditions count as one, which is lost if it fills fewer cells than it did.
+    """
+    conditions = ("category", "valid_from", *map(column_name, job.match))
+    cells = {"lead_days": "target", **{name: name for name in ("target", "clock", *job.timers)}}
+
+    def identity(row: Row) -> tuple[str, ...]:
+        return tuple(as_code(row.get(name)) for name in conditions)
+
+    def filled(rows: Iterable[Row]) -> set[tuple[tuple[str, ...], str]]:
+        given = [(name, cell) for name, cell in cells.items() if name in table.columns]
+        return {(identity(row), cell) for row in rows for name, cell in given if row.get(name)}
+
+    rows = [{name: as_text(value) for name, value in row.items()} for row in table.named_rows()]
+    lost, held = {each for each, _ in filled(known) - filled(rows)}, []
+    for index, row in enumerate(known):
+        since = min(datetime.fromisoformat(row.get(LACKING) or trust.now.isoformat()), trust.now)
+        if identity(row) in lost and not trust.confirms(since):
+            held.append((index, row | {LACKING: since.isoformat()}))
+    restored = {identity(row) for _, row in held}
+    rows = [row for row in rows if identity(row) not in restored]
+    for index, row in held:
+        rows.insert(index, row)
+    return rows
+
+
+def with_rows(table: Table, rows: Sequence[Row]) -> Table:
+    return replace(table, rows=[[row.get(name, "") for name in table.columns] for row in rows])
+
+
+def read_stores(job: OverdueJob, report: RunReport) -> dict[str, Store]:
+    """The stores by their codes. Raises a Failure where two rows for one disagree."""
+    if job.stores is None:
+        return {}
+    table = _read(job, job.stores, f"{job.where}.stores", STORE_COLUMNS.needed)
+    STORE_COLUMNS.warn_of_misspellings(table, report)
+    stores: dict[str, Store] = {}
+    for code, store in parse_rows(table, _store_row, report):
+        if fold(str(earlier := stores.setdefault(as_code(code), store))) != fold(str(store)):
+            raise Failure(
+                f'{table.where}: two rows for "{code}" disagree ({earlier} and {store}). Keep one'
             )
-        target = f"{int(days)}d"
-    try:
-        return category, parse_target(target, round_the_clock=round_the_clock)
-    except ValueError as error:
-        raise Unreadable(f'target {of} "{target[:20]}": {error}') from None
+    return stores
 
 
 def _store_row(row: Row) -> tuple[str, Store]:
     return required(row, "store"), Store(as_text(row["name"]), as_text(row.get("region")))
 
 
-def _by_code(where: str, rows: Iterable[tuple[str, Value]]) -> dict[str, Value]:
-    values: dict[str, Value] = {}
-    for label, value in rows:
-        earlier = values.setdefault(as_code(label), value)
-        if fold(str(earlier)) != fold(str(value)):
-            raise Failure(
-                f'{where}: two rows for "{label}" disagree ({earlier} and {value}). Keep one'
-            )
-    return values
+def _read(job: OverdueJob, table: TableSettings, where: str, needed: tuple[str, ...]) -> Table:
+    if table.file:
+        return read_csv(table.file, table.encoding or job.around.encoding, needed)
+    from jobs.sources.sql.query import read_query  # slow to import, and a Jira team may need none
+
+    source = job.warehouse_named(table.source or "")
+    return read_query(source, table.query or "", where=where, columns=Columns(needed))

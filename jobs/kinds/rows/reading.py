@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, TypeVar
@@ -14,9 +14,11 @@ from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
 from jobs.runtime.time_reader import TimeReader
 from jobs.runtime.values import as_text
-from jobs.runtime.wording import did_you_mean, some_of
+from jobs.runtime.wording import did_you_mean
+from jobs.sources.repeats import one_for_each_key
 from jobs.sources.table import Columns, Table, column_name
-from storage.backlog import Assignee
+from jobs.sources.tickets import ID_COLUMN
+from storage.tickets import Assignee
 
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|UTC|[+-][\d:]{2,5})?")
 
@@ -29,6 +31,7 @@ class Row:
     values: tuple[str, ...]  # in the order of `Templates.columns`, and empty for a null
     times: TimeReader  # of its source
     cells: Sequence[Any]  # all that the source gave
+    source_id: str = field(default="", kw_only=True)  # where a key can change
 
     def time_in(self, column: str, text: str) -> datetime | None:
         """SQLite and CSV files have no type for times, so a value is judged by its looks."""
@@ -76,7 +79,7 @@ def rows_of(job: RowJob, table: Table, report: RunReport, problems: list[str]) -
     """
     _check_columns(job, table, report)
     place = {column: index for index, column in enumerate(table.columns)}
-    key_at, owner_at = place["key"], place.get("owner")
+    key_at, owner_at, id_at = place["key"], place.get("owner"), place.get(ID_COLUMN)
     route_at = place[column_name(job.route.by)] if job.route else None
     shown = [place[column] for column in job.templates.columns]
     for index, cells in enumerate(table.rows):
@@ -91,31 +94,22 @@ def rows_of(job: RowJob, table: Table, report: RunReport, problems: list[str]) -
             tuple([key if at == key_at else plain(cells[at]) for at in shown]),
             table.times,
             cells,
+            source_id="" if id_at is None else cells[id_at],
         )
 
 
-def one_for_each_key(
+def rows_by_key(
     where: str,
     rows: Iterable[SomeRow],
     report: RunReport,
-    rank: Callable[[SomeRow], tuple[object, ...]] = lambda row: (),
+    prefer: Callable[[SomeRow], tuple[object, ...]] = lambda row: (),
 ) -> dict[str, SomeRow]:
-    """Of different rows with one key, the highest in `rank` stays, in whatever order they come."""
-    by_key: dict[str, SomeRow] = {}
-    shared = set()
-    for row in rows:
-        kept = by_key.setdefault(row.key, row)
-        if kept is not row:
-            ours, theirs = ((rank(each), [*map(plain, each.cells)]) for each in (row, kept))
-            if ours != theirs:
-                shared.add(row.key[:40])
-                by_key[row.key] = row if ours > theirs else kept
-    if shared:
-        report.warn(
-            f"{where}: different rows share the key {some_of(sorted(shared), 5)}, so only one row "
-            "of each key alerts. Make the query's key unique"
-        )
-    return by_key
+    """Keep one row of each key. Its owner decides, so that no other value makes it change hands."""
+    return one_for_each_key(
+        where, rows, report,
+        key=lambda row: row.key, content=lambda row: [*map(plain, row.cells)],
+        prefer=lambda row: (*prefer(row), plain(row.owner), row.route),
+    )  # fmt: skip
 
 
 def _key(value: object) -> str:

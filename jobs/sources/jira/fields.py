@@ -14,7 +14,7 @@ from jobs.runtime.values import as_text, fold
 from jobs.runtime.wording import counted, did_you_mean, some_of
 from jobs.sources.jira.client import Issue, Jira
 from jobs.sources.table import Unreadable
-from storage.backlog import Assignee
+from storage.tickets import Assignee
 
 Value = TypeVar("Value")
 MOST_NAMES_LISTED = 60

@@ -16,7 +16,8 @@ from jobs.sources.jira.fields import (
     person,
 )
 from jobs.sources.jira.search import condition_of, search
-from storage.backlog import UNKNOWN_ASSIGNEE
+from jobs.sources.tickets import ID_COLUMN
+from storage.tickets import UNKNOWN_ASSIGNEE
 
 COLUMNS = ("key", "summary", "status", "priority", "owner", "url")
 _USUAL: dict[Field, Callable[[Any], object]] = {
@@ -52,7 +53,7 @@ def read_rows(
         values = {name: value for name, (value, _) in read.items()}
         if read["owner"][1]:
             values["owner"] = UNKNOWN_ASSIGNEE
-        return {"key": key, "url": link(jira, key), **values}
+        return {ID_COLUMN: as_text(issue.get("id")), "key": key, "url": link(jira, key), **values}
 
     ids = [field.id for field in columns]
     rows = search(jira, f"{where}.jql", condition_of(jql), ids, parse, report)

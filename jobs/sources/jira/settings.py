@@ -1,15 +1,24 @@
 """The settings of a Jira source."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
 from jobs.runtime.fields import ExistingFile, PositiveDuration, Text, Variable, WebAddress
+from jobs.runtime.report import RunReport
 from jobs.sources.source import Source
+from jobs.sources.tickets import TicketSource
 
 
 class JiraSource(Source):
+    search_setting: ClassVar[str] = "jql"
+    search_for_past: ClassVar[str] = "resolved is not EMPTY"
+    label: ClassVar[str] = "Jira"
+    has_changelog: ClassVar[bool] = True
+
     kind: Literal["jira"]
     url: WebAddress
     token_env: Variable = "JIRA_TOKEN"
@@ -18,3 +27,11 @@ class JiraSource(Source):
     ca_file: ExistingFile | None = None
     timeout: PositiveDuration = timedelta(seconds=30)
     concurrency: int = Field(4, ge=1, le=16)
+
+    @contextmanager
+    def open(self, report: RunReport) -> Iterator[TicketSource]:
+        from jobs.sources.jira.client import connect  # slow to import
+        from jobs.sources.jira.tickets import JiraTickets
+
+        with connect(self) as jira:
+            yield JiraTickets(jira, report)

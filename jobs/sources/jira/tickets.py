@@ -1,88 +1,146 @@
 """Tickets and their status histories from Jira."""
 
 import re
-from collections.abc import Iterable
-from datetime import UTC, date, timedelta
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import KEYLESS, RunReport
-from jobs.runtime.values import as_text, as_time, fold
+from jobs.runtime.values import as_text, as_time, fingerprint, fold
 from jobs.runtime.wording import counted, some_of
 from jobs.sources.jira import fields as jira_fields
 from jobs.sources.jira import history as jira_history
 from jobs.sources.jira.client import Issue, Jira
 from jobs.sources.jira.fields import Field, FieldReader, field_text, field_time, find_fields
 from jobs.sources.jira.history import Status, StatusLog
-from jobs.sources.jira.search import condition_of, search
-from jobs.sources.table import Unreadable, report_unreadable
-from jobs.sources.tickets import UNASSIGNED, OwnDue, StatusChange, Ticket, Wanted
+from jobs.sources.jira.rows import COLUMNS, read_rows
+from jobs.sources.jira.search import by_id, condition_of, search
+from jobs.sources.table import Table, Unreadable, column_name, report_unreadable
+from jobs.sources.tickets import ID_COLUMN, Changes, Histories, StatusChange, Wanted
+from storage.tickets import NOTHING, UNASSIGNED, UNKNOWN_ASSIGNEE, DateValue, Ticket
 
 _ASSIGNEE, _STATUS, _PRIORITY = (Field(name, name) for name in ("assignee", "status", "priority"))
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _DOUBLE_CLICK = timedelta(minutes=1)
 
 
-def read_tickets(jira: Jira, job: OverdueJob, wanted: Wanted, report: RunReport) -> list[Ticket]:
-    """Every ticket that is wanted. One whose category or due value is unreadable has a `problem`.
+class JiraTickets:
+    """Jira as a `TicketSource`, and as the `Histories` of the tickets that it has just read."""
 
-    Raises Failure if the read is incomplete, and SettingsError for a field that Jira lacks.
-    """
-    where = f"jobs.{job.name}"
-    parser = _TicketParser(jira, job, wanted, report)
-    results = search(
-        jira,
-        f"{where}.{'past' if wanted.resolved else 'jql'}",
-        condition_of(wanted.search, wanted.since, wanted.resolved),
-        parser.field_ids(),
-        parser.parse,
-        report,
-        changelog=wanted.history and not jira.is_cloud,  # Cloud would cut it short
-    )
-    tickets = [each for each in results if isinstance(each, Ticket)]
-    report_unreadable(where, [each for each in results if isinstance(each, str)], tickets, report)
-    report.counts.update(KEYLESS for _ in parser.keyless)
-    parser.reader.warn_of_unreadable(where, report)
-    for field in parser.reader.never_seen(parser.named) if tickets else ():
-        problem = f'{where}: no ticket has a field "{field.name}". Look for it with `duebell check`'
-        if field in parser.category and not (job.default or wanted.due):
-            raise Failure(problem)
-        report.warn(problem)
-    return wanted.of(tickets)
+    def __init__(self, jira: Jira, report: RunReport) -> None:
+        self._jira, self._report = jira, report
+        self._logs: dict[str, StatusLog] = {}  # by ID: what the search told of each history
+
+    @property
+    def changelog(self) -> Histories:
+        return self
+
+    def tickets(self, wanted: Wanted) -> list[Ticket]:
+        jira, report, where = self._jira, self._report, wanted.where
+        parser = _TicketParser(jira, wanted, report, self._logs)
+        results = search(
+            jira,
+            f"{where}.{'past' if wanted.resolved else 'jql'}",
+            condition_of(wanted.search, wanted.since, wanted.resolved),
+            parser.field_ids(),
+            parser.parse,
+            report,
+            changelog=wanted.all_histories and not jira.is_cloud,  # Cloud would cut it short
+        )
+        tickets = [each for each in results if isinstance(each, Ticket)]
+        report_unreadable(where, [e for e in results if isinstance(e, str)], tickets, report)
+        report.counts.update(KEYLESS for _ in parser.keyless)
+        parser.reader.warn_of_unreadable(where, report)
+        for field in parser.reader.never_seen(parser.named) if tickets else ():
+            problem = (
+                f'{where}: no ticket has a field "{field.name}". Look for it with `duebell check`'
+            )
+            if field in parser.category and wanted.needs_category:
+                raise Failure(problem)
+            report.warn(problem)
+        return tickets
+
+    def look_up(self, ids: Sequence[str]) -> list[Ticket]:
+        parser = _TicketParser(self._jira, Wanted("", "", UTC), RunReport(), {})
+        found = by_id(
+            self._jira, list(ids), {"fields": ["created", *parser.field_ids()]}, parser.parse
+        )
+        return [each for each in found.values() if isinstance(each, Ticket)]
+
+    def rows(self, where: str, search: str, names: Sequence[str]) -> Table:
+        columns = {column_name(name): name for name in names}
+        columns |= {column: column for column in COLUMNS}
+        found = read_rows(self._jira, where, search, [*columns.values()], self._report)
+        columns[ID_COLUMN] = ID_COLUMN
+        return Table(where, list(columns), [[row[n] for n in columns.values()] for row in found])
+
+    def verify(self, wanted: Wanted) -> Iterator[str]:
+        jira, where = self._jira, f"{wanted.where}.fields"
+        yield f"{jira.where}: signed in to {'Cloud' if jira.is_cloud else 'Data Center'}"
+        fields = find_fields(jira, where, [*wanted.category, *filter(None, [wanted.store])])
+        yield f"{where}: {', '.join(each.id for each in fields)}"
+
+    def statuses(self, since: datetime) -> set[str]:
+        return set(_status_names(self._jira).values())
+
+    def changes(self, tickets: Sequence[Ticket]) -> Iterator[Changes]:
+        """Each history ends in the status that its ticket was read with."""
+        jira, waiting = self._jira, {ticket.id: ticket for ticket in tickets}
+        logs = {id: self._logs.pop(id) for id in waiting}
+        names = _status_names(jira)
+        names |= {log.present.id: log.present.name for log in logs.values() if log.present.id}
+
+        def whole_ones(logs: Iterable[tuple[str, StatusLog]]) -> Iterator[Changes]:
+            for id, log in logs:
+                if id in waiting and (history := _history(waiting[id], log, names)):
+                    yield Changes(waiting.pop(id), history)
+
+        yield from whole_ones(jira_history.complete(jira, logs))
+        yield from whole_ones(jira_history.read_again(jira, list(waiting)))
+        if waiting:
+            keys = some_of((each.key for each in waiting.values()), 5)
+            self._report.warn(
+                f"{jira.where}: Jira gives no whole status history for "
+                f"{counted(len(waiting), 'ticket')} ({keys}), so the time paused is unknown. Look "
+                "for a gap under History in Jira"
+            )
+        for ticket in waiting.values():
+            yield Changes(ticket, (), "Jira gives no whole history of its statuses")
 
 
-def field_ids(
-    jira: Jira, job: OverdueJob, names: tuple[str, ...], *, verify: bool = False
-) -> list[str]:
-    """The ids of fields that are given by id or by name. Raises SettingsError."""
-    return [each.id for each in find_fields(jira, f"jobs.{job.name}.fields", names, verify=verify)]
+def _status_names(jira: Jira) -> dict[str, str]:
+    """Today's name of every status that the token's owner can see, by its ID."""
+    return {as_text(each["id"]): as_text(each.get("name")) for each in jira.every("status")}
 
 
 class _TicketParser:
-    def __init__(self, jira: Jira, job: OverdueJob, wanted: Wanted, report: RunReport) -> None:
+    def __init__(
+        self, jira: Jira, wanted: Wanted, report: RunReport, logs: dict[str, StatusLog]
+    ) -> None:
         def find(setting: str, *names: str | None, verify: bool = False) -> list[Field]:
             given = list(filter(None, names))
-            return find_fields(jira, f"jobs.{job.name}{setting}", given, verify=verify)
+            return find_fields(jira, f"{wanted.where}{setting}", given, verify=verify)
 
         self.reader = FieldReader()
         self.keyless: set[str] = set()  # by id, since a search may parse an issue twice
-        self.category = find(".fields", *job.fields.category)
-        self._store = find(".fields", job.fields.store)
-        self._due = find(".due", wanted.due, verify=True)
+        self.category = find(".fields", *wanted.category)
+        self._store = find(".fields", wanted.store)
+        self._dates = [find(f".{at}", name, verify=True)[0] for name, at in wanted.dates.items()]
         self._details = find("", *wanted.details)
-        self.named = [*self.category, *self._store, *self._due, *self._details]
+        self.named = [*self.category, *self._store, *self._dates, *self._details]
         self._ranks = _priority_ranks(jira, report) if wanted.priority_order else {}
-        self._jira, self._wanted, self._report = jira, wanted, report
+        # A status that is renamed changes every history, and no ticket's `updated`.
+        self._statuses = fingerprint(*sorted(_status_names(jira).items())) if wanted.history else ""
+        self._jira, self._wanted, self._report, self._logs = jira, wanted, report, logs
 
     def field_ids(self) -> list[str]:
-        ids = ["summary", *(field.id for field in (_ASSIGNEE, _STATUS, _PRIORITY, *self.named))]
-        if self._wanted.resolved:
-            ids.append("resolutiondate")
-        if self._wanted.history and self._jira.is_cloud:
-            ids.append(jira_history.CATEGORY_CHANGED)
+        named = (field.id for field in (_ASSIGNEE, _STATUS, _PRIORITY, *self.named))
+        ids = ["summary", "resolutiondate", *named]
+        if self._wanted.history:
+            ids += ["updated", *[jira_history.CATEGORY_CHANGED] * self._jira.is_cloud]
         return ids
 
     def parse(self, issue: Issue) -> Ticket | str:
@@ -98,32 +156,38 @@ class _TicketParser:
             return f"{key}: no key or {times} time"
 
     def _ticket(self, issue: Issue) -> Ticket:
-        fields, key = issue["fields"], issue["key"].strip()
+        fields, key, id = issue["fields"], issue["key"].strip(), as_text(issue.get("id"))
         category, problem = self._text(issue, *self.category)
-        due = None
-        for field in self._due:
-            due, due_problem = self.reader.read(issue, field, partial(_own_due, field))
-            problem = "" if due else due_problem or problem  # a due value needs no category
-        priority = self._text(issue, _PRIORITY)[0]
+        priority, status = self._text(issue, _PRIORITY)[0], self._text(issue, _STATUS)[0]
         assignee, assignee_problem = self.reader.read(issue, _ASSIGNEE, jira_fields.person)
+        dates = {}
+        for field in self._dates:
+            value, unreadable = self.reader.read(issue, field, partial(_date_value, field))
+            if value or unreadable:
+                dates[field.name] = value or DateValue(problem=unreadable)
+        resolved, version = fields.get("resolutiondate"), ""
+        if self._wanted.history:
+            self._logs[id] = jira_history.status_log(issue)
+            if updated := fields.get("updated"):
+                version = fingerprint(updated, status, self._statuses)
         return Ticket(
             key=key,
             summary=as_text(fields.get("summary")),
             created_at=as_time(fields["created"], UTC),
-            assignee=assignee or UNASSIGNED,
-            is_assignee_known=not assignee_problem,
-            status=self._text(issue, _STATUS)[0],
+            assignee=assignee or (UNKNOWN_ASSIGNEE if assignee_problem else UNASSIGNED),
+            status=status,
             category=category,
             store=self._text(issue, *self._store)[0],
             url=jira_fields.link(self._jira, key),
-            id=as_text(issue.get("id")),
             priority=priority,
             priority_rank=self._ranks.get(priority),
-            details={field.name: self._text(issue, field)[0] for field in self._details},
-            due=due,
-            resolved_at=field_time(fields["resolutiondate"]) if self._wanted.resolved else None,
+            details={each.name: self._text(issue, each)[0] for each in self._details} or NOTHING,
+            dates=dates or NOTHING,
+            resolved_at=field_time(resolved) if resolved or self._wanted.resolved else None,
+            is_closed=_is_done(fields.get("status")),
             problem=problem,
-            status_log=jira_history.status_log(issue),
+            id=id,
+            version=version,
         )
 
     def _text(self, issue: Issue, *fields: Field) -> tuple[str, str]:
@@ -131,6 +195,11 @@ class _TicketParser:
         values = [self.reader.read(issue, field, field_text) for field in fields]
         problem = next((problem for _, problem in values if problem), "")
         return "" if problem else " / ".join(text for text, _ in values if text), problem
+
+
+def _is_done(status: object) -> bool:
+    category = status.get("statusCategory") if isinstance(status, dict) else None
+    return isinstance(category, dict) and category.get("key") == "done"
 
 
 def _priority_ranks(jira: Jira, report: RunReport) -> dict[str, int]:
@@ -141,7 +210,7 @@ def _priority_ranks(jira: Jira, report: RunReport) -> dict[str, int]:
         return {}
 
 
-def _own_due(field: Field, value: object) -> OwnDue | None:
+def _date_value(field: Field, value: object) -> DateValue | None:
     if isinstance(value, dict):
         jira_fields.refuse_error(value)
         if field.is_sla or jira_fields.has_cycles(value):
@@ -152,13 +221,13 @@ def _own_due(field: Field, value: object) -> OwnDue | None:
         return None
     if _DATE.fullmatch(text):
         field_time(f"{text}T00:00Z")  # refuses a day or a year that cannot be meant
-        return OwnDue(day=date.fromisoformat(text))
+        return DateValue(day=date.fromisoformat(text))
     if text.isdecimal():
         raise Unreadable("holds no date, time or SLA")
-    return OwnDue(at=field_time(text))
+    return DateValue(at=field_time(text))
 
 
-def _sla(sla: dict[str, Any]) -> OwnDue | None:
+def _sla(sla: dict[str, Any]) -> DateValue | None:
     if (cycle := jira_fields.sla_cycle(sla)) is None:
         return None
     completed = not sla.get("ongoingCycle")
@@ -173,7 +242,7 @@ def _sla(sla: dict[str, Any]) -> OwnDue | None:
         at = field_time(breach["epochMillis"]) if breach else None
     except (KeyError, TypeError, OverflowError):
         raise jira_fields.not_understood(cycle) from None
-    return OwnDue(
+    return DateValue(
         at=at,
         paused=paused,
         completed=completed,
@@ -183,42 +252,6 @@ def _sla(sla: dict[str, Any]) -> OwnDue | None:
         remaining=remaining,
         is_sla=True,
     )
-
-
-def status_names(jira: Jira) -> set[str]:
-    """Today's name of every status that the token's owner can see."""
-    return {as_text(each.get("name")) for each in jira.every("status")}
-
-
-def read_histories(
-    jira: Jira, tickets: Iterable[Ticket], report: RunReport
-) -> dict[str, list[StatusChange]]:
-    """Each ticket's history by its key, ending in the status that the ticket was read with.
-
-    A ticket whose history is cut short, missing or unreadable is absent, and a warning names it.
-    """
-    by_id = {ticket.id: ticket for ticket in tickets}
-    if not by_id:
-        return {}
-    logs = {id: each.status_log or StatusLog(Status("", each.status)) for id, each in by_id.items()}
-    names = {as_text(each["id"]): as_text(each.get("name")) for each in jira.every("status")}
-    names |= {log.present.id: log.present.name for log in logs.values() if log.present.id}
-    histories: dict[str, list[StatusChange]] = {}
-
-    def keep_the_whole_ones(logs: Iterable[tuple[str, StatusLog]]) -> list[str]:
-        for id, log in logs:
-            if id in by_id and (history := _history(by_id[id], log, names)):
-                histories[by_id[id].key] = history
-        return [id for id, ticket in by_id.items() if ticket.key not in histories]
-
-    doubtful = keep_the_whole_ones(jira_history.complete(jira, logs))
-    if left_out := keep_the_whole_ones(jira_history.read_again(jira, doubtful)):
-        report.warn(
-            f"{jira.where}: Jira gives no whole status history for "
-            f"{counted(len(left_out), 'ticket')} ({some_of((by_id[id].key for id in left_out), 5)})"
-            ", so the time paused is unknown. Look for a gap under History in Jira"
-        )
-    return histories
 
 
 def _history(ticket: Ticket, log: StatusLog, names: dict[str, str]) -> list[StatusChange]:

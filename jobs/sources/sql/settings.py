@@ -2,7 +2,8 @@
 
 import json
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -20,8 +21,10 @@ from jobs.runtime.fields import (
     Zone,
     beside_settings,
 )
+from jobs.runtime.report import RunReport
 from jobs.runtime.time_reader import check_format
 from jobs.sources.source import Source
+from jobs.sources.tickets import TicketSource
 
 _SCHEME = re.compile(r"(\w+)(\+\w+)?://")
 _FILE = re.compile(r"(sqlite|duckdb)(?:\+\w+)?:///(?!:memory:|md:|motherduck:)([^?]+)(.*)")
@@ -118,3 +121,20 @@ class SqlSource(Source):
         if self.password_env and self.token_env:
             raise ValueError("set password_env or token_env, not both")
         return self
+
+    @contextmanager
+    def open(self, report: RunReport) -> Iterator[TicketSource]:
+        from jobs.sources.sql.tickets import SqlTickets  # slow to import
+
+        yield SqlTickets(self, report)
+
+    def doubts(self, team_zone: ZoneInfo) -> Iterator[str]:
+        # A warehouse usually keeps UTC, but DuckDB without a database reads people's exports.
+        reads_exports = self.dialect == "duckdb" and self.file is None
+        is_assumed = "timezone" not in self.model_fields_set
+        if reads_exports and is_assumed and team_zone.key != self.timezone.key:
+            yield (
+                f"{self.where}: it has no timezone, so a time without a zone is read as UTC. If "
+                f'the files hold local times, set timezone = "{team_zone}" there too, or "UTC" if '
+                "that is meant"
+            )
