@@ -219,6 +219,7 @@ def test_a_ticket_that_ages_out_is_not_resolved_but_a_younger_one_that_leaves_is
     wiped.run("12 14:05")
     wiped.change("T-2", resolved_at=at("14 09:00"))
     wiped.run("14 09:05")
+    wiped.run("14 09:10")
 
     resolved = {re.search(r"T-\d", text)[0]: "Resolved" in text for text in wiped.texts}
     assert resolved == {"T-1": False, "T-2": True}

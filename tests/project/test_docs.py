@@ -23,6 +23,7 @@ from jobs.sources.jira.settings import JiraSource
 from jobs.sources.sql.settings import SqlSource
 from storage.tickets import Verdict as TicketVerdict
 from tests.project.test_manifest import ROOT
+from jobs.kinds.overdue.settings import SlaSettings
 
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
@@ -72,7 +73,9 @@ def settings_of(model):
     """Each by its dotted name. The top level's sections have tables of their own."""
     for name, field in model.model_fields.items():
         inner = next(models_in(field.annotation), None)
-        if inner in (None, TableSettings) or (inner in SECTIONS and model is not Settings):
+        if inner is SlaSettings:
+            yield from ((name, field), ("sla.match", inner.model_fields["match"]))
+        elif inner in (None, TableSettings) or (inner in SECTIONS and model is not Settings):
             yield field.alias or name, field
         elif inner not in SECTIONS and inner not in JOBS.values():
             yield from ((f"{name}.{key}", each) for key, each in settings_of(inner))

@@ -64,6 +64,7 @@ def test_an_unowned_p1(follow, team, slack):
         run(team, "p1", NOW + 20 * MINUTE)
         jira.issues.clear()
         run(team, "p1", NOW + HOUR)
+        run(team, "p1", NOW + HOUR + 5 * MINUTE)
     alert, escalation = team.texts("CSUPPORT")
     assert re.fullmatch(rf"(?s)<!subteam\^{GROUP}>.*BTS-1: Tills are down.*Resolved.*", alert)
     assert escalation.startswith(f"<@{LEAD}> Nobody has taken")
@@ -99,6 +100,7 @@ def test_a_stale_pipeline(follow, team, slack):
     run(team, "pipelines", None)
     fill(team, pipeline_run=loads.format(now))
     run(team, "pipelines", None)
+    run(team, "pipelines", datetime.now(UTC) + 5 * MINUTE)
     (alert,) = team.texts("CDATA")
     assert f"orders has not loaded since <!date^{int(stale.timestamp())}^" in alert
     assert "*Resolved*" in alert
@@ -116,7 +118,8 @@ def test_a_first_reply_sla(follow, team, slack):
     assert posted == [0, 1, 2]
     assert [list(pinged(each)) for each in slack.messages()] == [[ANN], [ANN]]
     fill(team, ticket=tickets.replace("NULL", "now()"))
-    assert team.run("first-reply", NOW + 190 * MINUTE).outcome == "ok"
+    for minutes in (190, 195):
+        assert team.run("first-reply", NOW + minutes * MINUTE).outcome == "ok"
     assert re.search(r"(?s)T-1.*\*Resolved\*", text_of(slack.messages()[0]))
 
 

@@ -1,17 +1,14 @@
 """Each branch and boundary of a ticket's timing and of a backlog's order, with no source."""
 
-import json
 from dataclasses import replace
 from datetime import UTC, date, timedelta
 
 import pytest
 
-from jobs.sla.targets import Target
 from storage.tickets import UNASSIGNED, DateValue, History, Pause, Ticket, Timing
 from tests.sla.conftest import at
-from tests.sla.judging import Judge
+from tests.sla.judging import Flat, Judge
 from tests.team import HOUR
-from tests.sla.judging import Flat
 
 TABLE = "category,target,clock\nhours,4h,\ndays,2d,\nalways,1d,24x7\nunreadable,soon,"
 

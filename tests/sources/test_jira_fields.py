@@ -23,8 +23,14 @@ def read(request):
 def test_a_due_date_is_a_day_and_a_due_time_is_an_instant(read):
     for due in (date(2025, 3, 14), NOW.astimezone(SEOUL)):
         read.jira.add(NOW, due=due)
-    assert [t.dates.get("due date") for t in read.tickets(due="due date")] == [DateValue(day=date(2025, 3, 14)), None]
-    assert [t.dates.get("Deadline") for t in read.tickets(due="Deadline")] == [None, DateValue(at=NOW)]
+    assert [t.dates.get("due date") for t in read.tickets(due="due date")] == [
+        DateValue(day=date(2025, 3, 14)),
+        None,
+    ]
+    assert [t.dates.get("Deadline") for t in read.tickets(due="Deadline")] == [
+        None,
+        DateValue(at=NOW),
+    ]
 
 
 def test_an_sla_keeps_its_own_pause_and_completion(read):
@@ -42,7 +48,9 @@ def test_an_sla_keeps_its_own_pause_and_completion(read):
     for value, _ in cases:
         read.jira.add(NOW, due=value)
     tickets = read.tickets(due="Time to resolution")
-    assert [(each.dates.get("Time to resolution"), each.problem) for each in tickets] == [(due, "") for _, due in cases]
+    assert [(each.dates.get("Time to resolution"), each.problem) for each in tickets] == [
+        (due, "") for _, due in cases
+    ]
 
 
 def test_an_unreadable_due_value_is_a_problem_of_its_ticket_alone(read):

@@ -15,11 +15,10 @@ from jobs.kinds.overdue.backlog import read_backlog
 from jobs.runtime.waiting import computed_once
 from jobs.settings.context import JobContext
 from jobs.sla.stages import Clocks, StageTimes
-from jobs.tickets.trust import confirming_read_at
+from jobs.tickets.trust import LOSS_OF_MOST_WAITS, Trust, confirming_read_at
 from storage import backlog, job_records, outbox
 from storage.alerts import Alert
 from storage.tickets import UNKNOWN_ASSIGNEE
-from jobs.tickets.trust import LOSS_OF_MOST_WAITS, Trust
 
 
 def stages_at(context: JobContext[DeadlinesJob], read_at: datetime) -> Stages:

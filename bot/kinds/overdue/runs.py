@@ -33,7 +33,8 @@ class OverdueRuns(Runs[OverdueJob]):
         self._roster = load_roster(self.settings, self.state, self.now, self.report)
         self._backlog = read_backlog(self.job, self.now, self.report, self.state, wait=timedelta())
         trust = self._backlog.trust
-        if trust.shrunk_at and trust.rows < trust.expected * LEAST_FOR_A_DIGEST:
+        is_made = digests.last_day(self.state) == self._backlog.totals.day
+        if trust.shrunk_at and trust.rows < trust.expected * LEAST_FOR_A_DIGEST and not is_made:
             self.report.counts[upkeep.SHRUNK] = trust.expected - trust.rows
             raise Failure(
                 f"{self.job.where}: the source shows {trust.rows:,} of the {trust.expected:,} "
