@@ -15,7 +15,7 @@ from bot.runs.status import JobStatus
 from bot.service.monitoring import GAUGES
 from jobs.calendar.settings import CalendarSettings, NamedCalendar
 from jobs.kinds.cases.rules import Verdict as CaseVerdict
-from jobs.kinds.overdue.settings import TableSettings
+from jobs.kinds.overdue.settings import SlaSettings, TableSettings
 from jobs.settings.load import load_settings
 from jobs.settings.root import AnyJob, Settings
 from jobs.settings.service import FailureEmail, Monitoring, SlackSettings
@@ -23,7 +23,6 @@ from jobs.sources.jira.settings import JiraSource
 from jobs.sources.sql.settings import SqlSource
 from storage.tickets import Verdict as TicketVerdict
 from tests.project.test_manifest import ROOT
-from jobs.kinds.overdue.settings import SlaSettings
 
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]

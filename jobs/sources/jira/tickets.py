@@ -89,7 +89,9 @@ class JiraTickets:
     def changes(self, tickets: Sequence[Ticket]) -> Iterator[Changes]:
         """Each history ends in the status that its ticket was read with."""
         jira, waiting = self._jira, {ticket.id: ticket for ticket in tickets}
-        logs = {id: self._logs.pop(id, None) or StatusLog(Status("", e.status)) for id, e in waiting.items()}
+        logs = {
+            id: self._logs.pop(id, StatusLog(Status("", e.status))) for id, e in waiting.items()
+        }
         names = _status_names(jira)
         names |= {log.present.id: log.present.name for log in logs.values() if log.present.id}
 
