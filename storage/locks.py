@@ -83,6 +83,11 @@ def work_lock(state_path: Path, job: str) -> Lock:
     return Lock(state_path, f"{job}.work")
 
 
+def wants_to_work(state_path: Path, job: str) -> bool:
+    """Whether a run has the work lock or is waiting for it. One that is reading does neither."""
+    return run_lock(state_path, job).is_taken() and not read_lock(state_path, job).is_taken()
+
+
 def is_working(state_path: Path, job: str) -> bool:
     """Whether a live process is running the job, or posting for it."""
     # In this order, since a run takes the work lock before it gives up the run lock.

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import chain, takewhile
 
 from bot.delivery import identity
@@ -24,7 +25,7 @@ from jobs.settings.context import JobContext
 from jobs.settings.root import Settings
 from storage import members, outbox, runs
 from storage.files import open_state
-from storage.locks import PATIENCE_SECONDS, Lock, read_lock, run_lock, work_lock
+from storage.locks import PATIENCE_SECONDS, Lock, read_lock, run_lock, wants_to_work, work_lock
 from storage.outbox import Priority
 from storage.pruning import prune
 from storage.runs import Outcome, Run
@@ -233,12 +234,8 @@ def _deliver_the_rest(
     *,
     is_served: bool,
 ) -> None:
-    """Post and then edit, until a run wants the work lock. One that is reading does not."""
-    of_the_job = kind.settings.state, kind.job.id
-
-    def give_way() -> bool:
-        return run_lock(*of_the_job).is_taken() and not read_lock(*of_the_job).is_taken()
-
+    """Post and then edit, until a run wants the work lock."""
+    give_way = partial(wants_to_work, kind.settings.state, kind.job.id)
     sender.deliver(priorities, give_way)
     if sender.setbacks.is_slack_down:
         return

@@ -24,7 +24,7 @@ from jobs.runtime import waiting
 from jobs.runtime.errors import describe
 from jobs.runtime.times import show_time, wall_clock
 from jobs.settings.root import Settings
-from storage.locks import run_lock
+from storage.locks import run_lock, wants_to_work
 from storage.runs import Outcome
 
 Task = Callable[[Settings, SlackApi, Job], bool]  # returns False if it failed
@@ -194,7 +194,9 @@ class Scheduler:
         if not (is_missed or run_lock(settings.state, job.id).is_taken()):
             pace.read_awaited_since = None
             return False
-        pace.read_awaited_since = pace.read_awaited_since or now
+        # The time counts from the start of the read: before that, a run may search Slack for long.
+        if pace.read_awaited_since is None or wants_to_work(settings.state, job.id):
+            pace.read_awaited_since = now
         return now - pace.read_awaited_since < self._read_first_seconds
 
     def _keep_up(self, settings: Settings, slack: SlackApi, job: Job) -> bool:

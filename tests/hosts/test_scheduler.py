@@ -3,6 +3,7 @@
 import logging
 import re
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
@@ -17,6 +18,7 @@ from jobs.runtime import waiting
 from storage import job_records
 from storage.files import open_state
 from tests.doubles.jira import Jira
+from tests.doubles.loopback import Loopback, Reply
 from tests.doubles.slack import pinged
 from tests.doubles.waiting import wait_for
 from tests.serve.serving import NEVER, PATIENCE
@@ -93,7 +95,8 @@ def escalations(slack):
 
 
 def outcomes(team, job="stuck"):
-    return [each for (each,) in team.query_state(f"SELECT outcome FROM runs WHERE job = '{job}'")]
+    sql = f"SELECT outcome FROM runs WHERE job = '{job}' ORDER BY id"
+    return [each for (each,) in team.query_state(sql)]
 
 
 def test_after_downtime_a_job_runs_before_it_escalates(team, slack, stuck, logged):
@@ -103,6 +106,35 @@ def test_after_downtime_a_job_runs_before_it_escalates(team, slack, stuck, logge
     assert escalations(slack) == 0
     assert len(outcomes(team)) == 2
     assert any("is not on record, so it runs now" in line for line in logged)
+
+
+def test_so_it_does_on_a_wiped_disk_however_long_it_searches_slack(team, slack, stuck):
+    def empty_slowly(*_):
+        time.sleep(0.2)
+        stuck.issues.clear()
+
+    team.wipe_state()
+    stuck.before_search = empty_slowly
+    slack.on("conversations.history", lambda: time.sleep(2.1))
+    with scheduling(team, read_first_seconds=2):
+        wait_for(lambda: "Resolved" in team.texts()[0], PATIENCE)
+    assert escalations(slack) == 0
+
+
+def test_an_escalation_goes_out_after_downtime_if_the_source_is_down(team, slack, stuck):
+    stuck.fail("search", 500, times=None)
+    with scheduling(team):
+        wait_for(lambda: outcomes(team) == ["ok", "failed"], PATIENCE)
+    assert escalations(slack) == 1
+
+
+def test_a_missing_row_is_confirmed_by_one_run_that_no_schedule_asks_for(team, slack, stuck):
+    team.set("jobs.stuck", resolve_after="0.3s", schedule=NEVER)
+    stuck.issues.clear()
+    team.run("stuck", None)
+    with scheduling(team):
+        wait_for(lambda: "Resolved" in team.texts()[0], PATIENCE)
+    assert len(outcomes(team)) == 3
 
 
 def test_what_is_still_wrong_after_downtime_is_escalated_once(team, slack, stuck):
@@ -192,6 +224,20 @@ def test_an_error_between_runs_is_logged_in_our_words(team, logged):
     team.state.write_bytes(b"no database at all, but long enough to be taken for one" * 99)
     with scheduling(team):
         wait_for(lambda: any(re.match("cases: state: .* is damaged", e) for e in logged), PATIENCE)
+
+
+def test_a_run_that_cannot_start_is_logged(team, logged):
+    team.set("jobs.cases", schedule=EVERY_SECOND)
+    team.set("jobs", overdue=None)
+    carry_on = threading.Event()
+    with Loopback(lambda _: carry_on.wait(PATIENCE) and Reply(200, b"", [])) as monitor:
+        team.set("jobs.cases", heartbeat_url=monitor.url)
+        with scheduling(team):
+            try:
+                said = r"cases: the run of .* is left out, since 3 earlier ones have not ended"
+                wait_for(lambda: any(re.fullmatch(said, line) for line in logged), PATIENCE)
+            finally:
+                carry_on.set()
 
 
 def test_jobs_are_added_removed_and_rescheduled(team):

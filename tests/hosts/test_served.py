@@ -60,6 +60,7 @@ def test_schedule_and_upkeep_go_on_when_the_clock_is_set_back_or_forward(team):
 
         shift(9 * HOUR + 365 * DAY)
         await_a_run_near(now + 365 * DAY)
+        wait_for(lambda: "starts late, since this host slept" in team.output, PATIENCE)
         shift(-365 * DAY)
         await_a_run_near(now)
         cases = team.new_cases(1, now - HOUR)
