@@ -82,16 +82,16 @@ class TimeReader:
         # Jira's 01/Jan/70 is read as a day in 2070.
         return day in _ZERO_DAYS or (day in ("2070-01-01", "2069-12-31") and day[:4] not in text)
 
-    def midnight(self, value: object) -> date | None:
-        """Returns the date of a date, or of a time at midnight. Raises a ValueError as `time`.
+    def midnight(self, value: object, zone: tzinfo | None = None) -> date | None:
+        """Returns the date of a date, or of a time that is midnight as it is written or in `zone`.
 
-        A warehouse may show an instant in any zone, so midnight in the source's or in UTC counts.
+        Raises a ValueError as `time` does.
         """
         instant, moment = self.time(value), self._read(value)
         if not isinstance(moment, datetime):
             return moment
-        views = (moment, instant.astimezone(self.zone), instant) if moment.tzinfo else (moment,)
-        return next((each.date() for each in views if each.time() == time()), None)
+        local = instant.astimezone(zone) if zone else moment
+        return local.date() if local.time() == time() else None
 
     def day(self, value: object) -> date | None:
         """Returns the date of a value that has no time of day, and None for any other value."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import KEYLESS, RunReport
+from jobs.runtime.time_reader import TimeReader
 from jobs.runtime.values import as_text, as_time, fingerprint, fold
 from jobs.runtime.wording import counted, some_of
 from jobs.sources.jira import fields as jira_fields
@@ -219,7 +220,7 @@ def _date_value(field: Field, value: object) -> DateValue | None:
             return _sla(value)
     if not isinstance(value, str):
         raise Unreadable("holds no date, time or SLA")
-    if not (text := value.strip()):
+    if TimeReader().is_cleared(text := value.strip()):
         return None
     if _DATE.fullmatch(text):
         field_time(f"{text}T00:00Z")  # refuses a day or a year that cannot be meant

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
 from importlib import import_module
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, CursorResult, text
 
-from jobs.runtime.errors import Failure
+from jobs.runtime import environment
+from jobs.runtime.errors import Failure, SettingsError
 from jobs.runtime.time_reader import TimeReader
 from jobs.sources.https import TrustingSession
 from jobs.sources.sql.settings import SqlSource
@@ -232,6 +234,31 @@ def databricks_arguments(source: SqlSource) -> Arguments:
 def snowflake_arguments(source: SqlSource) -> Arguments:
     session = {"TIMEZONE": source.timezone.key, "STATEMENT_TIMEOUT_IN_SECONDS": seconds(source)}
     return {"session_parameters": session, "login_timeout": HTTP_CALL_SECONDS}
+
+
+def snowflake_key(source: SqlSource, file: str) -> bytes:
+    """Unlocks the private key in `private_key_env`, or else in the file, and returns it as DER."""
+    keys = import_module("cryptography.hazmat.primitives.serialization")  # comes with the driver
+    where, passphrase = source.where, None
+    if source.password_env:
+        passphrase = environment.secret(source.password_env, f"the key's passphrase for {where}")
+    try:
+        if source.private_key_env:
+            text = environment.secret(source.private_key_env, f"the private key for {where}")
+            pem = text.replace("\\n", "\n").encode()  # some hosts' variables hold only one line
+        else:
+            pem = (source.folder / Path(file).expanduser()).read_bytes()
+        key = keys.load_pem_private_key(pem, passphrase.encode() if passphrase else None)
+    except OSError as error:
+        raise SettingsError(f"{where}.url: private_key_file: {error.strerror}") from None
+    except (ValueError, TypeError):
+        raise SettingsError(
+            f"{where}: the private key cannot be read. Give it as PEM, with its BEGIN and END "
+            "lines. Set password_env to its passphrase if it has one, and only then"
+        ) from None
+    return bytes(
+        key.private_bytes(keys.Encoding.DER, keys.PrivateFormat.PKCS8, keys.NoEncryption())
+    )
 
 
 def read_bigquery(connection: Connection, read: Read) -> Rows:

@@ -3,7 +3,8 @@
 import sys
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import pairwise
 from typing import Any
 
 from jobs.runtime.report import RunReport
@@ -17,6 +18,7 @@ from jobs.sources.tickets import Changes, StatusChange
 from storage.tickets import Ticket
 
 COLUMNS = Columns(needed=("key", "status", "changed_at"))
+_INSTANT = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
@@ -62,21 +64,53 @@ class HistoryQuery:
     def _history(
         self, table: Table, rows: Sequence[Sequence[Any]], ticket: Ticket
     ) -> list[StatusChange]:
+        """Puts a ticket's rows in order of time. Raises Unreadable."""
         status_at, time_at = table.columns.index("status"), table.columns.index("changed_at")
-        history = []
+        changes, latest, zone = [], [], table.times.zone
         for row in rows:
             try:
-                at = moment_of(table, row[time_at], self.zone)
+                at = moment_of(table, row[time_at], self.zone, ticket.created_at)
             except ValueError as error:
                 raise Unreadable(f"a changed_at {error}") from None
             if status := as_text(row[status_at]):
-                history.append(StatusChange(at, sys.intern(status)))
+                changes.append(StatusChange(at, sys.intern(status)))
+                is_twice = at.astimezone(zone).replace(fold=1).astimezone(UTC) != at
+                again = is_twice and moment_of(table, row[time_at], self.zone, at + _INSTANT)
+                latest.append(again or at)
             elif at <= (ticket.resolved_at or self.now):
                 raise Unreadable("a status is empty")
-        # Rows of one instant keep the query's order, but the present status is known to be last.
-        last, present = max((each.at for each in history), default=None), fold(ticket.status)
-        history.sort(key=lambda each: (each.at, each.at == last and fold(each.status) == present))
-        return history
+        present = fold(ticket.status)
+        if latest == [each.at for each in changes]:
+            return _in_order(changes, present)
+        # Some lie in the repeated hour of autumn. The ticket's status shows which reading is true.
+        readings = [_in_order(each, present) for each in _readings(changes, latest, present)]
+        return max(readings, key=lambda each: self._agrees(each, ticket))
+
+
+def _in_order(changes: list[StatusChange], present: str) -> list[StatusChange]:
+    """Sorts by time. Those of one instant keep their order, but the present status comes last."""
+    last = max((each.at for each in changes), default=None)
+    return sorted(changes, key=lambda e: (e.at, e.at == last and fold(e.status) == present))
+
+
+def _readings(
+    changes: list[StatusChange], latest: list[datetime], present: str
+) -> Iterator[list[StatusChange]]:
+    """Yields the ways to read changes that each came at their own time or at their `latest`.
+
+    The likeliest comes first: that in which the query's own order is the order of time.
+    """
+    as_listed: list[StatusChange] = []
+    for change, late in zip(changes, latest, strict=True):
+        goes_back = bool(as_listed) and change.at < as_listed[-1].at
+        as_listed.append(change._replace(at=late) if goes_back else change)
+    if all(one.at <= other.at for one, other in pairwise(as_listed)):
+        yield as_listed
+    yield changes
+    # Otherwise one change came after the clocks went back, most likely that to the present status.
+    moved = [n for n, change in enumerate(changes) if latest[n] != change.at]
+    for n in sorted(moved, key=lambda n: (fold(changes[n].status) == present, latest[n]))[::-1][:9]:
+        yield [*changes[:n], changes[n]._replace(at=latest[n]), *changes[n + 1 :]]
 
 
 def _rows_by_key(

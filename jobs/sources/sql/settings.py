@@ -89,6 +89,7 @@ class SqlSource(Source):
     url: Annotated[str, AfterValidator(_warehouse_url)]
     password_env: Variable | None = None
     token_env: Variable | None = None
+    private_key_env: Variable | None = None
     timezone: Zone = ZoneInfo("UTC")
     time_format: Annotated[OneOrMore, AfterValidator(_time_formats)] = ()
     ca_file: ExistingFile | None = None
@@ -120,6 +121,8 @@ class SqlSource(Source):
     def _has_one_way_to_sign_in(self) -> Self:
         if self.password_env and self.token_env:
             raise ValueError("set password_env or token_env, not both")
+        if self.private_key_env and (self.token_env or self.dialect != "snowflake"):
+            raise ValueError("private_key_env is for snowflake://, in place of token_env")
         return self
 
     @contextmanager

@@ -119,6 +119,7 @@ WAREHOUSES = {
         arguments=drivers.sql_server_arguments,
     ),
 }
+KEY_FILE = "private_key_file"
 GRACE_SECONDS = 2  # so that a warehouse's own time limit speaks first
 
 
@@ -190,6 +191,11 @@ def _driver(url: URL, dialect: str) -> str:
 
 
 def _signed_in(url: URL, where: str, source: SqlSource) -> tuple[URL, Arguments]:
+    """Adds the source's secret to the URL or to the driver's arguments, as its driver wants it."""
+    if source.dialect == "snowflake" and (source.private_key_env or KEY_FILE in url.query):
+        # The dialect refuses a key's file in the URL.
+        key = drivers.snowflake_key(source, str(url.query.get(KEY_FILE, "")))
+        return url.difference_update_query([KEY_FILE]), {"private_key": key}
     if source.token_env:
         secret = environment.token(source.token_env, f"the token for {where}")
     elif source.password_env:
