@@ -35,6 +35,11 @@ class PeopleCheck:
         yield from map(warned, report.warnings)
         if self._settings.people:
             yield passed(f"people: {counted(len(self.roster.people), 'row')} read")
+        if any(source.can_assign for source in self._settings.sources.values()):
+            lacking = [each.name for each in self.roster.people if not each.jira_id]
+            if lacking or not self.roster.people:
+                who = some_of(lacking, 20) or "anyone"
+                yield warned(f"people: Assign to me needs a jira_id, and there is none for {who}")
 
     def named_in_settings(self, jobs: Sequence[Job]) -> Iterator[Finding]:
         named = [("slack.admins", admin) for admin in self._settings.slack.admins]

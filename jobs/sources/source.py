@@ -43,6 +43,11 @@ class Source(Section, ABC):
     def retry_wait(self) -> timedelta:
         return self._retry_wait
 
+    @property
+    def can_assign(self) -> bool:
+        """Whether its settings let Duebell assign a ticket."""
+        return False
+
     @abstractmethod
     def open(self, report: RunReport) -> AbstractContextManager[TicketSource]:
         """Sign in for as long as the `with` block lasts. What is amiss goes into the report."""

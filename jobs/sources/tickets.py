@@ -6,7 +6,7 @@ from datetime import datetime, tzinfo
 from typing import NamedTuple, Protocol
 
 from jobs.sources.table import Table
-from storage.tickets import Ticket
+from storage.tickets import Assignee, Ticket
 
 # A column of `TicketSource.rows` that holds the source's own ID, where a row's key can change.
 ID_COLUMN = "#id"
@@ -73,5 +73,15 @@ class TicketSource(Protocol):
     def rows(self, where: str, search: str, names: Sequence[str]) -> Table:
         """Read a search as rows with a `key`. `names` are the further columns that are needed."""
 
-    def verify(self, wanted: Wanted) -> Iterable[str]:
-        """Try what a read takes on trust, and say for `check` what was found to be right."""
+    def verify(self, wanted: Wanted, past: str | None = None) -> Iterable[str]:
+        """Try what a read takes on trust, and say for `check` what was found to be right.
+
+        `past` is the job's search for resolved tickets.
+        """
+
+    def assign(self, ticket: str, account: str, expected: str) -> Assignee:
+        """Give the ticket with this ID or key to an account, and return its new assignee.
+
+        `expected` is the `Assignee.id` that the asker saw, or empty. Any other assignee stays.
+        A Failure's text is for the asker. Doing it twice is the same as doing it once.
+        """

@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from . import jira_search
 from .faults import Schedule
 from .jira_index import Index
-from .jira_issues import default_fields, id_of, issue, move, person, sla, status_named
+from .jira_issues import default_fields, id_of, issue, move, person, sla, status_named, with_fields
 from .jira_jql import BadRequest
-from .loopback import RESET, Loopback, html_reply, json_reply
+from .loopback import RESET, Loopback, Reply, html_reply, json_reply
 
 __all__ = ["Jira", "issue", "move", "sla"]
 
@@ -20,7 +20,7 @@ CLOUD_ID = "11111111-2222-3333-4444-555555555555"
 
 _STATUS_FAULTS = ("401", "403", "404", "429", "500", "502", "503", "504")
 _PAGE_FAULTS = ("anonymous", "empty_page", "repeat_token", "cut_short")
-_FAULTS = (*_STATUS_FAULTS, *_PAGE_FAULTS, "reset", "hang", "html")
+_FAULTS = (*_STATUS_FAULTS, *_PAGE_FAULTS, "reset", "hang", "html", "lost_answer")
 _SIGNED_IN = {"X-Seraph-LoginReason": "OK", "X-AUSERNAME": "duebell"}
 _ANONYMOUS = {"X-Seraph-LoginReason": "AUTHENTICATED_FAILED", "X-AUSERNAME": "anonymous"}
 _DATA_CENTER = {"search": (("GET", "POST"), jira_search.search_by_offset)}
@@ -59,7 +59,10 @@ class Jira:
         self.bulk_cap = 1000  # Cloud answers 400 to a larger fetch. Some fields make it 100.
         self.slow_above = None  # A request for more issues than this hangs.
         self.scoped_token = scoped  # It works only at the gateway, which `scoped` makes this.
-        self.scopes = {"read:jira-work", "read:jira-user"}
+        self.scopes = {"read:jira-work", "read:jira-user", "write:jira-work"}
+        self.may_assign = True
+        self.users = []  # Those who can be assigned. See `add_user`.
+        self.assignments = []  # The key and the person's name, for each write that took effect.
         self.issue_errors = {}
         self.before_search = None
         self.retry_after = 0
@@ -90,6 +93,11 @@ class Jira:
         number = max((int(each["id"]) for each in self.issues), default=10000) - 9999
         self.issues.append(made := issue(number, created, assignee, cloud=self.cloud, **details))
         return made
+
+    def add_user(self, name, email=None):
+        """Make someone assignable, and return their jira_id."""
+        self.users.append(user := person(name, email, self.cloud))
+        return user.get("accountId") or user["name"]
 
     def move_to_project(self, moved, project):
         """Give the issue the next key of that project, and return it. Its id stays."""
@@ -138,7 +146,8 @@ class Jira:
             fault = self._faults.take(request.path)
             if self.slow_above is not None and size > self.slow_above:
                 fault = "hang"
-            return self._failure(fault) or self._route(request, params, fault)
+            reply = self._failure(fault) or self._route(request, params, fault)
+            return RESET if fault == "lost_answer" else reply
 
     @contextmanager
     def _counted(self):
@@ -170,6 +179,7 @@ class Jira:
         if not found:
             return html_reply("Not found", 404)
         scope = "read:jira-user" if found[1] == "myself" else "read:jira-work"
+        scope = "write:jira-work" if request.method == "PUT" else scope
         if self.scoped_token and not (at_gateway and scope in self.scopes):
             return json_reply({"code": 401, "message": "Unauthorized; scope does not match"}, 401)
         if request.headers.get("Authorization") != self._authorization():
@@ -179,6 +189,19 @@ class Jira:
             return _error(401, "You are not authenticated.", headers)
         if found[1] == "search" and self.cloud:
             return _error(410, "The requested API has been removed. Use /rest/api/3/search/jql.")
+        if one := re.fullmatch(r"issue/(?!bulkfetch)([^/]+)(/assignee)?", found[1]):
+            if request.method != ("PUT" if one[2] else "GET"):
+                return _error(405, "Method Not Allowed")
+            known = self.index.by_id_or_key(self.issues).get(one[1])
+            if not known or fault == "anonymous":
+                return _error(404, "Issue does not exist or you may not see it.", headers)
+            if one[2]:
+                return self._assign(known, params)
+            return json_reply(with_fields(known, params.get("fields", "*all").split(",")))
+        if found[1] == "user" and not self.cloud:
+            by = ("key", params["key"]) if "key" in params else ("name", params.get("username"))
+            user = next((each for each in self.users if each[by[0]] == by[1]), None)
+            return json_reply(user) if user else _error(404, "The user does not exist.")
         methods, endpoint = (_SHARED | (_CLOUD if self.cloud else _DATA_CENTER)).get(
             found[1], ((), None)
         )
@@ -195,6 +218,18 @@ class Jira:
         except jira_search.LimitExceeded as error:
             return json_reply({"message": str(error)}, 500, headers)
         return json_reply(body, headers=headers | ({} if self.cloud else {"Retry-After": 0}))
+
+    def _assign(self, assigned, params):
+        by = "accountId" if self.cloud else "name"
+        if not self.may_assign:
+            return _error(403, "You do not have permission to assign issues.")
+        user = next((each for each in self.users if params == {by: each[by]}), None)
+        if not user:
+            errors = {"assignee": f"User '{params.get(by)}' cannot be assigned issues."}
+            return json_reply({"errorMessages": [], "errors": errors}, 400)
+        assigned["fields"]["assignee"] = user
+        self.assignments.append((assigned["key"], user["displayName"]))
+        return Reply(204, b"")
 
     def _authorization(self):
         if self.cloud:
@@ -218,6 +253,12 @@ def _server_info(jira, params, fault):
 def _myself(jira, params, fault):
     account = person("Duebell", jira.email, jira.cloud)
     return account | {"emailAddress": jira.email, "timeZone": jira.timezone}
+
+
+def _my_permissions(jira, params, fault):
+    if jira.cloud and not params.get("permissions"):
+        raise BadRequest("The 'permissions' query parameter is required.")
+    return {"permissions": {"ASSIGN_ISSUES": {"havePermission": jira.may_assign}}}
 
 
 def _fields(jira, params, fault):
@@ -246,6 +287,7 @@ def _error(status, message, headers=None):
 _SHARED = {
     "serverInfo": (("GET",), _server_info),
     "myself": (("GET",), _myself),
+    "mypermissions": (("GET",), _my_permissions),
     "field": (("GET",), _fields),
     "priority": (("GET",), _priorities),
     "status": (("GET",), _statuses),

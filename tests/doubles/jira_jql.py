@@ -49,6 +49,7 @@ _VALUES = {
 class Query:
     bounded: bool
     nonsense: bool
+    finds_nothing: bool  # Beside an OR, the other clause still finds its issues.
     comparisons: tuple
     order: tuple
     ids: frozenset  # and keys
@@ -56,7 +57,7 @@ class Query:
     resolved: bool | None
 
     def matches(self, issue):
-        if self.nonsense or (self.ids and self.ids.isdisjoint(names_of(issue))):
+        if self.finds_nothing or (self.ids and self.ids.isdisjoint(names_of(issue))):
             return False
         if self.other_than and not self.other_than.isdisjoint(names_of(issue)):
             return False
@@ -89,6 +90,7 @@ def parse(jql, timezone):
     return Query(
         bounded=bool(where.strip()),
         nonsense=bool(re.search(r"\bnonsense\b", jql)),
+        finds_nothing=bool(re.search(r"(?<!OR )\bnonsense\b", jql)),
         comparisons=tuple(each for each in comparisons if each[2] is not None),
         order=tuple(_order(orders[0])) if orders else (),
         ids=_listed(jql, where, negated=False),

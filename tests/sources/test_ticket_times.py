@@ -29,10 +29,11 @@ def add(team):
     return add
 
 
-def exported(team, at):
-    result = team.cli("export", "overdue", "--format", "json", "--at", at.isoformat())
-    assert result.exit_code == 0, result.output
-    return {each["key"]: each for each in json.loads(result.stdout)}
+def due_after_the_change(team):
+    """Each ticket's due time in UTC. With no pause, two hours from midnight would end at 06:00."""
+    at = AFTER_THE_CHANGE.isoformat()
+    tickets = json.loads(team.cli("export", "overdue", "--format", "json", "--at", at).stdout)
+    return [f"{datetime.fromisoformat(each['due_at']).astimezone(UTC):%H:%M}" for each in tickets]
 
 
 @pytest.mark.parametrize(
@@ -97,7 +98,7 @@ class TestTheRepeatedHour:
     @pytest.fixture(autouse=True)
     def new_york(self, team, add):
         team.set("sources.warehouse", timezone="America/New_York")
-        team.write("sla.csv", "category,target,clock\nP1,10m,24x7\n")
+        team.write("sla.csv", "category,target,clock\nP1,2h,24x7\n")
         query = "SELECT *, 'Card' AS summary, 'Ann' AS assignee, 'P1' AS category FROM desk"
         history = {"source": "warehouse", "query": "SELECT * FROM history"}
         team.set("jobs.overdue", query=query, past=query, sla={"file": "sla.csv"})
@@ -111,24 +112,25 @@ class TestTheRepeatedHour:
         for n, order in enumerate(permutations(changes)):
             add(f"T-{n}", created="2025-11-02 00:00")
             self.log(team, f"T-{n}", *order)
-        tickets = exported(team, AFTER_THE_CHANGE).values()
-        assert [(e["verdict"], e["paused_seconds"]) for e in tickets] == [("overdue", 1200)] * 6
+        assert due_after_the_change(team) == ["06:20"] * 6
 
     def test_the_querys_order_settles_what_the_status_cannot(self, team, add):
         add("T-1", created="2025-11-02 00:00")
         self.log(team, "T-1", ("01:50", WAITING), ("01:10", "Open"), ("03:00", "In Progress"))
-        assert exported(team, AFTER_THE_CHANGE)["T-1"]["paused_seconds"] == 1200
+        assert due_after_the_change(team) == ["06:20"]
 
     def test_rows_of_the_first_hour_stay_there_in_a_query_that_lists_them_backwards(
         self, team, add
     ):
         add("T-1", created="2025-11-02 00:00")
         self.log(team, "T-1", ("01:50", "Open"), ("01:10", WAITING))
-        assert exported(team, AFTER_THE_CHANGE)["T-1"]["paused_seconds"] == 2400
+        assert due_after_the_change(team) == ["06:40"]
 
     def test_a_resolution_that_seems_to_precede_the_creation_is_in_the_second_hour(self, team, add):
         add("T-1", created="2025-11-02 01:50", resolved="2025-11-02 01:10")
         self.log(team, "T-1", ("01:50", "Open"))
         span = ("--from", "2025-11-02", "--to", "2025-11-03")
-        total = json.loads(team.cli("report", "overdue", "--format", "json", *span).stdout)["total"]
-        assert (total["resolved"], total["met"], total["breached"]) == (1, 0, 1)
+        total = json.loads(team.cli("report", "overdue", "--format", "json", *span).stdout)[
+            "current"
+        ]
+        assert (total["met"], total["median_seconds"]) == (1, 20 * 60)

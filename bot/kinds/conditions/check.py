@@ -8,12 +8,16 @@ from bot.kinds.people_check import PeopleCheck
 from jobs.kinds.conditions import ConditionsJob, read_set
 from jobs.runtime.wording import counted
 from jobs.settings.context import JobContext
+from jobs.sources.tickets import Wanted
 
 
 def findings(
     context: JobContext[ConditionsJob], people: PeopleCheck, in_channel: set[str] | None
 ) -> Iterator[Finding]:
     kind = ConditionsRuns(context)
+    with kind.job.source_named(kind.job.source).open(kind.report) as source:
+        wanted = Wanted(context.where, kind.job.search, kind.job.zone, category=())
+        yield from map(passed, source.verify(wanted))
     job, where, rows = (
         kind.job,
         context.where,

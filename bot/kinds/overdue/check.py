@@ -23,7 +23,7 @@ def findings(
 ) -> Iterator[Finding]:
     job, now, where, report = context.job, context.now, context.where, RunReport()
     with job.tickets_source.open(report) as source:
-        yield from map(passed, source.verify(wanted_by(job)))
+        yield from map(passed, source.verify(wanted_by(job), job.past))
     read = read_backlog(job, now, report)
     yield passed(
         f"{where}: the {job.tickets_source.search_setting} finds "

@@ -36,6 +36,12 @@ Issue = dict[str, Any]
 class Refused(Failure):
     """Jira answered 400."""
 
+    reason = ""  # in Jira's words
+
+
+class NotAllowed(Failure):
+    """Jira did not accept the token, or its owner lacks a permission."""
+
 
 class NotFound(Failure):
     """Jira answered 404."""
@@ -89,6 +95,7 @@ class Jira:
         self.retry_wait = source.retry_wait
         self.warnings: set[str] = set()
         self.is_cloud = False
+        self.may_assign = source.can_assign
         self.site = (source.browse_url or source.url).rstrip("/")
         self._source = source
         self._session = session
@@ -133,6 +140,11 @@ class Jira:
                 raise TooMuch(str(error)) if can_shrink else error from None
 
         return with_retries(attempt, self.retry_wait)
+
+    def put(self, path: str, body: dict[str, Any]) -> None:
+        """Writes once. After a Transient, the write may or may not have happened."""
+        with self._gate.turn():
+            self._check_status(*self._request(path, body, "PUT"))
 
     def every(self, kind: str) -> list[dict[str, Any]]:
         """Lists each "field", "status" or "priority" in Jira's own order, asking only once."""
@@ -191,12 +203,14 @@ class Jira:
                 "Check the url, and that /rest/ accepts tokens"
             ) from None
 
-    def _request(self, path: str, body: dict[str, Any] | None) -> tuple[requests.Response, str]:
+    def _request(
+        self, path: str, body: dict[str, Any] | None, method: str = "POST"
+    ) -> tuple[requests.Response, str]:
         """Sends one request, and returns the response with its text."""
         seconds = self._source.timeout.total_seconds()
         try:
             with self._session.request(
-                "GET" if body is None else "POST",
+                "GET" if body is None else method,
                 self._source.url.rstrip("/") + path,
                 json=body,
                 timeout=seconds,
@@ -248,13 +262,19 @@ class Jira:
             or headers.get("X-AUSERNAME") == "anonymous"
             or "AUTHENTICAT" in headers.get("X-Seraph-LoginReason", "")
         ):
-            raise Failure(
+            raise NotAllowed(
                 f"{self.where}: Jira did not accept the token in {self._source.token_env} "
                 f"({_sign_in_trouble(status)}). {self._token_remedy(status)}"
             )
         if status == 400:
-            raise Refused(f"{self.where}: Jira refused the search: {_complaint(text)}")
-        if status != 200:
+            reason = _complaint(text)
+            refused = Refused(
+                f"{self.where}: Jira refused the search: "
+                + (f"{reason} Correct the jql" if reason else "it gave no reason. Try it in Jira")
+            )
+            refused.reason = reason
+            raise refused
+        if status != (204 if response.request.method == "PUT" else 200):
             raise (NotFound if status == 404 else Failure)(
                 f"{self.where}: Jira answers {status}. Check the url and its context path; "
                 "a redirect may lead to a sign-in page"
@@ -310,9 +330,10 @@ def _sign_in_trouble(status: int) -> str:
 
 def _complaint(text: str) -> str:
     try:
-        return f"{' '.join(json.loads(text)['errorMessages'])[:300]} Correct the jql"
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return "it gave no reason. Try the jql in Jira's own search"
+        answer = json.loads(text)
+        return " ".join([*answer["errorMessages"], *answer.get("errors", {}).values()])[:300]
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return ""
 
 
 @contextmanager

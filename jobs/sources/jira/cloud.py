@@ -69,7 +69,7 @@ def mistakes(jira: Jira, condition: str) -> list[str]:
         return [str(error) for error in answer["queries"][0].get("errors") or ()]
     except (LookupError, TypeError, AttributeError):
         raise jira.incomplete(
-            "Jira found nothing and did not say whether the jql is valid", "Check the url"
+            "Jira did not say whether the jql is valid", "Check the url"
         ) from None
 
 

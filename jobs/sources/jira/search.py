@@ -58,18 +58,27 @@ def search(
     found = read(jira, condition, asked, parse)
     warnings = sorted(jira.warnings)
     if not found and not warnings and jira.is_cloud:
-        try:
-            warnings = cloud.mistakes(jira, condition)
-        except NotFound:
-            report.warn(
-                f"{where}: Jira found nothing, and answers 404 when asked whether the jql is "
-                "valid. Try it in Jira's own search"
-            )
+        is_valid(jira, where, condition, report)
     for warning in warnings:
         if not found:
             raise Failure(f"{where}: Jira found nothing and warned: {warning} Correct the jql")
         report.warn(f"{where}: Jira warned: {warning}")
     return found
+
+
+def is_valid(jira: Jira, where: str, condition: str, report: RunReport) -> bool:
+    """Asks Cloud's parser about the JQL. Raises Failure for a mistake."""
+    try:
+        mistakes = cloud.mistakes(jira, condition)
+    except NotFound:
+        report.warn(
+            f"{where}: Jira answers 404 when asked whether the jql is valid. Try it in Jira's own "
+            "search"
+        )
+        return False
+    if mistakes:
+        raise Failure(f"{where}: Jira finds a mistake in it: {mistakes[0][:300]} Correct the jql")
+    return True
 
 
 def by_id(

@@ -3,11 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from jobs.runtime.fields import ExistingFile, PositiveDuration, Text, Variable, WebAddress
+from jobs.runtime.fields import (
+    ONE_OR_A_LIST,
+    ExistingFile,
+    PositiveDuration,
+    Text,
+    Variable,
+    WebAddress,
+)
 from jobs.runtime.report import RunReport
 from jobs.sources.source import Source
 from jobs.sources.tickets import TicketSource
@@ -27,6 +34,11 @@ class JiraSource(Source):
     ca_file: ExistingFile | None = None
     timeout: PositiveDuration = timedelta(seconds=30)
     concurrency: int = Field(4, ge=1, le=16)
+    allow: Annotated[tuple[Literal["assign"], ...], ONE_OR_A_LIST] = ()
+
+    @property
+    def can_assign(self) -> bool:
+        return "assign" in self.allow
 
     @contextmanager
     def open(self, report: RunReport) -> Iterator[TicketSource]:

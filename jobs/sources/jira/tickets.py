@@ -12,16 +12,17 @@ from jobs.runtime.report import KEYLESS, RunReport
 from jobs.runtime.time_reader import TimeReader
 from jobs.runtime.values import as_text, as_time, fingerprint, fold
 from jobs.runtime.wording import counted, some_of
+from jobs.sources.jira import assigning
 from jobs.sources.jira import fields as jira_fields
 from jobs.sources.jira import history as jira_history
 from jobs.sources.jira.client import Issue, Jira
 from jobs.sources.jira.fields import Field, FieldReader, field_text, field_time, find_fields
 from jobs.sources.jira.history import Status, StatusLog
 from jobs.sources.jira.rows import COLUMNS, read_rows
-from jobs.sources.jira.search import by_id, condition_of, search
+from jobs.sources.jira.search import by_id, condition_of, is_valid, search
 from jobs.sources.table import Table, Unreadable, column_name, report_unreadable
 from jobs.sources.tickets import ID_COLUMN, Changes, Histories, StatusChange, Wanted
-from storage.tickets import NOTHING, UNASSIGNED, UNKNOWN_ASSIGNEE, DateValue, Ticket
+from storage.tickets import NOTHING, UNASSIGNED, UNKNOWN_ASSIGNEE, Assignee, DateValue, Ticket
 
 _ASSIGNEE, _STATUS, _PRIORITY = (Field(name, name) for name in ("assignee", "status", "priority"))
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -78,11 +79,23 @@ class JiraTickets:
         columns[ID_COLUMN] = ID_COLUMN
         return Table(where, list(columns), [[row[n] for n in columns.values()] for row in found])
 
-    def verify(self, wanted: Wanted) -> Iterator[str]:
+    def verify(self, wanted: Wanted, past: str | None = None) -> Iterator[str]:
         jira, where = self._jira, f"{wanted.where}.fields"
         yield f"{jira.where}: signed in to {'Cloud' if jira.is_cloud else 'Data Center'}"
-        fields = find_fields(jira, where, [*wanted.category, *filter(None, [wanted.store])])
-        yield f"{where}: {', '.join(each.id for each in fields)}"
+        if fields := find_fields(jira, where, [*wanted.category, *filter(None, [wanted.store])]):
+            yield f"{where}: {', '.join(each.id for each in fields)}"
+        for setting, jql in (("jql", wanted.search), ("past", past)):
+            at = f"{wanted.where}.{setting}"
+            # Cloud runs a search with a mistake in it, and finds what the rest of it finds.
+            if jql and jira.is_cloud and is_valid(jira, at, condition_of(jql), self._report):
+                yield f"{at}: Jira's parser finds no mistake in it"
+        if jira.may_assign and assigning.has_permission(jira):
+            yield f"{jira.where}.allow: the token's owner may assign tickets"
+        elif jira.may_assign:
+            self._report.warn(f"{jira.where}.allow: the token may not assign. {assigning.NEEDS}")
+
+    def assign(self, ticket: str, account: str, expected: str) -> Assignee:
+        return assigning.assign(self._jira, ticket, account, expected)
 
     def statuses(self, since: datetime) -> set[str]:
         return set(_status_names(self._jira).values())

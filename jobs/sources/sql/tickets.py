@@ -45,8 +45,11 @@ class SqlTickets:
     def rows(self, where: str, search: str, names: Sequence[str]) -> Table:
         return read_query(self.source, search, where=where, columns=Columns(("key",), ("owner",)))
 
-    def verify(self, wanted: Wanted) -> Iterable[str]:
+    def verify(self, wanted: Wanted, past: str | None = None) -> Iterable[str]:
         return ()
+
+    def assign(self, ticket: str, account: str, expected: str) -> Assignee:
+        raise Failure(f"{self.source.where}: only a Jira source can assign a ticket")
 
 
 def tickets_in(table: Table, wanted: Wanted, report: RunReport) -> list[Ticket]:
