@@ -7,7 +7,7 @@ from datetime import date, datetime
 from typing import Any
 
 from storage.state import ANY_OF, JobState
-from storage.tickets import Assignee, Selection, Ticket, assignees_of, named
+from storage.tickets import UNKNOWN_ROUTE, Assignee, Selection, Ticket, assignees_of, named
 
 _COUNTS = "ticket_counts WHERE job = ?"
 
@@ -25,6 +25,7 @@ class Totals:
     paused: int = 0  # and not late
     not_judged: int = 0
     lacking_since: datetime | None = None  # of the oldest loss that is not confirmed yet
+    routed_by: str | None = None  # the job's `route.by` at the read, or empty for none
 
     @property
     def without_verdict(self) -> int:
@@ -75,6 +76,21 @@ def forget(state: JobState) -> None:
         )
         for table in ("tickets", "backlogs", "sizes", "sla_rows"):
             state.execute(f"DELETE FROM {table} WHERE job = ?", (state.job,))
+
+
+def forget_routes(state: JobState, routed_by: str) -> None:
+    """Mark every ticket's route as not known, since the job now routes by another value."""
+    given = {"job": state.job, "unknown": UNKNOWN_ROUTE, "by": routed_by}
+    sql = f"SELECT verdict, assignee, sum(tickets) FROM {_COUNTS} GROUP BY verdict, assignee"
+    with state.transaction():
+        counts = state.rows(sql, (state.job,))
+        _replace(state, "ticket_counts", {(v, id, UNKNOWN_ROUTE, n) for v, id, n in counts})
+        state.execute(
+            "UPDATE tickets SET route = :unknown, body = json_set(body, '$.route', :unknown) "
+            "WHERE job = :job",
+            given,
+        )
+        state.execute("UPDATE backlogs SET routed_by = :by WHERE job = :job", given)
 
 
 def totals(state: JobState) -> Totals | None:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from bot.delivery import identity
 from bot.delivery.destinations import channel_id, direct_name, has_private_route, is_private
+from bot.delivery.marker import Kind
 from bot.delivery.recovery import Found, Recovery, marked, record_found
 from bot.slack.api import SlackApi
 from bot.slack.errors import Refusal
@@ -87,6 +88,12 @@ class Reconciler:
         found = self._own(self._gather(places, oldest, self._skip)[1])
         job_records.note_searched_from(self._state, oldest)
         return record_found(self._context, self._recovery, found)
+
+    def look_for(self, kind: Kind, name: str, oldest: datetime) -> None:
+        """Note the posts of one kind in a destination, however long ago that is."""
+        channel = self._destination(name).channel
+        found = self._own(marked(channel, self._slack.history(channel, oldest - CLOCK_MARGIN)))
+        record_found(self._context, self._recovery, [e for e in found if e.marker.kind is kind])
 
     def read_thread(self, channel: str, thread_ts: str) -> None:
         found = marked(channel, self._slack.replies(channel, thread_ts))

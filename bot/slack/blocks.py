@@ -75,21 +75,28 @@ def actions(*buttons: Block) -> Block:
 
 
 def chart(kind: str, title: str, points: Sequence[tuple[str, int]]) -> Block:
-    values: dict[str, int] = {}
-    for number, (name, value) in enumerate(points[:CHART_POINTS], start=1):
+    names, values = zip(*points, strict=True)
+    return series_chart(kind, title, names, {"Overdue": values})
+
+
+def series_chart(
+    kind: str, title: str, names: Sequence[str], series: Mapping[str, Sequence[int]]
+) -> Block:
+    """Make a chart in which each series has one value for each name."""
+    labels: list[str] = []
+    for number, name in enumerate(names[:CHART_POINTS], start=1):
         label = " ".join(name.replace("<", "(").replace(">", ")").split())[:CHART_LABEL]
-        while label in values:  # Slack refuses two that are the same once shortened
+        while label in labels:  # Slack refuses two that are the same once shortened
             label = f"{number}. {label}"[:CHART_LABEL]
-        values[label] = value
-    data = [{"label": label, "value": value} for label, value in values.items()]
+        labels.append(label)
+    data = [
+        {"name": name, "data": [{"label": e, "value": values[n]} for n, e in enumerate(labels)]}
+        for name, values in series.items()
+    ]
     return {
         "type": "data_visualization",
         "title": title,
-        "chart": {
-            "type": kind,
-            "series": [{"name": "Overdue", "data": data}],
-            "axis_config": {"categories": list(values)},
-        },
+        "chart": {"type": kind, "series": data, "axis_config": {"categories": labels}},
     }
 
 

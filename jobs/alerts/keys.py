@@ -55,6 +55,10 @@ def digest_escalation_key(job: str, day: date, part: int) -> str:
     return message_key(job, "escalation", day, part)
 
 
+def report_key(job: str, unit: str, first_day: date) -> str:
+    return message_key(job, "report", unit, first_day)
+
+
 def batch_key(job: str, ids: Iterable[str]) -> str:
     return message_key(job, "flood", *ids)
 

@@ -8,6 +8,7 @@ DELETE FROM tickets WHERE job IN (SELECT id FROM jobs WHERE kind = 'deadlines');
 DELETE FROM assignees WHERE job IN (SELECT id FROM jobs WHERE kind = 'deadlines');
 DELETE FROM backlogs WHERE job IN (SELECT id FROM jobs WHERE kind = 'deadlines');
 ALTER TABLE backlogs ADD COLUMN lacking_since TIME_TEXT;
+ALTER TABLE backlogs ADD COLUMN routed_by TEXT;
 -- An empty `search` fits any, since the search of that read is not known.
 INSERT INTO sizes SELECT job, '', open, (SELECT emptied_at FROM jobs WHERE id = job)
     FROM (SELECT job, open, max(day) FROM backlogs GROUP BY job);

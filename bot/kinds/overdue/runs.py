@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.overdue import upkeep
+from bot.kinds.overdue.periodic_report import PeriodicReport
 from bot.kinds.overdue.plan import queue_digest
 from bot.kinds.overdue.recovery import DigestRecovery
 from bot.kinds.runs import Runs
@@ -41,9 +42,13 @@ class OverdueRuns(Runs[OverdueJob]):
                 "tickets that it had, so the digest waits. Check the source; if that lasts for an "
                 "hour, it is believed"
             )
+        self._periodic = PeriodicReport(self.context)
+        if not trust.shrunk_at:
+            self._periodic.read()
 
     def plan(self, reconciler: Reconciler) -> None:
         queue_digest(self.context, self._backlog, self._roster, reconciler, self.recovery)
+        self._periodic.queue(reconciler)
 
     def is_run_owed(self) -> bool:
         return upkeep.has_missed_digest(self.context)

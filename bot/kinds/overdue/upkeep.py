@@ -23,9 +23,13 @@ LEFT_TO_THE_SCHEDULER = timedelta(seconds=5)
 
 def refresh_if_due(context: JobContext[OverdueJob], slack: SlackApi) -> None:
     settings, state, job, now = context.settings, context.state, context.job, context.now
-    record = context.record()
+    record, totals = context.record(), backlog.totals(state)
+    is_due = _is_stale(job, record.refreshed_at, now) or _can_confirm(context, record.refreshed_at)
+    if job.route and totals and totals.routed_by not in (None, job.route.by):
+        backlog.forget_routes(state, job.route.by)  # or private work would count as the channel's
+        is_due = True
     if (
-        not (_is_stale(job, record.refreshed_at, now) or _can_confirm(context, record.refreshed_at))
+        not is_due
         or record.is_paused(now)
         or not job.timetable().is_on_duty(now)
         or run_lock(settings.state, job.id).is_taken()
@@ -54,7 +58,7 @@ def _can_confirm(context: JobContext[OverdueJob], tried_at: datetime | None) -> 
 
 
 def has_missed_digest(context: JobContext[OverdueJob]) -> bool:
-    _settings, state, job, now = context.settings, context.state, context.job, context.now
+    state, job, now = context.state, context.job, context.now
     today = job.local_date(now)
     just_before_today = start_of(today, job.zone) - timedelta(seconds=1)
     due_at = next(times_after(job.schedule, just_before_today, job.zone), None)

@@ -178,6 +178,7 @@ def _renew(
     losses = [since for each in listed for since in each.lacking.values()]
     losses += [datetime.fromisoformat(row[LACKING]) for row in rows if LACKING in row]
     totals = replace(totals_of(listed, blank), lacking_since=min(losses, default=None))
+    totals = replace(totals, routed_by=job.route.by if job.route else "")
     with state.transaction():
         # A slow read must not undo a newer one. One from the future is from a clock that was ahead.
         if not ((newest := backlogs.totals(state)) and now < newest.read_at <= wall_clock()):

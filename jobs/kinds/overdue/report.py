@@ -47,9 +47,13 @@ class Score:
         return self.met / self.judged if self.judged else None
 
     @property
+    def percent_met(self) -> int:
+        """Rounded down, so that 100 means that none was missed."""
+        return 100 * self.met // (self.judged or 1)
+
+    @property
     def percent(self) -> str:
-        """Rounded down, so that 100% means that none was missed."""
-        return f"{100 * self.met // self.judged}%" if self.judged else "-"
+        return f"{self.percent_met}%" if self.judged else "-"
 
     @property
     def bar(self) -> str:
@@ -117,17 +121,12 @@ def read_resolved(
     by: Sequence[str] = (),
 ) -> list[Ticket]:
     """Read and judge the `past` tickets of that span. Raises a Failure."""
-    if job.past is None:
-        raise SettingsError(
-            f"{job.where}: a report needs the search for resolved tickets. Add past = "
-            f'"{job.tickets_source.search_for_past}"'
-        )
     # `past` need not return what is only shown, or what only a deadlines job routes by.
     names = {*job.match, *by, *([job.route.by] if job.route else ())}
     further = dict.fromkeys(by, "--by")
     wanted = wanted_by(job, further)
     wanted = replace(
-        wanted, search=job.past, resolved=(start, end), priority_order=False,
+        wanted, search=job.search_for_past(), resolved=(start, end), priority_order=False,
         details={name: at for name, at in wanted.details.items() if name in names},
         all_histories=wanted.history,
     )  # fmt: skip

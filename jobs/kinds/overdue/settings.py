@@ -7,6 +7,7 @@ from dateutil.relativedelta import relativedelta
 from pydantic import Field, PlainValidator, model_validator
 
 from jobs.kinds.job import CLOSED_STATUSES, AlertJob, Job, Schedule
+from jobs.runtime.errors import SettingsError
 from jobs.runtime.fields import (
     ONE_OR_A_LIST,
     Duration,
@@ -102,6 +103,7 @@ class OverdueJob(Job):
     timers: dict[TimerName, Timer] = Field(default_factory=dict, max_length=MOST_TIMERS)
     closed_status: Names | None = None
     past: Text | None = None
+    report: Literal["weekly", "monthly"] | None = None
     title: Text | None = None
     show: Names = ()
     sort: Literal["late", "priority"] = "late"
@@ -181,8 +183,19 @@ class OverdueJob(Job):
     def tickets_source(self) -> Source:
         return self.source_named(self.source)
 
+    def search_for_past(self) -> str:
+        """The search for resolved tickets. Raises a SettingsError where the job has none."""
+        if self.past is None:
+            raise SettingsError(
+                f"{self.where}: a report needs the search for resolved tickets. Add past = "
+                f'"{self.tickets_source.search_for_past}"'
+            )
+        return self.past
+
     def fit(self) -> None:
         self.fit_search(self.source, jql=self.jql, query=self.query)
+        if self.report:
+            self.search_for_past()
         for name, table in (("sla", self.sla), ("stores", self.stores), ("history", self.history)):
             if table and table.source:
                 self.warehouse_named(table.source, f"{name}.source")
