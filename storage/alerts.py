@@ -38,6 +38,7 @@ class Alert:
     about: str = ""  # the hash of its subject's first name
     identity: str = ""  # the hash of the source's own ID for the subject, where it has one
     header: str = ""
+    title: str = ""  # ready to stand in a message, and kept only until it is resolved
     url: str = ""
     destination: str | None = None  # the channel that it would go to today, where that is known
     owner: str = ""
@@ -150,6 +151,16 @@ def followed(state: JobState, since: datetime) -> list[Alert]:
     return state.select(Alert, source, state.job, since) + state.select(
         Alert, recent, state.job, since
     )
+
+
+def no_longer_followed(state: JobState, since: datetime) -> list[Alert]:
+    """Returns the unresolved alerts from before then, oldest first.
+
+    Those that an older release had already let go are left out.
+    """
+    source = f"""{_BY_STATUS} AND {_UNRESOLVED} AND activity_at < ? AND {_IS_POSTED}
+        AND activity_at >= (SELECT kept_from FROM jobs WHERE id = ?) ORDER BY activity_at"""
+    return state.select(Alert, source, state.job, since, state.job)
 
 
 def waiting_for(

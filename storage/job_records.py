@@ -19,6 +19,7 @@ class JobRecord:
 
     read_at: datetime | None = None
     ignore_before: datetime | None = stored_as("floor")
+    kept_from: datetime | None = None  # an older alert was let go before this release first ran
     watermark: datetime | None = None
     swept_at: datetime | None = None
     gap_from: datetime | None = None
@@ -82,6 +83,10 @@ def note_window_read(
     state: JobState, at: datetime, watermark: datetime | None, *, was_sweep: bool
 ) -> None:
     _set(state, read_at=at, watermark=watermark, **({"swept_at": at} if was_sweep else {}))
+
+
+def note_kept_from(state: JobState, at: datetime) -> None:
+    _set(state, kept_from=at)
 
 
 def note_gap(state: JobState, start: datetime, end: datetime) -> None:

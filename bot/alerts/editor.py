@@ -94,6 +94,15 @@ class Editor:
             # If it changed meanwhile, those that stand in for it are behind again.
             return self._record(post, min(version, alert.version) if others else version, attempt)
 
+    def sync(self, post: Entry) -> None:
+        """Reads the alert's message, in which another state may have recorded more."""
+        assert post.channel and post.ts
+        with suppress(Failure):
+            if copy := self._slack.message(post.channel, post.ts, post.thread_ts):
+                found = Found(marker_in(post), post.channel, copy)
+                record_found(self._context, self._recovery, [found])
+                self.sync_thread(post, found)
+
     def sync_thread(self, post: Entry, clicked: Found) -> None:
         """Reads the alert's thread where it may record more than the clicked message shows."""
         if clicked.ts != post.ts or post.thread_ts or self._has_unknown_replies(clicked):

@@ -13,6 +13,7 @@ from bot.alerts.subjects import (
     direct_destination,
     route_hash,
     routed_to,
+    titled,
 )
 from bot.delivery.destinations import is_conversation, leads_to
 from jobs.alerts import keys, life
@@ -132,8 +133,11 @@ def _with_progress(context: Context, alert: Alert, subject: Subject) -> Alert:
     if alert.owed == Owed.STAGE and subject.stage_line != news.get("line"):
         alert = replace(alert, news=news | {"line": subject.stage_line})
     if subject.content and subject.content_hash not in ("", alert.content_hash):
-        news = {"content": subject.content().payload()}
-        alert = life.show_news(alert, news, subject.content_hash)
+        content = subject.content()
+        news = {"content": content.payload()}
+        alert = life.show_news(titled(alert, content), news, subject.content_hash)
+    elif subject.content and not alert.title:
+        alert = titled(alert, subject.content())
     return alert
 
 

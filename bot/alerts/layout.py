@@ -25,13 +25,15 @@ from bot.slack.blocks import Block, Message
 from bot.slack.plain import as_plain_text
 from bot.slack.text import cut, inline, link, mention, mentions, unrewritten, when
 from jobs.alerts.life import is_over
+from jobs.kinds.job import AlertJob
 from jobs.runtime.times import show_duration
 from jobs.runtime.wording import counted
 from storage.alerts import Alert, Owed, Status
 
 # Action IDs. Messages of the first release hold the first.
 ACKNOWLEDGE, RELEASE, TAKE_OVER, SNOOZE = "take", "release", "take_over", "snooze"
-ACTIONS = (ACKNOWLEDGE, RELEASE, TAKE_OVER, SNOOZE)
+DONE, WHY = "done", "why"
+ACTIONS = (ACKNOWLEDGE, RELEASE, TAKE_OVER, SNOOZE, DONE, WHY)
 NEXT_BUSINESS_DAY = "next"
 SNOOZES = {"1h": "1 hour", "4h": "4 hours", NEXT_BUSINESS_DAY: "Until the next business day"}
 # A field of this name follows the owner.
@@ -82,7 +84,7 @@ def alert_message(
     parts: Parts,
     *,
     replies: int,
-    has_buttons: bool,
+    controls: Sequence[Block],
     zone: tzinfo,
     name: Callable[[str], str] = mention,
 ) -> Message:
@@ -92,8 +94,8 @@ def alert_message(
     stamp_id = stamp.stamp_of(alert, replies)
     if status := status_line(alert, zone, name):
         layout.append(blocks.context(status) | {"block_id": _STATUS})
-    if has_buttons and not is_over(alert):
-        layout.append(blocks.actions(*_buttons(alert)) | {"block_id": stamp_id})
+    if controls:
+        layout.append(blocks.actions(*controls) | {"block_id": stamp_id})
     elif status:
         layout[-1] |= {"block_id": f"{stamp_id}:{_STATUS}"}
     else:
@@ -224,13 +226,17 @@ def batch_heading(alerts: Sequence[Alert], noun: str) -> Message:
     )
 
 
-def _buttons(alert: Alert) -> Iterator[Block]:
+def buttons(job: AlertJob, alert: Alert) -> list[Block]:
+    """Returns the alert's buttons and its menu, of which a resolved one has none."""
+    if is_over(alert):
+        return []
+    labels = {ACKNOWLEDGE: "I'm on it"}
     if alert.status == Status.ACKNOWLEDGED:
-        yield blocks.button("Release", RELEASE, RELEASE)
-        yield blocks.button("Take over", TAKE_OVER, TAKE_OVER)
-    else:
-        yield blocks.button("I'm on it", ACKNOWLEDGE, ACKNOWLEDGE)
-    yield blocks.menu("Snooze", SNOOZE, SNOOZES)
+        labels = {RELEASE: "Release", TAKE_OVER: "Take over"}
+    if job.ends_by_hand:
+        labels[DONE] = "Done"
+    pressed = (blocks.button(label, action, action) for action, label in labels.items())
+    return [*pressed, blocks.menu("Snooze", SNOOZE, SNOOZES), blocks.button("Why?", WHY, WHY)]
 
 
 def _shows_life(block: Block) -> bool:

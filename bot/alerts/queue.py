@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bot.alerts.subjects import Draft, addressee, described, routed_to
+from bot.alerts.subjects import Draft, addressee, described, routed_to, titled
 from bot.delivery.destinations import destination_of, is_conversation
 from bot.delivery.marker import Kind, Marker, Waiting, entry_for, marker_in
 from bot.slack.blocks import Message
@@ -34,9 +34,10 @@ def raise_alerts(
     known = outbox.with_keys(state, (draft.key for draft in drafts))
     drafts = [draft for draft in drafts if draft.key not in known]
     held = {draft.key: context.now for draft in drafts if holds and not draft.subject.route}
-    entries = (_entry(context, draft, opens) for draft in drafts)
+    entries = [_entry(context, draft, opens) for draft in drafts]
     outbox.add(state, (replace(e, state=Delivery.HELD) if e.key in held else e for e in entries))
-    alerts.save(state, (_alert(job, draft, held.get(draft.key)) for draft in drafts))
+    raised = zip((_alert(job, each, held.get(each.key)) for each in drafts), entries, strict=True)
+    alerts.save(state, (titled(alert, Message(**entry.body or {})) for alert, entry in raised))
 
 
 def queue_successor(context: Context, alert: Alert, content: Message) -> None:

@@ -163,13 +163,14 @@ class AlertRecovery(Recovery):
     def message_of(
         self, alert: Alert, parts: Parts, name: Callable[[str], str] = mention
     ) -> Message:
-        settings = self._context.settings
-        has_buttons = settings.slack.buttons and self._job.schedule != schedule.OFF
+        job = self._job
+        by_default = self._context.settings.slack.buttons and job.schedule != schedule.OFF
+        has_buttons = by_default if job.buttons is None else job.buttons
+        controls = layout.buttons(job, alert) if has_buttons else []
+        replies = self.count_replies(alert)
         return layout.alert_message(
-            alert, parts,
-            replies=self.count_replies(alert), has_buttons=has_buttons, zone=self._job.zone,
-            name=name,
-        )  # fmt: skip
+            alert, parts, replies=replies, controls=controls, zone=job.zone, name=name
+        )
 
     def count_replies(self, alert: Alert) -> int:
         replies = outbox.following_up(self._state, alert.key)

@@ -7,7 +7,7 @@ from typing import Any
 
 from bot.delivery.destinations import direct_name, recipient_of
 from bot.slack.blocks import Message
-from bot.slack.text import addressed, inline, mentions
+from bot.slack.text import addressed, cut, inline, mentions
 from jobs.alerts import keys, life
 from jobs.kinds.job import AlertJob
 from jobs.people.roster import Match, Roster
@@ -15,6 +15,7 @@ from jobs.runtime.values import as_code
 from storage.alerts import Alert
 
 NOBODY = keys.owner_hash("")
+LONGEST_TITLE = 150
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,3 +149,8 @@ def described(job: AlertJob, alert: Alert, subject: Subject) -> Alert:
     # Most alerts are unchanged in most runs, and a copy is the dearer step.
     is_same = all(getattr(alert, name) == value for name, value in facts.items())
     return alert if is_same else replace(alert, **facts)
+
+
+def titled(alert: Alert, content: Message) -> Alert:
+    """Returns the alert with the title by which Home lists it."""
+    return replace(alert, title=cut(content.text, LONGEST_TITLE))

@@ -52,6 +52,11 @@ class AlertViews(Views[SomeJob]):
         recovery = self.runs(self.context).recovery
         return buttons.press(self.context, recovery, viewer, clicked, action, value)
 
+    def act(self, viewer: Viewer, key: str, action: str, value: str = "") -> Message | None:
+        """Handle a button of that alert's where there is no clicked message, as on Home."""
+        recovery = self.runs(self.context).recovery
+        return buttons.act(self.context, recovery, viewer, key, action, value)
+
     def facts(self) -> SourceFacts:
         waiting = alerts.count_waiting(self.state, self._shown_from())
         return SourceFacts(read_at=self.context.record().read_at, open_alerts=waiting)

@@ -1,4 +1,4 @@
-"""The buttons on an alert. The message holds all that a click needs, even on a lost state."""
+"""What an alert's buttons do, in its message and on Home."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -21,6 +21,8 @@ from jobs.settings.context import JobContext
 from storage import alerts, outbox
 from storage.alerts import Alert, Status
 
+_FOR_THE_HOLDER = {layout.SNOOZE: "snooze", layout.RELEASE: "release", layout.DONE: "end"}
+
 
 def press(
     context: JobContext[AlertJob],
@@ -30,16 +32,38 @@ def press(
     action: str,
     value: str,
 ) -> Message | None:
-    state, job, known = context.state, context.job, stamp_in(clicked.message)
-    key = known.key if known else clicked.marker.key  # it may be a reply that stands in for it
+    """Handles a click on a message, which holds all that is needed, even on a lost state."""
     record_found(context, recovery, [clicked])
+    return act(context, recovery, viewer, key_in(clicked), action, value, clicked)
+
+
+def key_in(clicked: Found) -> str:
+    """Returns the key of the alert that the message is, or stands in for."""
+    known = stamp_in(clicked.message)
+    return known.key if known else clicked.marker.key
+
+
+def act(
+    context: JobContext[AlertJob],
+    recovery: AlertRecovery,
+    viewer: Viewer,
+    key: str,
+    action: str,
+    value: str,
+    clicked: Found | None = None,
+) -> Message | None:
+    """Does what a button asks, and edits the alert's message. Returns any private answer."""
+    state, job = context.state, context.job
     alert, post = alerts.get(state, key), outbox.get(state, key)
     if alert is None or post is None:
         raise Declined("I have lost track of this alert, until the job's next run finds it again.")
-    if not _may_act(viewer, job, alert, clicked.channel):
+    if not _may_act(viewer, job, alert, clicked.channel if clicked else None):
         raise not_a_member(job)
     answer, editor = None, Editor(context, viewer.slack, recovery)
-    editor.sync_thread(post, clicked)
+    if clicked:
+        editor.sync_thread(post, clicked)
+    elif post.ts:
+        editor.sync(post)
     with state.transaction():
         alert = alerts.get(state, key) or alert
         try:
@@ -47,22 +71,21 @@ def press(
         except Declined as declined:  # their copy of the message is behind, so it is edited too
             answer = blocks.note(str(declined))
     # Two hosts that raced may have left two copies. The one that they see is the one to edit.
-    if clicked.marker.key == key:
+    if clicked and clicked.marker.key == key:
         post = replace(post, channel=clicked.channel, ts=clicked.ts, thread_ts=clicked.thread_ts)
-    attempt = editor.edit(post, clicked)
-    if answer is None and attempt.result is not Result.POSTED:
+    if post.ts and editor.edit(post, clicked).result is not Result.POSTED and answer is None:
         return blocks.note("That is noted. The message will show it as soon as Slack allows.")
     return answer
 
 
-def _may_act(viewer: Viewer, job: AlertJob, alert: Alert, channel: str) -> bool:
+def _may_act(viewer: Viewer, job: AlertJob, alert: Alert, channel: str | None) -> bool:
     if viewer.owns(alert.handle) or viewer.leads(job):
         return True
     has_it = viewer.user.id in (alert.holder, alert.cover)
     if has_it and not viewer.is_barred(job, alert.destination, alert.handle):
         return True
     # The members of the channel where it stands were shown it, even if the job has since moved.
-    if not is_conversation(channel) and viewer.is_member(channel):
+    if channel and not is_conversation(channel) and viewer.is_member(channel):
         return True
     return viewer.may_see(job, alert.destination, None)
 
@@ -74,10 +97,13 @@ def _after(
     if life.is_over(alert):
         raise Declined(layout.status_line(alert, context.job.zone))
     holder = alert.holder if alert.status == Status.ACKNOWLEDGED and alert.holder != user else None
-    if action in (layout.SNOOZE, layout.RELEASE) and holder and not viewer.leads(context.job):
-        raise Declined(
-            f"{mention(holder)} has it, and only they can {action} it. You can take over."
-        )
+    verb = _FOR_THE_HOLDER.get(action)
+    if verb and holder and not viewer.leads(context.job):
+        raise Declined(f"{mention(holder)} has it, and only they can {verb} it. You can take over.")
+    if action == layout.DONE:
+        if not context.job.ends_by_hand:
+            raise Declined("This alert ends when its source shows that the work is over.")
+        return life.finish(alert, user, now)
     if action == layout.SNOOZE:
         return life.snooze(alert, user, now, _snooze_end(context, value))
     if action == layout.RELEASE:

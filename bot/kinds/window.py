@@ -85,6 +85,9 @@ class WindowRuns(AlertRuns[SomeJob], Generic[SomeJob, Row]):
 
     def prepare(self) -> None:
         record = self.context.record()
+        if record.kept_from is None:
+            last_read = min(record.read_at or self.now, self.now)
+            job_records.note_kept_from(self.state, last_read - self.job.max_lookback)
         if record.ignore_before is None:
             clock = self.job.working_time()
             start = first_ignore_before(self.job, record, self.now, clock)

@@ -1,12 +1,13 @@
 """Every slash command and button. Dispatch, help and the manifest all follow from here."""
 
-from bot.alerts.layout import ACTIONS
+from bot.alerts.layout import ACTIONS, WHY
 from bot.delivery.marker import marker_of
 from bot.delivery.recovery import Found
+from bot.kinds.buttons import key_in
 from bot.kinds.commands import Button, Click, Request
 from bot.kinds.table import KINDS, views_of
 from bot.kinds.viewer import Declined
-from bot.listeners import alerts
+from bot.listeners import alerts, why
 from bot.slack.blocks import Message
 from bot.slack.text import inline
 from jobs.alerts.keys import job_hash
@@ -20,6 +21,8 @@ def _press(request: Request, click: Click) -> Message | None:
     if marker is None or marker.job not in jobs:
         raise Declined("This alert is from a job that is no longer set up.")
     job, clicked = jobs[marker.job], Found(marker, request.channel, click.message)
+    if click.action == WHY:
+        return why.of_alert(request, job, key_in(clicked))
     answer = views_of(request.context(job)).press(request, clicked, click.action, click.value)
     request.send_waiting(job)  # whatever Slack would not take at once
     return answer

@@ -11,6 +11,7 @@ from bot.slack.blocks import Message
 from bot.slack.text import inline
 from jobs.kinds.job import Job
 from jobs.runtime.wording import some_of
+from storage import alerts
 
 NOT_IN_SIGHT = (
     "Nothing that you may see has that key. You may see your own work, the work that you cover, "
@@ -69,6 +70,14 @@ def answer(request: Request, words: list[str]) -> Message:
             "there. Try again, or ask an admin to run `duebell check`."
         )
     return trimmed(blocks.note(*lines))
+
+
+def of_alert(request: Request, job: Job, key: str) -> Message:
+    """Answer an alert's Why? button."""
+    alert = alerts.get(request.state.of(job.id), key)
+    if alert is None or not alert.subject:
+        raise Declined("I can explain this alert once the job's next run has read its source.")
+    return answer(request, [alert.subject, job.name])
 
 
 def _can_check(request: Request, job: Job) -> bool:

@@ -14,6 +14,7 @@ from storage.alerts import Alert, Owed, Status
 
 # Reasons for `resolve`.
 REPLACED = "a new alert took its place"
+DONE = "marked as done"
 MOVED = "it has moved to where its work now is"
 
 
@@ -138,7 +139,14 @@ def resolve(alert: Alert, reason: str, now: datetime, *, still_pings: bool = Fal
     if is_over(alert):
         return alert
     owed = Owed.POST if still_pings else Owed.NOTHING
-    return _change(alert, status=Status.RESOLVED, reason=reason, since=now, until=None, owed=owed)
+    return _change(
+        alert, status=Status.RESOLVED, reason=reason, since=now, until=None, owed=owed, title=""
+    )
+
+
+def finish(alert: Alert, user: str, now: datetime) -> Alert:
+    """Resolves the alert on that person's word."""
+    return alert if is_over(alert) else resolve(replace(alert, holder=user), DONE, now)
 
 
 def note_ping(job: str, alert: Alert, key: str) -> Alert:
@@ -166,7 +174,8 @@ def escalation_key(job: str, alert: Alert) -> str | None:
 
 def adopt(ours: Alert, theirs: Alert) -> Alert:
     """Takes over the life that another state has recorded, but reopens nothing that is resolved."""
-    theirs = replace(theirs, offered=theirs.version, news=None)
+    title = "" if is_over(theirs) else theirs.title
+    theirs = replace(theirs, offered=theirs.version, news=None, title=title)
     if is_over(ours) and not is_over(theirs):
         return resolve(theirs, ours.reason, ours.since or ours.activity_at)
     return theirs

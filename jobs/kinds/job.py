@@ -228,10 +228,12 @@ class AlertJob(Job):
     """A job whose messages are alerts, each with a life of its own."""
 
     makes_up_missed_runs: ClassVar[bool] = True
+    ends_by_hand: ClassVar[bool] = False  # whether its alerts have a Done button
 
     thread_above: int = Field(25, ge=0)
     working_hours: Annotated[Hours, PlainValidator(parse_hours)] | None = None
     escalate: Escalation | None = None
+    buttons: bool | None = None
 
     @property
     def shifts(self) -> Hours | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from itertools import pairwise
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import model_validator
 
@@ -24,6 +24,8 @@ from storage.lags import Lag
 
 class WindowJob(AlertJob):
     """A job that reads a window over a log."""
+
+    ends_by_hand: ClassVar[bool] = True
 
     source: str
     query: Text

@@ -7,6 +7,8 @@ ALTER TABLE alerts ADD COLUMN posts_quietly INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE alerts ADD COLUMN successor TEXT;
 ALTER TABLE alerts ADD COLUMN owner_missing_since TIME_TEXT;
 ALTER TABLE alerts ADD COLUMN route_missing_since TIME_TEXT;
+ALTER TABLE alerts ADD COLUMN title TEXT NOT NULL DEFAULT '';
+ALTER TABLE jobs ADD COLUMN kept_from TIME_TEXT;
 CREATE INDEX alerts_by_identity ON alerts (job, identity) WHERE identity != '';
 CREATE INDEX alerts_by_name ON alerts (job, case_number) WHERE identity != '';
 CREATE INDEX alerts_in_doubt ON alerts (job) WHERE status != 'resolved'

@@ -94,13 +94,16 @@ def test_acknowledging_stops_the_escalation_and_releasing_starts_it_anew(slack, 
     assert host.click(first(slack), "take", BOB, NOW + MINUTE) is None
     host.run(NOW + 3 * HOUR)
     assert f"<@{BOB}> is on it, since <!date^" in text_of(first(slack))
-    assert (offers(first(slack)), pings(slack)) == (["release", "take_over", "snooze"], [ANN])
+    assert (offers(first(slack)), pings(slack)) == (
+        ["release", "take_over", "done", "snooze", "why"],
+        [ANN],
+    )
 
     host.click(first(slack), "take_over", CY, NOW + 3 * HOUR)
     assert "only they can release" in host.click(first(slack), "release", BOB, NOW + 3 * HOUR)
     host.click(first(slack), "release", CY, NOW + 4 * HOUR)
     host.run(NOW + 5.9 * HOUR)
-    assert (offers(first(slack)), pings(slack)) == (["take", "snooze"], [ANN])
+    assert (offers(first(slack)), pings(slack)) == (["take", "done", "snooze", "why"], [ANN])
     host.run(NOW + 6 * HOUR)
     host.run(NOW + 12 * HOUR)
     assert pings(slack) == [ANN, LEAD]
@@ -205,7 +208,7 @@ def test_a_status_that_the_job_calls_open_does_not_close_a_case(team, slack):
     team.set("jobs.cases", open_status=["Open", "Done"])
     team.activity("C-1", status="Done")
     team.run()
-    assert offers(first(slack)) == ["take", "snooze"]
+    assert offers(first(slack)) == ["take", "done", "snooze", "why"]
 
 
 def test_an_alert_that_changes_hands_while_it_waits_pings_only_the_new_owner(team, slack):

@@ -5,7 +5,7 @@ import pytest
 from bot.kinds.table import runs_of
 from jobs.settings.context import JobContext
 from storage.files import open_state
-from tests.alerts.desk import LEGAL, NORTH, ROUTE, WITH_A_PRIVATE_ROUTE, Desk
+from tests.alerts.desk import KINDS, LEGAL, NORTH, ROUTE, WITH_A_PRIVATE_ROUTE, Desk
 from tests.alerts.steps import POST, ask, between_runs
 from tests.team import ANN, BOB, CASES, CY, HOUR, LEAD, MINUTE, NOW
 
@@ -17,7 +17,7 @@ def rows(team, request):
     return Desk(team, "conditions", is_wiped=request.param)
 
 
-@pytest.fixture(params=["cases", "events", "conditions"])
+@pytest.fixture(params=KINDS)
 def desk(team, request):
     return Desk(team, request.param)
 

@@ -55,7 +55,7 @@ def test_a_read_that_lacks_a_cases_newest_row_resolves_nothing(team, slack):
     reopened = team.activity("C-1")
     team.run()
     run_without(team, reopened, NOW + HOUR)
-    assert offers(first(slack)) == ["take", "snooze"]
+    assert offers(first(slack)) == ["take", "done", "snooze", "why"]
 
 
 def test_a_read_that_lacks_a_cases_newest_row_hands_nothing_back(team, slack):

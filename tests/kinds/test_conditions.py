@@ -237,3 +237,22 @@ def test_a_query_needs_a_title_and_a_source_takes_one_kind_of_search(rows, team)
     rows.set(title="{key}", jql="project = BTS")
     with pytest.raises(SettingsError, match="takes query, not jql"):
         team.settings()
+
+
+@WIPES
+def test_an_issue_that_moves_to_another_project_keeps_its_alert(rows, team, jira, wipe):
+    issue = jira.add(NOW - DAY)
+    rows.run()
+    issue["key"] = "OPS-7"
+    rows.run(1, wipe=wipe)
+    rows.run(2, wipe=wipe)
+    assert rows.writes() == [POST, UPDATE]
+    assert "OPS-7" in team.texts()[0] and "Resolved" not in team.texts()[0]
+    assert all("Nobody is on it yet" in rows.say("why", key) for key in ("BTS-1", "OPS-7"))
+
+    jira.issues.clear()
+    rows.run(3, wipe=wipe)
+    jira.issues.append(issue)
+    rows.run(4, wipe=wipe)
+    rows.run(5, wipe=wipe)
+    assert [bool(controls(each)) for each in team.slack.messages()] == [False, True]

@@ -110,7 +110,7 @@ def shows_status(reply, life):
 def flaws(message, life):
     """Where an alert's message, whose face is right, still disagrees with its life."""
     text, offered = text_of(message), {each["action_id"] for each in controls(message)}
-    if message["blocks"] and offered != BUTTONS[life.status]:
+    if message["blocks"] and offered - {"done", "why"} != BUTTONS[life.status]:
         yield f"offers {sorted(offered)}"
     if life.is_over:
         return

@@ -161,7 +161,7 @@ def test_a_breach_is_told_in_a_sentence_by_a_new_state_with_no_source(team, slac
 def test_a_clock_that_is_set_back_does_not_raise_a_deadline_again(team, slack, nearly_due):
     for at in (NOW, NOW - 3 * HOUR, NOW + MINUTE):
         run_on_a_clock(team, slack, "breaches", at, max(at, NOW))
-    assert (pings(slack), offers(first(slack))) == ([ANN], ["take", "snooze"])
+    assert (pings(slack), offers(first(slack))) == ([ANN], ["take", "snooze", "why"])
 
 
 def test_one_lost_answer_does_not_let_a_wrong_clock_search_slack(team, slack, alerted):

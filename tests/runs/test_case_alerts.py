@@ -42,7 +42,7 @@ def test_the_layout_has_mention_header_fields_and_description(team, slack):
         "The reader is down",
     ]
     assert f"<@{ANN}>" in message["text"]
-    assert [button["text"]["text"] for button in buttons(message)] == ["I'm on it"]
+    assert [button["text"]["text"] for button in buttons(message)] == ["I'm on it", "Done", "Why?"]
 
 
 @pytest.mark.parametrize(

@@ -70,3 +70,11 @@ def test_a_view_that_is_busy_on_days_off_can_stall_on_one(team):
         team.activity("C-1", saturday - hours * HOUR, type="Note")
     team.run(at=saturday)
     assert len(stall_warnings(team, saturday + 16 * HOUR)) == 1
+
+
+@pytest.mark.parametrize("owners", [("Ann", "Bob"), ("Bob", "Ann")])
+def test_rows_that_share_an_id_give_the_same_owner_in_any_order(team, slack, owners):
+    rows = [("A1", "C-1", "Email - Inbound", NOW, "Open", owner, "", "") for owner in owners]
+    team.insert("activity", rows)
+    assert "share the activity_id A1" in team.run().warnings[0]
+    assert [who for who, _ in slack.pings()] == ["UBOB"]

@@ -27,9 +27,11 @@ class ConditionsRuns(SetRuns[ConditionsJob]):
         subjects.owners(rows.values())
         shown = (subjects.of(row, follows_values=True) for row in rows.values())
         by_about = {each.about: each for each in shown}
-        if unknown := [key for key, row in rows.items() if row.owner is UNKNOWN_ASSIGNEE]:
-            # An owner that cannot be read is no handover.
-            for about in set(map(subject_hash, unknown)) & {e.about for e in self.followed()}:
+        unreadable = [row for row in rows.values() if row.owner is UNKNOWN_ASSIGNEE]
+        known = self.abouts_by_id(row.source_id for row in unreadable)
+        alerted = {each.about for each in self.followed()} if unreadable else ()
+        for row in unreadable:  # an owner that cannot be read is no handover
+            if known.get(row.source_id, about := subject_hash(row.key)) in alerted:
                 by_about[about] = replace(by_about[about], owner=None)
         search = f"{self.job.source} {self.job.query or self.job.jql}"
         trust = weigh(self.state, search, len(rows), self.now, self.resolve_after)

@@ -36,6 +36,7 @@ class RowSubjects:
             row.key, self.owner(row.owner), self._header, self._url(row), row.route,
             content=partial(self._content, row, remarks),
             content_hash=keys.content_hash(self._wording, *row.values) if follows_values else "",
+            id=row.source_id,
         )  # fmt: skip
 
     def owner(self, given: str | Assignee) -> Owner:

@@ -1,13 +1,13 @@
 """The rows of an activity log, and how they are read from the warehouse."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 
 from jobs.kinds.cases.settings import CasesJob
 from jobs.runtime.report import RunReport
 from jobs.runtime.values import as_text, key_form
-from jobs.runtime.wording import some_of
+from jobs.sources.repeats import one_for_each_key
 from jobs.sources.table import Columns, Row, Unreadable, column_name, parse_rows, required
 
 COLUMNS = Columns(
@@ -81,22 +81,10 @@ def read_activities(job: CasesJob, since: datetime, report: RunReport) -> list[A
             route=as_text(row[route]) if route else "",
         )
 
-    by_id: dict[str, Activity] = {}
-    shared = set()
-    for activity in parse_rows(table, parse, report):
-        # A join or a UNION can repeat an id. A copy that shows a handover is the one to keep.
-        first = by_id.setdefault(activity.id, activity)
-        if activity.previous_owner and not first.previous_owner:
-            by_id[activity.id] = activity
-        if first is not activity and _gist(first) != _gist(activity):
-            shared.add(activity.id[:40])
-    if shared:
-        report.warn(
-            f"{where}: different rows share the activity_id {some_of(sorted(shared), 5)}, so only "
-            "one of each is judged. Make the query's activity_id unique"
-        )
+    # Of the copies that a join or a UNION makes, one that shows a handover is the one to keep.
+    by_id = one_for_each_key(
+        where, parse_rows(table, parse, report), report, column="activity_id",
+        key=lambda each: each.id, content=lambda each: astuple(replace(each, previous_owner="")),
+        prefer=lambda each: each.previous_owner or "",
+    )  # fmt: skip
     return [activity for activity in by_id.values() if activity.created_at >= since]
-
-
-def _gist(activity: Activity) -> Activity:
-    return replace(activity, previous_owner=None)
