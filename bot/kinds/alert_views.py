@@ -101,6 +101,8 @@ class AlertViews(Views[SomeJob]):
 
     def whereabouts(self, key: str) -> str:
         """Link to the alert or, in direct messages, to where its newest ping went."""
+        if (alert := alerts.get(self.state, key)) and alert.successor:
+            return ""  # the reader may be unable to open the place that it has left
         post = outbox.get(self.state, key)
         pings = stand_ins(self.context, key) if post and is_conversation(post.channel) else []
         return whereabouts(self.context, pings[0] if pings else post)

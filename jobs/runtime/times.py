@@ -72,15 +72,18 @@ def day_named(text: str, today: date) -> date:
 
 
 def show_duration(duration: timedelta) -> str:
-    seconds = max(duration.total_seconds(), 0)
-    for unit, least in (("d", 2), ("h", 1)):
-        if seconds >= least * _SECONDS[unit]:
-            return f"{round(seconds / _SECONDS[unit], 1):g}{unit}"
-    return f"{seconds // 60:g}m" if seconds >= 60 else f"{round(seconds):g}s"
+    """Write real time as "30 s", "40 min", "3 h 5 min", "2 days 4 h" or "12 days"."""
+    if duration < timedelta(minutes=1):
+        return f"{max(duration.total_seconds(), 0) // 1:.0f} s"
+    duration = timedelta(minutes=round(duration / timedelta(minutes=1)))
+    if duration.days < 2:
+        return show_span(duration)
+    hours = duration.seconds // 3600 if duration.days < 7 else 0
+    return f"{duration.days:,} days {hours} h" if hours else f"{duration.days:,} days"
 
 
 def show_span(span: timedelta) -> str:
-    """Such as "1 h 30 min", rounded down. Never in days, which working time does not come in."""
+    """Write working time in the same way, but never in days, so that a sum can be checked."""
     hours, minutes = divmod(max(span, timedelta()) // timedelta(minutes=1), 60)
     if hours:
         return f"{hours:,} h {minutes} min" if minutes else f"{hours:,} h"
@@ -88,8 +91,15 @@ def show_span(span: timedelta) -> str:
 
 
 def show_rough_span(span: timedelta) -> str:
-    """For a glance and not for a sum: from 24 hours on, it leaves out the minutes."""
+    """Write working time for a glance and not for a sum: from 24 hours on, without minutes."""
     return show_span(span - span % timedelta(hours=1) if span >= timedelta(days=1) else span)
+
+
+def show_lateness(late: timedelta, business_days: int) -> str:
+    """Write how late something is. From 24 hours on, that is in business days if it has any."""
+    if late >= DAY and business_days:
+        return f"{business_days:,} business day{'s' * (business_days > 1)}"
+    return show_duration(late) if late.days >= 2 else show_rough_span(late)
 
 
 def show_day(day: date) -> str:

@@ -374,7 +374,7 @@ def test_a_cover_sees_the_alerts_that_they_cover_and_a_lead_the_team(team, slack
     assert "C-1 · New Case · " in home(team, CY)
     assert "Team" not in home(team, CY)
     assert "Ann: 1 unacknowledged\nBob: 1 acknowledged\n" in home(team, STRANGER)
-    assert "median 10m" in home(team, STRANGER)
+    assert "median 10 min" in home(team, STRANGER)
 
 
 def test_an_alert_that_was_marked_as_sent_waits_for_nobody(team, slack):

@@ -224,7 +224,7 @@ def test_an_escalation_says_how_old_its_facts_are_unless_they_are_fresh(desk, tr
     else:
         desk.run(180)
     assert "Nobody has taken" in desk.text()
-    assert ("These facts were 3h old" in desk.text()) == bool(trouble)
+    assert ("These facts were 3 h old" in desk.text()) == bool(trouble)
 
 
 def test_a_waiting_row_that_is_marked_as_sent_is_never_posted(desk):

@@ -32,7 +32,7 @@ def test_a_good_setup_passes_without_posting_or_creating_state(team, slack, jira
     assert result.stdout.endswith(" pass, 0 warn, 0 fail\n")
     for part in (
         "1 open ticket, of which 1 overdue",
-        "4h old",
+        "4 h old",
         "next runs are",
         "coming holidays: 20",
         "opens a socket",
@@ -117,8 +117,8 @@ MISTAKES = [
     (setting("jobs.cases", unassigned="UADMIN"), "warn", "unassigned: UADMIN is not in C1"),
     (setting("jobs.overdue", default_target="4h"), "warn", "but the calendar has no hours"),
     (blocked_socket, "fail", "the WebSocket handshake failed (HTTP 403)"),
-    (clock_ahead_by(14 * DAY), "fail", "14d ahead of Slack's, so every run is refused"),
-    (clock_ahead_by(-9 * HOUR), "warn", "9h behind Slack's"),
+    (clock_ahead_by(14 * DAY), "fail", "14 days ahead of Slack's, so every run is refused"),
+    (clock_ahead_by(-9 * HOUR), "warn", "9 h behind Slack's"),
     (direct_on_the_first_manifest, "fail", "jobs.cases.direct: the app lacks scopes"),
     (setting("jobs.overdue", schedule="0 10,15 * * *"), "warn", "later runs post nothing"),
     (setting("calendar", country="AU"), "warn", "Set subdivision"),
@@ -138,7 +138,7 @@ MISTAKES = [
     (many_new_cases, "warn", "no row has Email - Outbound. Check that the query"),
     (many_new_cases, "warn", "no row has Pending Customer Reply"),
     (many_new_cases, "warn", "no row has COMMERCIAL_SUPPORT"),
-    (a_stalled_view_with_one_row_from_the_future, "fail", "4h old, and lookback is 1h"),
+    (a_stalled_view_with_one_row_from_the_future, "fail", "4 h old, and lookback is 1 h"),
     (secret(SLACK_BOT_TOKEN="xoxb-old"), "fail", "invalid_auth. Copy the Bot User OAuth Token"),
     (
         secret(SLACK_APP_TOKEN="xapp-old"),
@@ -261,7 +261,9 @@ def test_the_lookback_that_it_suggests_can_be_set(team):
     team.activity("C-1", datetime.now(UTC) - 4 * DAY)
     suggested = re.findall(r'(\w*lookback) = "(\w+)"', team.cli("check", "cases").stdout)
     team.set("jobs.cases", **dict(suggested))
-    assert "pass  jobs.cases: the newest activity is 4d old" in team.cli("check", "cases").stdout
+    assert (
+        "pass  jobs.cases: the newest activity is 4 days old" in team.cli("check", "cases").stdout
+    )
 
 
 def test_the_former_bots_that_it_suggests_keep_those_already_set(team, slack, jira):

@@ -24,7 +24,7 @@ def test_a_working_job_is_told_in_sentences_without_counters(team):
     assert said(team).splitlines() == [
         "*cases* is working. Last run: 12 10:00, outcome ok. Watermark: 12 09:00.",
         "*cases*: The next run is at 12 11:00.",
-        "The source was last read 5m ago. Its newest row is 1.1h old. "
+        "The source was last read 5 min ago. Its newest row is 1 h 5 min old. "
         "2 alerts wait to be acknowledged.",
     ]
 

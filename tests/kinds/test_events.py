@@ -38,7 +38,7 @@ def test_the_sweep_finds_a_row_that_came_late_and_says_so(rows, team):
     assert rows.alerts() == ["R1"]
     rows.run(24)
     assert rows.alerts() == ["R1", "LATE"]
-    assert "Arrived late: first seen 2d after" in team.texts()[-1]
+    assert "Arrived late: first seen 2 days after" in team.texts()[-1]
 
 
 def test_rows_from_before_the_first_lookback_never_alert(rows):

@@ -42,7 +42,7 @@ def test_a_run_on_a_clock_that_is_far_off_is_refused_and_harms_no_later_one(team
 def test_a_clock_that_is_some_hours_behind_goes_on_and_says_so(team, slack):
     cases = team.new_cases(1, NOW - 10 * HOUR)
     run = run_at_host_time(team, slack, NOW - 9 * HOUR, slack_says=NOW)
-    assert (team.alerted_cases(), "9h behind Slack's" in run.warnings[0]) == (cases, True)
+    assert (team.alerted_cases(), "9 h behind Slack's" in run.warnings[0]) == (cases, True)
 
 
 @pytest.mark.parametrize("ahead", [14 * DAY, 364 * DAY])

@@ -196,7 +196,7 @@ def test_downtime_beyond_max_lookback_is_reported_as_a_gap(team):
 def test_it_warns_when_the_lag_nears_lookback_and_when_the_view_stalls(team):
     team.run()
     team.activity("C-1", NOW - 9 * HOUR)
-    assert "lag has reached 10h" in team.run(at=NOW + HOUR).warnings[0]
+    assert "lag has reached 10 h" in team.run(at=NOW + HOUR).warnings[0]
     assert "may have stalled" in team.run(at=NOW + 4 * HOUR).warnings[1]
 
 

@@ -111,7 +111,7 @@ def test_a_cover_outside_the_channel_is_pointed_out(served):
 def test_an_admin_pauses_resumes_and_runs_a_job_which_catches_up(served):
     team = served.team
     served.new_alert("P-0")
-    assert "shorter than 7d" in served.say("/alerts pause cases 7d", ADMIN)
+    assert "shorter than 7 days" in served.say("/alerts pause cases 7d", ADMIN)
     assert "lose alerts" in served.say("/alerts pause cases 167.5h", ADMIN)  # the view is 1h behind
     assert "for how long" in served.say("/alerts pause cases", ADMIN)
     assert "Which job?" in served.say("/alerts pause 2h", ADMIN, "D1")

@@ -80,7 +80,7 @@ def test_a_dry_run_on_a_day_off_offers_a_time_that_works(desk):
     skipped = desk.team.cli("run", "overdue", "--dry-run", "--at", "2025-03-22T10:00").stdout
     assert "Try: duebell run overdue --dry-run --at 2025-03-24T10:00" in skipped
     shown = desk.team.cli("run", "overdue", "--dry-run", "--at", "2025-03-24T10:30").stdout
-    assert "A · 85 h late" in shown
+    assert "A · 11 business days late" in shown
     assert "Calendar days" not in shown
 
 

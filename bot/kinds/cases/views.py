@@ -104,9 +104,11 @@ def _outcome(kind: CasesViews, judgement: Judgement) -> Sequence[str]:
         words = _IN_THE_QUEUE
     elif verdict is Verdict.NOT_ON_TEAM and (listed := kind.roster.near_miss(judgement.owner)):
         words += f", which spells a name {inline(listed)}"
-    alert = alerts.get(kind.state, key) if verdict is Verdict.ALERTED else None
+    alert = alerts.get(kind.state, key)
+    while alert and alert.successor and (moved := alerts.get(kind.state, alert.successor)):
+        alert, key = moved, moved.key
     return [
         f"{words}.",
-        *(kind.story(alert) if alert else ()),
+        *(kind.story(alert) if alert and verdict is Verdict.ALERTED else ()),
         kind.whereabouts(key) if key else "",
     ]

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from datetime import datetime, tzinfo
 
 from bot.alerts.layout import OWNER_FIELD
+from bot.kinds.overdue.ticket_layout import lateness
 from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.text import inline, link, when
@@ -94,5 +95,6 @@ def _margin(deadline: Deadline) -> str:
     timing = deadline.timing
     if deadline.is_breached and timing.days_late and not timing.is_timed:
         return counted(timing.days_late, "business day")
-    span = (timing.late or None) if deadline.is_breached else timing.left
-    return "" if span is None else show_rough_span(span)
+    if deadline.is_breached:
+        return lateness(timing) if timing.late else ""
+    return "" if timing.left is None else show_rough_span(timing.left)

@@ -11,9 +11,10 @@ from bot.slack.splitting import MESSAGE_CHARACTERS
 from bot.slack.text import cut, inline, link, when
 from jobs.kinds.overdue.groups import value_of
 from jobs.kinds.overdue.settings import OverdueJob
-from jobs.runtime.times import show_day, show_duration, show_rough_span, show_span
+from jobs.runtime.times import show_day, show_duration, show_lateness, show_rough_span, show_span
 from jobs.runtime.wording import counted
 from jobs.settings.context import JobContext
+from jobs.sla.targets import ROUND_THE_CLOCK
 from storage import snoozes
 from storage.backlog import Totals
 from storage.snoozes import Snooze
@@ -84,7 +85,7 @@ class Lines:
                 return f"*{counted(timing.days_late, 'business day')} late*"
             return f"due {show_day(timing.due_on)}" if timing.due_on else "no lead time"
         if is_late and timing.late:
-            return f"*{show_rough_span(timing.late)} late*"
+            return f"*{lateness(timing)} late*"
         if timing.due_at is None:
             if is_late:
                 return "*late*"
@@ -144,3 +145,10 @@ def ticket_page(title: str, shown: Sequence[str], page: Page, total: int, footer
         if 0 <= number * PAGE_SIZE < total
     ]
     return Message(title, [*layout, blocks.actions(*buttons)] if buttons else layout)
+
+
+def lateness(timing: Timing) -> str:
+    """Say by how much a timer is late, by its own clock."""
+    if timing.days_late and not timing.is_timed:
+        return counted(timing.days_late, "business day")
+    return show_lateness(timing.late, 0 if timing.clock == ROUND_THE_CLOCK else timing.days_late)
