@@ -186,7 +186,8 @@ class AlertRecovery(Recovery):
         if job.escalate and alert.round_at and key == life.escalation_key(job.id, alert):
             waited = self._clock.between(alert.round_at, self._context.now)
             waited = max(waited, job.escalate.after)
-            text = layout.escalation(alert, job.escalate.to, waited, is_working=bool(job.shifts))
+            to = self.roster.on_duty(job.escalate.to)
+            text = layout.escalation(alert, to, waited, is_working=bool(job.shifts))
             return f"{text} {self._age_of_facts}".rstrip()
         return None
 

@@ -85,6 +85,10 @@ def addressee(job: AlertJob, alert: Alert, roster: Roster) -> Addressee:
     """Returns who is pinged for the alert today: its owner or their cover, else whoever holds or
     snoozed it, and else `unassigned`.
     """
+
+    def unassigned() -> str:
+        return mentions(roster.on_duty(job.unassigned))
+
     owner = roster.member(alert.handle) if alert.handle else None
     match = owner and replace(owner, name=alert.owner or owner.name)
     if not (match and match.pinged) and alert.holder:
@@ -92,12 +96,12 @@ def addressee(job: AlertJob, alert: Alert, roster: Roster) -> Addressee:
         match = holder if holder.pinged else match
     if match and match.pinged:
         if match.away and job.unassigned:
-            return Addressee(f"{mentions(job.unassigned)} ({inline(match.name)} is away)")
+            return Addressee(f"{unassigned()} ({inline(match.name)} is away)")
         return Addressee(addressed(match), recipient_of(match.pinged), match.cover)
     name = "" if alert.owner_hash == NOBODY else inline(match.name if match else alert.owner)
     if name and job.unassigned:
-        return Addressee(f"{mentions(job.unassigned)} ({name} cannot be pinged)")
-    return Addressee(mentions(job.unassigned) or name)
+        return Addressee(f"{unassigned()} ({name} cannot be pinged)")
+    return Addressee(unassigned() or name)
 
 
 def direct_destination(job: AlertJob, owner: Owner | None) -> str | None:

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 
 from bot.checks import operations
 from bot.checks.calendar import calendar_findings, named_calendar_findings
+from bot.checks.rotas import rota_findings
 from bot.checks.slack import SlackCheck
 from bot.kinds.finding import Finding, Level, failed, until_failure, warned
 from bot.kinds.people_check import PeopleCheck
@@ -56,6 +57,7 @@ def check_everything(
             yield from until_failure(operations.timetable(context))
             yield from until_failure(calendar_findings(context))
         yield from until_failure(named_calendar_findings(settings, now))
+        yield from until_failure(rota_findings(scratch, state, now))
         yield from until_failure(operations.alarms(settings))
         if send_test and jobs:
             yield from until_failure(slack.send_test(jobs[0]))

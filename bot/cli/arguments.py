@@ -1,29 +1,28 @@
 """Jobs, times and durations on the command line."""
 
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 
 from jobs.runtime.errors import SettingsError
 from jobs.runtime.times import parse_duration, wall_clock
 from jobs.runtime.values import as_time
-from jobs.settings.root import Settings
 
 
-def time_option(settings: Settings, option: str, text: str) -> datetime:
+def time_option(zone: tzinfo, option: str, text: str) -> datetime:
     try:
-        return as_time(text, settings.timezone)
+        return as_time(text, zone)
     except ValueError as error:
         raise SettingsError(f'{option} "{text}" {error}') from None
 
 
-def past_time_option(settings: Settings, option: str, text: str) -> datetime:
-    moment = time_option(settings, option, text)
+def past_time_option(zone: tzinfo, option: str, text: str) -> datetime:
+    moment = time_option(zone, option, text)
     if moment > wall_clock():
         raise SettingsError(f"{option} {text} is in the future, which only a dry run allows")
     return moment
 
 
-def span_options(settings: Settings, start: str, end: str) -> tuple[datetime, datetime]:
-    first, last = time_option(settings, "--from", start), time_option(settings, "--to", end)
+def span_options(zone: tzinfo, start: str, end: str) -> tuple[datetime, datetime]:
+    first, last = time_option(zone, "--from", start), time_option(zone, "--to", end)
     if first >= last:
         raise SettingsError("--from must be before --to")
     return first, last

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
 import click
@@ -50,13 +50,13 @@ def show_status(config: Path, *, as_json: bool) -> None:
 
 def show_why(settings: Settings, subject: str, at: str | None = None) -> None:
     """Explain a key from the state or, with `at` or where that has no answer, from a new read."""
-    terminal, now = Terminal(console()), time_option(settings, "--at", at) if at else wall_clock()
+    terminal = Terminal(console())
     with state_to_ask(settings) as state:
-        if not at and (lines := explain(_kinds(settings, state, now), subject)):
+        if not at and (lines := explain(_kinds(settings, state, at), subject)):
             terminal.lines(lines)
             return
     with scratch_state(settings, copy=True) as scratch, open_state(scratch.state) as state:
-        kinds = _kinds(scratch, state, now)
+        kinds = _kinds(scratch, state, at)
         with progress_bars():
             notes = {
                 kind: note for kind in kinds if (note := kind.read_anew(is_asked_for=bool(at)))
@@ -70,10 +70,14 @@ def show_why(settings: Settings, subject: str, at: str | None = None) -> None:
         terminal.say(note, "dim")
 
 
-def _kinds(settings: Settings, state: State, now: datetime) -> list[Views[Job]]:
-    return [
-        views_of(JobContext(settings, state.of(job.id), job, now)) for job in settings.jobs.values()
-    ]
+def _kinds(settings: Settings, state: State, at: str | None) -> list[Views[Job]]:
+    """Return each job's views as of now, or of that time in the job's own zone."""
+
+    def views(job: Job) -> Views[Job]:
+        now = time_option(job.zone, "--at", at) if at else wall_clock()
+        return views_of(JobContext(settings, state.of(job.id), job, now))
+
+    return list(map(views, settings.jobs.values()))
 
 
 def _as_json(value: date | timedelta) -> str | int:

@@ -33,7 +33,7 @@ def run_once(settings: Settings, name: str, at: str | None, *, dry_run: bool) ->
 
 
 def _run(settings: Settings, job: Job, at: str | None) -> RunResult:
-    now = past_time_option(settings, "--at", at) if at else None
+    now = past_time_option(job.zone, "--at", at) if at else None
     slack = Slack(settings)
     with stopping_on_signals(exit_code=1), progress_bars():
         return run_with_alarms(settings, slack, job, now)
@@ -42,7 +42,7 @@ def _run(settings: Settings, job: Job, at: str | None) -> RunResult:
 def _dry_run(settings: Settings, job: Job, at: str | None) -> RunResult:
     from bot.cli.terminal import Terminal, console, print_warnings  # a run from cron draws nothing
 
-    now, started = time_option(settings, "--at", at) if at else None, wall_clock()
+    now, started = time_option(job.zone, "--at", at) if at else None, wall_clock()
     in_memory = InMemorySlack()
     with scratch_state(settings, copy=True) as scratch, progress_bars():
         result = run_job(scratch, in_memory, job, now, may_go_back=True)
@@ -63,7 +63,7 @@ def _dry_run(settings: Settings, job: Job, at: str | None) -> RunResult:
         on_duty = next(timetable.runs_after(moment), timetable.next_business_morning(moment))
         terminal.say(
             f"The job is off duty at that time. Try: duebell run {job.name} --dry-run "
-            f"--at {on_duty.astimezone(settings.timezone):%Y-%m-%dT%H:%M}"
+            f"--at {on_duty.astimezone(job.zone):%Y-%m-%dT%H:%M}"
         )
     terminal.say(f"Dry run: {counted(len(in_memory.posts), 'message')} would be sent.")
     print_warnings(context.report)

@@ -26,7 +26,7 @@ from jobs.settings.root import Settings
 
 def export_backlog(settings: Settings, name: str, at: str | None, form: str) -> None:
     job, report = overdue_job(settings, name, "export"), RunReport()
-    now = time_option(settings, "--at", at) if at else wall_clock()
+    now = time_option(job.zone, "--at", at) if at else wall_clock()
     with progress_bars():
         backlog = read_backlog(job, now, report, exact=True)
     if form == "json":
@@ -50,7 +50,7 @@ def show_report(
     form: str,
 ) -> None:
     job, notes = overdue_job(settings, name, "report"), RunReport()
-    first, last = span_options(settings, start, end)
+    first, last = span_options(job.zone, start, end)
     with progress_bars():
         report = read_report(job, first, last, wall_clock(), notes, trial=trial, by=by)
     if form == "json":

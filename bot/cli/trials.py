@@ -47,7 +47,7 @@ def show_replay(
     settings: Settings, name: str, start: str, end: str, lag: str, lookback: str | None
 ) -> None:
     job = settings.job(name)
-    first, last = span_options(settings, start, end)
+    first, last = span_options(job.zone, start, end)
     delay = duration_option("--lag", lag)
     window = duration_option("--lookback", lookback) if lookback else None
     with progress_bars():

@@ -30,7 +30,7 @@ def mark(
 ) -> str:
     """Mark those IDs as sent, or those in the file, or else all that the job would send."""
     job = settings.job(name)
-    now = past_time_option(settings, "--at", at) if at else wall_clock()
+    now = past_time_option(job.zone, "--at", at) if at else wall_clock()
     verify(settings.state)
     ids = (
         _ids_in(file, settings.encoding, job.id_column) if file else [each.strip() for each in ids]

@@ -50,7 +50,9 @@ def replay(
         kind = replayable_runs_of(JobContext(scratch, state.of(job.id), job, end))
         job = kind.job
         ticks, compared = _ticks(job, start, end + lag), plain_window or job.lookback
-        scratch = scratch.model_copy(update={"retention": ticks[-1] - start + job.max_lookback})
+        scratch = scratch.model_copy(
+            update={"rotas": {}, "retention": ticks[-1] - start + job.max_lookback}
+        )
         rows = kind.rows_since(start - job.lead_in)
         history = sorted((each for each in rows if each.created_at < end), key=_created_at)
         job_records.ignore_before(state.of(job.id), start)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -13,6 +13,7 @@ from bot.delivery.sender import Sender
 from bot.kinds.runs import Runs
 from bot.kinds.table import runs_of
 from bot.runs import host_clock
+from bot.runs.rotas import renewing_rotas
 from bot.slack.api import SlackApi
 from bot.slack.directory import refresh_directory
 from jobs.calendar.schedule import times_after
@@ -97,6 +98,7 @@ def run_job(
     now, started = at or wall_clock(), time.monotonic()
     with (
         open_state(settings.state) as state,
+        ExitStack() as beside,  # it ends after the locks are freed
         run_lock(settings.state, job.id) as running,
         work_lock(settings.state, job.id) as working,
     ):
@@ -118,11 +120,13 @@ def run_job(
                 identity.register(context)
                 kind.prepare()
                 raise RunSkipped(reason)
+            wait_for_feeds = beside.enter_context(renewing_rotas(context, is_served=is_served))
             if _begin(kind, sender, slack):
                 _forget_the_old(context)
             # What is queued, and what falls due, does not wait for a source to come back.
             with recorder.catching():
-                with _letting_others_work(context, working):
+                with _letting_others_work(context, working), ExitStack() as afterwards:
+                    afterwards.callback(wait_for_feeds)  # escalations follow a failed read too
                     refresh_directory(settings, slack, state, context.report, timedelta.max)
                     kind.read()
                 kind.plan(sender.reconciler)

@@ -1,6 +1,6 @@
 """How a job is doing, from the state alone."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -8,10 +8,11 @@ from bot.kinds.table import views_of
 from bot.kinds.views import SourceFacts
 from jobs.calendar.schedule import Timetable
 from jobs.kinds.job import Job
+from jobs.people.rotas import duties, troubles
 from jobs.runtime.wording import counted
-from jobs.settings.context import JobContext
+from jobs.settings.context import JobContext, load_roster_without_fail
 from jobs.settings.root import Settings
-from storage import job_records, outbox, runs
+from storage import job_records, outbox, rotas, runs
 from storage.locks import is_working
 from storage.runs import Outcome, Run
 from storage.state import JobState, State
@@ -67,6 +68,8 @@ def _status_of(settings: Settings, state: JobState, job: Job, now: datetime) -> 
         warnings.append(f"Messages are waiting: {error}")
     if expired := outbox.count_expired(state, now - EXPIRED_SHOWN_FOR):
         warnings.append(f"{counted(expired, 'message')} expired unsent at the end of their day")
+    for name in settings.rotas_of(job):
+        warnings += _rota_troubles(settings, state, name, now)
     reading = views_of(JobContext(settings, state, job, now)).facts()
     reading = replace(reading, warnings=list(dict.fromkeys(warnings + reading.warnings)))
     timetable = job.timetable()
@@ -106,3 +109,11 @@ def _last_run(state: JobState, job: Job) -> Run | None:
         if run and run.outcome == Outcome.RUNNING:
             return replace(run, outcome=Outcome.INTERRUPTED)
     return run
+
+
+def _rota_troubles(settings: Settings, state: State, name: str, now: datetime) -> Iterator[str]:
+    yield from troubles(feed := rotas.get(state, name), settings.timezone, now)
+    if present := [each for each in duties(feed, now) if each.start <= now]:
+        roster = load_roster_without_fail(settings, state, now)
+        if not any(each.people(roster) for each in present):
+            yield f"rotas.{name}: the present shift matches nobody, so its fallback is pinged"

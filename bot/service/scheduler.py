@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import partial
@@ -15,6 +16,7 @@ from apscheduler.triggers.base import BaseTrigger
 
 from bot.runs.alarms import log_run, run_with_alarms
 from bot.runs.logs import log
+from bot.runs.rotas import renew_rota
 from bot.runs.run import keep_up, missed_run, send_waiting
 from bot.slack.api import SlackApi
 from bot.slack.client import silent
@@ -26,6 +28,7 @@ from jobs.runtime.times import show_time, wall_clock
 from jobs.settings.root import Settings
 from storage.locks import run_lock, wants_to_work
 from storage.runs import Outcome
+from storage.state import StateError
 
 Task = Callable[[Settings, SlackApi, Job], bool]  # returns False if it failed
 UPKEEP_SECONDS = 5
@@ -91,25 +94,29 @@ class Scheduler:
         self._planned: dict[str, BaseTrigger] = {}  # by the ID that APScheduler knows it by
 
     def use(self, settings: Settings, slack: SlackApi) -> None:
-        """Schedule the jobs of these settings and no others. Work that has begun keeps its own."""
+        """Schedule the work of these settings and no other. Work that has begun keeps its own."""
         self._current = settings, slack
-        wanted: dict[str, tuple[Task, str, BaseTrigger]] = {}
+        wanted: dict[str, tuple[Callable[[], None], BaseTrigger]] = {}
         for name, job in settings.jobs.items():
-            wanted[f"{name} delivery"] = self._send_waiting, name, self._upkeep
-            wanted[f"{name} upkeep"] = self._keep_up, name, self._upkeep
+            for task in (self._send_waiting, self._keep_up):
+                upkeep = partial(self._unless_just_failed, task, name)
+                wanted[f"{name} {task.__name__}"] = upkeep, self._upkeep
             if job.schedule != OFF:
-                wanted[f"{name} run"] = self._run, name, _Cron(job.schedule, job.zone)
+                run = partial(self._attempt, self._run, name)
+                wanted[f"{name} run"] = run, _Cron(job.schedule, job.zone)
+        for name in settings.rotas:
+            wanted[f"rotas.{name} read"] = partial(self._renew_rota, name), self._upkeep
         for key, trigger in list(self._planned.items()):
-            if key not in wanted or wanted[key][2] != trigger:
+            if key not in wanted or wanted[key][1] != trigger:
                 self._scheduler.remove_job(key)
                 del self._planned[key]
         for key in wanted.keys() - self._planned.keys():
-            task, name, self._planned[key] = wanted[key]
-            add = partial(self._scheduler.add_job, trigger=self._planned[key], args=(task, name))
-            if task == self._run:
-                add(self._attempt, id=key, max_instances=OVERLAPPING_RUNS)
+            work, trigger = wanted[key]
+            if isinstance(trigger, _Cron):
+                self._scheduler.add_job(work, trigger, id=key, max_instances=OVERLAPPING_RUNS)
             else:
-                add(self._unless_just_failed, id=key, next_run_time=wall_clock())
+                self._scheduler.add_job(work, trigger, id=key, next_run_time=wall_clock())
+            self._planned[key] = trigger
 
     def start(self) -> None:
         self._scheduler.start()
@@ -143,6 +150,12 @@ class Scheduler:
     def _at_once(self, task: Task, job: Job) -> None:
         key = f"{job.name} {uuid4()}"
         self._scheduler.add_job(self._attempt, args=(task, job.name), id=key)
+
+    def _renew_rota(self, name: str) -> None:
+        settings, _ = self._current
+        if name in settings.rotas and not waiting.stop_requested.is_set():
+            with suppress(StateError):  # each job reports that
+                renew_rota(settings, name, wall_clock())
 
     def _note_alive(self) -> None:
         self._alive_at = time.monotonic()

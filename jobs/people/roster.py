@@ -1,7 +1,7 @@
 """Who an owner or an assignee is in Slack, and who covers for them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from jobs.people.directory import Directory, index_by, local_part
@@ -42,7 +42,9 @@ class Roster:
         absences: list[Absence],
         mode: str,
         ids_by_username: Mapping[str, str] | None = None,
+        resolve: Callable[[str], list[str]] = lambda name: [name],
     ) -> None:
+        self._resolve = resolve
         self._ids_by_username = ids_by_username or {}
         self.people = people
         self._mode = mode
@@ -121,6 +123,41 @@ class Roster:
     def member(self, handle: str) -> Match:
         """Match someone whose member ID or username is already known, with today's cover."""
         return self._found(self._name_of(handle) or handle, handle)
+
+    def on_duty(self, names: Iterable[str]) -> list[str]:
+        """Return the handles to ping for these members, user groups and rotas, each once.
+
+        A rota is resolved at the moment of the call, so call this as the ping is sent.
+        """
+        return list(dict.fromkeys(handle for name in names for handle in self._resolve(name)))
+
+    def named_in(self, title: str) -> Match:
+        """Match the one listed person whose name, email or username stands in that text."""
+        text, found = fold(title), []
+        for label, name in self._labels:
+            if label in text:
+                whole = re.finditer(rf"(?<![\w.]){re.escape(label)}(?![\w@]|\.\w)", text)
+                found += [(each.start(), each.end(), name) for each in whole]
+        # "Ann Lee" does not name Ann as well.
+        names = {
+            name
+            for start, end, name in found
+            if not any(a <= start and end <= b and b - a > end - start for a, b, _ in found)
+        }
+        if len(names) == 1:
+            return self.owner(names.pop())
+        return Match(title, reason=f"it names {'several people' if names else 'nobody'}")
+
+    @computed_once
+    def _labels(self) -> set[tuple[str, str]]:
+        """Each text by which a listed person may be named, with that person's name."""
+        labels = set()
+        for each in self.people:
+            member = self._directory.by_id.get(self.owner(each.name).handle or "")
+            texts = (each.name, each.display_name, each.email, local_part(each.email))
+            for text in filter(None, (*texts, member and member.username)):
+                labels.add((fold(text), self._by_name[fold(each.name)][0].name))
+        return labels
 
     def covered_by(self, user_id: str) -> list[str]:
         """Return the handles of all whose pings now end at that person or pass through them."""

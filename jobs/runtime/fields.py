@@ -135,21 +135,31 @@ UserId = Annotated[
     str,
     matching(SLACK_USER_ID, 'write a Slack member ID such as "U0123456789" (see the profile)'),
 ]
-# Whom a setting pings: a member, a user group, or a list of either.
-Pinged = Annotated[
-    tuple[
-        Annotated[
-            str,
-            matching(
-                r"[UWS][A-Z0-9]+",
-                'write a Slack member ID such as "U0123456789" (see the profile), or the ID of a '
-                'user group, such as "S0123456789"',
-            ),
-        ],
-        ...,
-    ],
+MEMBER_OR_GROUP = re.compile(r"[UWS][A-Z0-9]+")
+_WRITE_AN_ID = (
+    'write a Slack member ID such as "U0123456789" (see the profile), or the ID of a user group, '
+    'such as "S0123456789"'
+)
+
+
+def _pinged(name: str, info: ValidationInfo) -> str:
+    rotas = info.context.get("rotas", ()) if info.context else ()
+    if not (MEMBER_OR_GROUP.fullmatch(name) or name in rotas):
+        raise ValueError(
+            f"{_WRITE_AN_ID}. It may also name a [rotas.NAME], but there is none of that name."
+            f"{did_you_mean(name, rotas)}"
+        )
+    return name
+
+
+MembersOrGroups = Annotated[
+    tuple[Annotated[str, matching(MEMBER_OR_GROUP, _WRITE_AN_ID)], ...],
     Field(min_length=1),
     ONE_OR_A_LIST,
+]
+# Whom a setting pings: a member, a user group, a rota, or a list of them. See `Roster.on_duty`.
+Pinged = Annotated[
+    tuple[Annotated[str, AfterValidator(_pinged)], ...], Field(min_length=1), ONE_OR_A_LIST
 ]
 Channel = Annotated[
     str,

@@ -9,10 +9,11 @@ from jobs.kinds.job import Job
 from jobs.people.directory import Directory, load_directory
 from jobs.people.people_file import read_people
 from jobs.people.roster import Roster
+from jobs.people.rotas import pinged_at
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
 from jobs.settings.root import Settings
-from storage import absences, job_records, members
+from storage import absences, job_records, members, rotas
 from storage.job_records import JobRecord
 from storage.state import JobState, State
 
@@ -47,7 +48,17 @@ class JobContext(Generic[SomeJob]):
 
 
 def load_roster(settings: Settings, state: State, now: datetime, report: RunReport) -> Roster:
-    mode = settings.slack.mentions
+    """Load who is who, and who is away. It reads no rota's feed, but only what the state keeps."""
+    mode, loaded = settings.slack.mentions, time.monotonic()
+
+    def resolve(name: str) -> list[str]:
+        if name not in settings.rotas:
+            return [name]
+        # Since this roster was loaded, a shift may have ended, or the member list have been read.
+        at = now + timedelta(seconds=time.monotonic() - loaded)
+        roster = load_roster_without_fail(settings, state, at)
+        return pinged_at(at, settings.rotas[name], rotas.get(state, name), roster)
+
     directory = load_directory(state) if mode == "directory" else Directory()
     return Roster(
         read_people(settings.people, settings.encoding, report),
@@ -55,11 +66,12 @@ def load_roster(settings: Settings, state: State, now: datetime, report: RunRepo
         absences.current(state, now),
         mode,
         members.ids_by_username(state) if mode == "username" else None,
+        resolve,
     )
 
 
 def load_roster_without_fail(settings: Settings, state: State, now: datetime) -> Roster:
-    """For whoever is matched already, so that a broken people file holds up no message."""
+    """Load the roster, without the people file if that is broken, so that no message waits."""
     try:
         return load_roster(settings, state, now, RunReport())
     except Failure:

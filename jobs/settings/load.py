@@ -36,7 +36,9 @@ def load_settings(path: Path) -> Settings:
     except (OSError, ValueError) as error:
         raise SettingsError(f"{path} cannot be read as TOML in UTF-8: {error}") from None
     try:
-        return Settings.model_validate(data, context={"folder": path.absolute().parent})
+        rotas = data["rotas"] if isinstance(data.get("rotas"), dict) else {}
+        context = {"folder": path.absolute().parent, "rotas": list(rotas)}
+        return Settings.model_validate(data, context=context)
     except ValidationError as error:
         mistakes = _mistakes(error, data)[:MOST_MISTAKES_SHOWN]
         raise SettingsError(f"{path.name}: {'; '.join(mistakes)}") from None

@@ -13,8 +13,9 @@ from jobs.kinds.deadlines.settings import DeadlinesJob
 from jobs.kinds.events import EventsJob
 from jobs.kinds.job import Job, JobName, Surroundings
 from jobs.kinds.overdue.settings import OverdueJob
+from jobs.people.rotas import Rota
 from jobs.runtime.errors import SettingsError
-from jobs.runtime.fields import Duration, Encoding, LocalPath, Section, Zone
+from jobs.runtime.fields import MEMBER_OR_GROUP, Duration, Encoding, LocalPath, Section, Zone
 from jobs.runtime.values import fold
 from jobs.runtime.wording import did_you_mean
 from jobs.settings.service import FailureEmail, Monitoring, SlackSettings
@@ -38,6 +39,7 @@ class Settings(Section):
     monitoring: Monitoring | None = None
     calendar: CalendarSettings = CalendarSettings()
     calendars: dict[JobName, NamedCalendar] = Field(default_factory=dict)
+    rotas: dict[JobName, Rota] = Field(default_factory=dict)
     sources: dict[str, Annotated[SqlSource | JiraSource, BY_KIND]] = Field(default_factory=dict)
     jobs: dict[JobName, Annotated[AnyJob, BY_KIND]] = Field(default_factory=dict)
 
@@ -51,6 +53,12 @@ class Settings(Section):
                 raise ValueError(f"{where}: that is the name of a built-in clock. Choose another")
             if names.count(fold(name)) > 1:
                 raise ValueError(f"{where}: another calendar's name differs only in spelling")
+        return self
+
+    @model_validator(mode="after")
+    def _rotas_are_not_named_like_ids(self) -> Self:
+        if name := next(filter(MEMBER_OR_GROUP.fullmatch, self.rotas), None):
+            raise ValueError(f"rotas.{name}: that reads as an ID in Slack. Write it in lower case")
         return self
 
     @model_validator(mode="after")
@@ -85,8 +93,13 @@ class Settings(Section):
     def jobs_of(self, kind: type[Kind]) -> list[Kind]:
         return [job for job in self.jobs.values() if isinstance(job, kind)]
 
+    def rotas_of(self, job: Job) -> list[str]:
+        """The names of the rotas that the job pings."""
+        named = {each for _, each in job.members_named()}
+        return [name for name in self.rotas if name in named]
+
     def retention_of(self, job: Job) -> timedelta:
-        """Never so short that something could be forgotten and then judged again."""
+        """How long the job's records are kept, which is longer than a run can look back."""
         return max(self.retention, job.reach + timedelta(days=2))
 
     def local_date(self, moment: datetime) -> date:

@@ -16,6 +16,7 @@ from bot.service.monitoring import GAUGES
 from jobs.calendar.settings import CalendarSettings, NamedCalendar
 from jobs.kinds.cases.rules import Verdict as CaseVerdict
 from jobs.kinds.overdue.settings import SlaSettings, TableSettings
+from jobs.people.rotas import Rota
 from jobs.settings.load import load_settings
 from jobs.settings.root import AnyJob, Settings
 from jobs.settings.service import FailureEmail, Monitoring, SlackSettings
@@ -31,6 +32,7 @@ SECTIONS = {
     SlackSettings: "slack",
     CalendarSettings: "calendar",
     NamedCalendar: "named-calendars",
+    Rota: "rotas",
     FailureEmail: "failure-email",
     Monitoring: "monitoring",
     SqlSource: "sql-sources",
@@ -149,7 +151,8 @@ def test_every_example_loads(path, tmp_path):
     for example in examples(path.read_text()):
         head = "" if "timezone" in tomllib.loads(example) else 'timezone = "UTC"\n'
         (tmp_path / "example.toml").write_text(head + example)
-        assert load_settings(tmp_path / "example.toml").sources
+        settings = load_settings(tmp_path / "example.toml")
+        assert settings.sources or settings.rotas
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

@@ -109,6 +109,13 @@ def test_a_jobs_schedule_and_hours_follow_its_calendars_zone(team):
     assert [team.run("cases", at).outcome for at in (NOW, NOW + 11 * HOUR)] == ["skipped", "ok"]
 
 
+def test_a_time_on_the_command_line_is_in_the_jobs_zone(team):
+    team.set("calendars", bangalore=BANGALORE)
+    team.set("jobs.cases", calendar="bangalore")
+    assert team.cli("run", "cases", "--at", "2025-03-12T10:00").exit_code == 0
+    assert team.status()["last_run"].startswith("2025-03-12T04:30")
+
+
 def test_any_job_can_count_on_a_named_calendar(team):
     team.set("calendars", bangalore=BANGALORE, local={"hours": "9am-10am"})
     job = team.settings().job("overdue")

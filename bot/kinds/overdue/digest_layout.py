@@ -101,13 +101,19 @@ def in_order(tickets: Iterable[Ticket], lines: Lines) -> list[Ticket]:
     )
 
 
-def opening(job: OverdueJob, workload: Workload, listed: Sequence[Ticket], lines: Lines) -> Part:
+def opening(
+    job: OverdueJob,
+    workload: Workload,
+    listed: Sequence[Ticket],
+    lines: Lines,
+    unassigned: Sequence[str],
+) -> Part:
     """The one message that pings an assignee. `listed` leaves out what is snoozed."""
     who = addressed(workload.match)
     if goes_to_unassigned(job, workload):
         name = inline(workload.match.name)
         whose = f"for {name}, who is away" if workload.assignee else name.lower()
-        who = f"{mentions(job.unassigned)} ({whose})"
+        who = f"{mentions(unassigned)} ({whose})"
     counts = tallied(
         (sum(ticket.first_key in lines.new for ticket in listed), "new"),
         (len(workload.tickets) - len(listed), "snoozed"),

@@ -53,7 +53,9 @@ def queue_digest(
             report.counts["digest_already_made"] = 1
             return
         snoozes.forget_ended(state, last.day if last else today.min, today)
-        outbox.add(state, list(_DigestWriter(context, backlog, last, unrouted).entries(workloads)))
+        outbox.add(
+            state, list(_DigestWriter(context, backlog, last, unrouted, roster).entries(workloads))
+        )
         created = {ticket.first_key: ticket.created_on.isoformat() for ticket in overdue}
         routes = {ticket.first_key: ticket.route for ticket in overdue if ticket.route}
         if last and backlog.trust.shrunk_at:  # or those that are missing would come back as new
@@ -106,9 +108,15 @@ class _DigestWriter:
     """Lays out a day's digest, but for the parts that the outbox shows to be in Slack already."""
 
     def __init__(
-        self, context: JobContext[OverdueJob], backlog: Backlog, last: Digest | None, unrouted: int
+        self,
+        context: JobContext[OverdueJob],
+        backlog: Backlog,
+        last: Digest | None,
+        unrouted: int,
+        roster: Roster,
     ) -> None:
-        self._unrouted = unrouted
+        self._unrouted, self._on_duty = unrouted, roster.on_duty
+        self._unassigned = roster.on_duty(context.job.unassigned)
         self._context, self._backlog, self._last = context, backlog, last
         self._state, self._job, self._day = context.state, context.job, backlog.totals.day
         self._expires_at = end_of(self._day, context.job.zone)
@@ -187,7 +195,7 @@ class _DigestWriter:
             opening_key = standing.key
         else:
             opening_key = self._places.key_at(self._key(workload.assignee), place)
-            opening = layout.opening(self._job, workload, rest, self._lines)
+            opening = layout.opening(self._job, workload, rest, self._lines, self._unassigned)
             rest = rest[len(opening.tickets) :]
             yield self._entry(opening_key, opening, place, in_summary)
         keys = (self._places.key_at(self._key(workload.assignee, n), place) for n in count(1))
@@ -201,7 +209,8 @@ class _DigestWriter:
         routed = [(each, by_channel(each.tickets, self._places.channel_for)) for each in workloads]
         for place in map(Place, self._places.channels):
             here = [replace(each, tickets=lists.get(place.channel, [])) for each, lists in routed]
-            for n, message in enumerate(layout.escalation(escalate.to, escalate.days_late, here)):
+            to = self._on_duty(escalate.to)
+            for n, message in enumerate(layout.escalation(to, escalate.days_late, here)):
                 key = digest_escalation_key(self._job.id, self._day, n)
                 if not self._places.standing(key, place):
                     key, summary = self._places.key_at(key, place), self._summaries[place.channel]
