@@ -25,7 +25,7 @@ def _open(path: Path) -> int:
 
 
 class Lock:
-    """Excludes other threads as well as other processes.
+    """A lock on a file, which excludes other threads as well as other processes.
 
     Leaving the `with` block frees it, and so does the death of its process.
     """

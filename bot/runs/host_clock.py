@@ -15,7 +15,7 @@ WORTH_A_WARNING = timedelta(minutes=5)
 
 
 def is_right(context: JobContext[Job], slack: SlackApi) -> bool:
-    """False where Slack cannot be asked. Raises a Failure where the clock is far off."""
+    """Whether Slack confirms the host's clock. Raises a Failure where that is far off."""
     if (theirs := _slacks_time(slack)) is None:
         return False
     if warning := compare_with(theirs):
@@ -54,7 +54,7 @@ def mend_state(context: JobContext[Job], slack: SlackApi) -> None:
 
 
 def _slacks_time(slack: SlackApi) -> datetime | None:
-    """The host's own where Slack answers without telling it."""
+    """Slack's time, the host's own if Slack does not tell it, or None if Slack does not answer."""
     try:
         slack.bot()  # unlike the clock, this is tried again, so one lost answer waives no check
         return slack.clock() or wall_clock()

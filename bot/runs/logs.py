@@ -31,7 +31,7 @@ def _message(record: logging.LogRecord) -> str:
 
 
 class _Stderr(logging.Handler):
-    """Looks standard error up for each line, since a progress bar swaps it."""
+    """Writes to whatever is standard error at that moment, since a progress bar swaps it."""
 
     def emit(self, record: logging.LogRecord) -> None:
         with suppress(OSError):  # a log on a full disk must not stop the work, or the alarm

@@ -18,7 +18,7 @@ from storage.locks import run_lock, work_lock
 
 
 def mark_sent(settings: Settings, job: Job, ids: Sequence[str], now: datetime) -> str:
-    """Each ID is a row's, or the key of a message in the outbox. Returns the report."""
+    """Mark as sent the rows, or the messages in the outbox, with these IDs. Returns the report."""
     with _job_to_itself(settings, job, now) as kind:
         keys = set(outbox.with_keys(kind.state, ids))
         what, needless, advice = kind.mark_sent(set(ids) - keys)

@@ -13,7 +13,7 @@ from storage.state import State
 
 @contextmanager
 def scratch_state(settings: Settings, *, copy: bool) -> Iterator[Settings]:
-    """On a copy of the state or on an empty one, and without the waits that Slack needs."""
+    """Yield settings with a copy of the state or an empty one, and without Slack's waits."""
     with TemporaryDirectory(prefix="duebell-") as folder:
         state = Path(folder) / settings.state.name
         if copy and settings.state.exists():
@@ -26,7 +26,7 @@ def scratch_state(settings: Settings, *, copy: bool) -> Iterator[Settings]:
 
 @contextmanager
 def state_to_ask(settings: Settings) -> Iterator[State]:
-    """A question must not create the state: under another user, the job could not open it."""
+    """Open the state without creating it: under another user, the job could not open it."""
     verify(settings.state)
     with ExitStack() as stack:
         if not settings.state.exists():

@@ -43,7 +43,7 @@ def read_app_token() -> str:
 
 
 class Connection:
-    """Open once Slack has said hello. Raises a SocketFailure if it does not come to that."""
+    """A socket on which Slack has said hello. Making one raises a SocketFailure otherwise."""
 
     def __init__(self, settings: SlackSettings, app_token: str) -> None:
         self._seconds = settings.timeout.total_seconds()

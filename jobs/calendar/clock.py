@@ -50,7 +50,7 @@ class WorkingTime:
         return min(moment, self._ends[shift])
 
     def between(self, first: datetime, last: datetime) -> timedelta:
-        """Nothing if `last` is before `first`."""
+        """The working time between two moments, which is none if `last` is before `first`."""
         return max(self._position(last) - self._position(first), NO_TIME)
 
     def after(self, start: datetime, span: timedelta) -> datetime:
@@ -113,7 +113,7 @@ class WorkingTime:
         self._through += _STEP
 
     def _lay_out_earlier(self) -> None:
-        """Their positions are negative, so those already given out stay true."""
+        """Add the shifts of a month more at the front, at positions that leave the rest true."""
         shifts = self._shifts(self._after - _STEP, self._after)
         lengths = (start - end for start, end in reversed(shifts))
         self._totals[:1] = reversed(list(accumulate(lengths, initial=self._totals[0])))

@@ -55,7 +55,7 @@ class Timetable:
     def __init__(
         self, calendar: Calendar, schedule: str, shifts: Hours | None, *, by_day: bool
     ) -> None:
-        """With `by_day`, it is on duty for all of each business day, and on no other."""
+        """Make one that is on duty in its shifts or, with `by_day`, all of each business day."""
         self.calendar = calendar
         self._schedule, self._by_day = schedule, by_day
         self._shifts = WorkingTime(shifts, calendar)

@@ -15,7 +15,7 @@ class SettingsError(Failure):
 
 
 class Transient(Failure):
-    """Worth trying again."""
+    """A failure that may pass, so that it is worth trying again."""
 
 
 class Throttled(Transient):
@@ -23,7 +23,7 @@ class Throttled(Transient):
 
 
 def describe(error: Exception) -> str:
-    """One line that is safe for a log, an email or the state."""
+    """Word the error as one line that is safe for a log, an email or the state."""
     if isinstance(error, Failure | StateError):
         return " ".join(redact(str(error)).split())
     # The text of an error that we did not write may quote a customer or a secret.

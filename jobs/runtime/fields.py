@@ -159,7 +159,9 @@ MembersOrGroups = Annotated[
 ]
 # Whom a setting pings: a member, a user group, a rota, or a list of them. See `Roster.on_duty`.
 Pinged = Annotated[
-    tuple[Annotated[str, AfterValidator(_pinged)], ...], Field(min_length=1), ONE_OR_A_LIST
+    tuple[Annotated[str, matching(r"[^@#<\s]+", _WRITE_AN_ID), AfterValidator(_pinged)], ...],
+    Field(min_length=1),
+    ONE_OR_A_LIST,
 ]
 Channel = Annotated[
     str,

@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 from jobs.calendar.settings import CalendarSettings
 from jobs.runtime.errors import SettingsError
 from jobs.runtime.fields import UnknownSetting
-from jobs.settings.root import AnyJob, Settings
+from jobs.settings.root import Settings
 
 MOST_MISTAKES_SHOWN = 5
 _BARE_KEY = re.compile(r"[\w-]+")
@@ -21,6 +21,7 @@ _BARE_KEY = re.compile(r"[\w-]+")
 _HOMES = {
     **dict.fromkeys(("people", "state", "retention"), "at the top, above the first [section]"),
     **dict.fromkeys(CalendarSettings.model_fields, "under [calendar]"),
+    "timezone": "at the top, or under a [calendars.NAME] or a [sources.NAME]",
     "admins": "under [slack]",
     "time_format": "under the [sources.NAME] of a SQL source",
 }
@@ -87,16 +88,18 @@ def _place(mistake: ErrorDetails, data: Any) -> list[str]:
 
 
 def _word(mistake: ErrorDetails) -> str:
-    """Never quotes the value, which may be a secret in the wrong place."""
+    """Say what is wrong, but never quote the value, which may be a secret in the wrong place."""
     error = mistake.get("ctx", {}).get("error")
     if isinstance(error, UnknownSetting) and error.name in _HOMES:
         return f'there is no setting "{error.name}" here. It belongs {_HOMES[error.name]}'
-    kinds = _kinds_of(AnyJob) if mistake["loc"][:1] == ("jobs",) else '"sql" or "jira"'
+    if mistake["type"].startswith("union_tag"):
+        kinds = _kinds_under(str(mistake["loc"][0]))
+        is_missing = mistake["type"] == "union_tag_not_found"
+        return f"needs a kind: {kinds}" if is_missing else f"kind must be {kinds}"
     return {
         "missing": "is missing",
         "too_short": "must not be empty",
-        "union_tag_not_found": f"needs a kind: {kinds}",
-        "union_tag_invalid": f"kind must be {kinds}",
+        "too_long": f"may have {mistake.get('ctx', {}).get('max_length')} entries at most",
         "model_type": "should be a table of settings",
         "model_attributes_type": "should be a table of settings",
         "dict_type": "should be a table, such as { name = ... }",
@@ -108,8 +111,9 @@ def _word(mistake: ErrorDetails) -> str:
     }.get(mistake["type"], mistake["msg"].removeprefix("Value error, ").removeprefix("Input "))
 
 
-def _kinds_of(union: Any) -> str:
-    *others, last = (
-        f'"{get_args(each.model_fields["kind"].annotation)[0]}"' for each in get_args(union)
-    )
+def _kinds_under(section: str) -> str:
+    """List in words the kinds that a job or a source may be of."""
+    _, entry = get_args(Settings.model_fields[section].annotation)
+    models = get_args(get_args(entry)[0])
+    *others, last = (f'"{get_args(each.model_fields["kind"].annotation)[0]}"' for each in models)
     return f"{', '.join(others)} or {last}"

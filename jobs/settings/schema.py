@@ -1,7 +1,11 @@
 """A JSON Schema of the settings for editors, made from the models that the loader uses."""
 
+import ast
+import inspect
 import re
 from datetime import timedelta
+from functools import cache
+from itertools import pairwise
 from typing import Any, get_type_hints
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -10,14 +14,14 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from jobs.calendar.settings import SHIFT_PATTERN, WEEKDAYS, Hours
-from jobs.runtime.fields import Matching
+from jobs.runtime.fields import Matching, Section
 from jobs.runtime.times import UNITS
 from jobs.settings.root import Settings
 from jobs.sla.targets import Target
 
 
 def _in_any_case(pattern: str) -> str:
-    """A schema's patterns take no flags."""
+    """Make a pattern fit both cases, since a schema's patterns take no flags."""
     return "(" + re.sub("[a-z]", lambda c: f"[{c[0]}{c[0].upper()}]", pattern) + ")"
 
 
@@ -55,8 +59,28 @@ _WRITTEN_AS = {
 }
 
 
+def description(model: type, name: str) -> str:
+    """The docstring beneath a setting, in the model or in the nearest of its bases that has one."""
+    models = (each for each in model.__mro__ if issubclass(each, Section))
+    return next(filter(None, (_docstrings(each).get(name) for each in models)), "")
+
+
+@cache
+def _docstrings(model: type) -> dict[str, str]:
+    # Pydantic can do this too, but would parse the source at every start of the program.
+    (definition,) = ast.parse(inspect.getsource(model)).body
+    assert isinstance(definition, ast.ClassDef)
+    return {
+        ast.unparse(setting.target): " ".join(str(below.value.value).split())
+        for setting, below in pairwise(definition.body)
+        if isinstance(setting, ast.AnnAssign)
+        and isinstance(below, ast.Expr)
+        and isinstance(below.value, ast.Constant)
+    }
+
+
 class _ForToml(GenerateJsonSchema):
-    """Where it cannot tell what a setting takes, it allows anything and leaves it to the loader."""
+    """Makes the schema for a TOML file. It allows anything where it cannot tell what is taken."""
 
     def function_plain_schema(
         self, schema: core_schema.PlainValidatorFunctionSchema
@@ -88,7 +112,14 @@ class _ForToml(GenerateJsonSchema):
         return inner | {"pattern": f"^(?:{check.pattern.pattern})$"}
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
-        return super().model_schema(schema) | {"additionalProperties": False}
+        table, model = super().model_schema(schema), schema["cls"]
+        for name, field in model.model_fields.items():
+            if about := description(model, name):
+                # Beside a $ref, draft 7 ignores every other key.
+                inner = table["properties"][field.alias or name]
+                inner = {"allOf": [inner]} if "$ref" in inner else inner
+                table["properties"][field.alias or name] = inner | {"description": about}
+        return table | {"additionalProperties": False}
 
     def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
         return self.generate_inner(schema["schema"])  # TOML has no null
@@ -106,6 +137,6 @@ class _ForToml(GenerateJsonSchema):
 
 
 def json_schema() -> JsonSchemaValue:
-    """Covers names and the form of each value. Rules that span settings are left to the loader."""
+    """Describe each setting and the form of its value. Rules that span several are left out."""
     schema = Settings.model_json_schema(schema_generator=_ForToml)
     return {"$schema": "http://json-schema.org/draft-07/schema#"} | schema

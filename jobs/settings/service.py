@@ -1,4 +1,4 @@
-"""[slack], [failure_email] and [monitoring]"""
+"""The settings under [slack], [failure_email] and [monitoring]."""
 
 from datetime import timedelta
 from typing import Annotated, Literal, Self
