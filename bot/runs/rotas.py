@@ -41,7 +41,7 @@ def renewing_rotas(context: JobContext[Job], *, is_served: bool) -> Iterator[Cal
     deadline = time.monotonic() + PATIENCE_SECONDS
 
     def read(name: str) -> None:
-        with suppress(StateError):  # the run itself reports that
+        with suppress(StateError, waiting.Stopped):  # the run itself reports both
             renew_rota(settings, name, context.now)
 
     for name in settings.rotas_of(context.job):

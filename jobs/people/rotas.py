@@ -16,7 +16,7 @@ from zoneinfo import ZoneInfo
 from pydantic import model_validator
 
 from jobs.people.roster import Match, Roster
-from jobs.runtime import environment
+from jobs.runtime import environment, waiting
 from jobs.runtime.errors import Failure, describe
 from jobs.runtime.fields import LocalPath, MembersOrGroups, Section, Variable
 from jobs.runtime.times import DAY, show_time
@@ -121,6 +121,7 @@ def _read(rota: Rota, zone: ZoneInfo, now: datetime, seconds: int) -> dict[str, 
     if reader.returncode == -signal.SIGALRM:
         raise Failure(f"it takes over {seconds} seconds")
     if reader.returncode:
+        waiting.sleep(0.1)  # a signal to stop reaches the reader too, and is no fault of the feed
         raise Failure(f"its reader ended with status {reader.returncode}")
     answer: dict[str, Any] = json.loads(reader.stdout)
     if "error" in answer:

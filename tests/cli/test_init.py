@@ -123,7 +123,7 @@ def changed(table, values):
         (CASES, {"route": {"by": "region", "to": {"Seoul": "#서울"}}, "id": "old"}),
         ("calendars.east", {"timezone": "Asia/Kolkata", "country": "IN", "hours": "9am-5:30 PM"}),
         ("rotas.oncall", {"url_env": "ONCALL_ICS", "fallback": ["S1", "U1"]}),
-        (OVERDUE, {"timers": {"first_reply": {"stop": "at", "pause_on": "Waiting"}}}),
+        (OVERDUE, {"timers": {"first_reply": {"stop": "at", "default_target": "1h"}}}),
         (OVERDUE, {"sla": {"file": "sla.csv", "match": "tier"}, "calendar": {"hours": "9am-5pm"}}),
         (OVERDUE, {"refresh": "off", "created_within": "7mo", "default_target": "4 hours"}),
         (OVERDUE, {"refresh": "15m", "show": "priority", "query": "\nSELECT *\nFROM t\n"}),
