@@ -57,7 +57,7 @@ def check_everything(
             yield from until_failure(operations.timetable(context))
             yield from until_failure(calendar_findings(context))
         yield from until_failure(named_calendar_findings(settings, now))
-        yield from until_failure(rota_findings(scratch, state, now))
+        yield from until_failure(rota_findings(scratch, state, now, slack.channel_members))
         yield from until_failure(operations.alarms(settings))
         if send_test and jobs:
             yield from until_failure(slack.send_test(jobs[0]))

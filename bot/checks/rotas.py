@@ -1,8 +1,9 @@
 """What `duebell check` says of each rota."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 
+from bot.delivery.destinations import recipient_of
 from bot.kinds.finding import Finding, failed, passed, warned
 from jobs.people.roster import Roster
 from jobs.people.rotas import Duty, duties, renew, troubles
@@ -16,8 +17,13 @@ from storage.state import State
 AHEAD = timedelta(days=14)
 
 
-def rota_findings(settings: Settings, state: State, now: datetime) -> Iterator[Finding]:
-    """Read each feed anew into this scratch state, and check its coming two weeks."""
+def rota_findings(
+    settings: Settings, state: State, now: datetime, in_channels: Mapping[str, set[str]]
+) -> Iterator[Finding]:
+    """Read each feed anew into this scratch state, and check its coming two weeks.
+
+    `in_channels` has the members of each job's channels, where they are known.
+    """
     zone, roster = settings.timezone, load_roster_without_fail(settings, state, now)
     for name, rota in settings.rotas.items():
         rotas.make_due(state, name)
@@ -43,6 +49,14 @@ def rota_findings(settings: Settings, state: State, now: datetime) -> Iterator[F
                 f"can be pinged: {some_of(named, 3)}. Invite the person to the shift, or put "
                 "in its title one name from the people file"
             )
+        people = [match for each in coming for match in each.people(roster)]
+        for job, members in in_channels.items():
+            outside = [e.name for e in people if recipient_of(e.pinged) not in {None, *members}]
+            if outside and name in settings.rotas_of(settings.jobs[job]):
+                yield warned(
+                    f"{where}: a ping may not reach {some_of(dict.fromkeys(outside))} in the "
+                    f"channel of jobs.{job}. Invite them"
+                )
 
 
 def _who(shifts: list[Duty], roster: Roster) -> str:

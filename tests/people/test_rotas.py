@@ -232,10 +232,13 @@ def test_serve_reads_the_feed_by_itself_and_one_that_hangs_holds_up_no_alert(des
 
 
 def test_check_shows_who_is_on_duty_and_the_gaps_and_the_shifts_that_match_nobody(desk):
+    desk.set("jobs.cases", unassigned="oncall")
     stranger = ["DTSTART:20250314T000000Z", "DURATION:P30D", "SUMMARY:Zed"]
     desk.write("oncall.ics", feed([*TODAY, "SUMMARY:Ann"], [*LATER, "SUMMARY:Bob"], stranger))
     with open_state(desk.state) as state:
-        now, following, gaps, nobody = (e.text for e in rota_findings(desk.settings(), state, NOW))
+        found = rota_findings(desk.settings(), state, NOW, {"cases": {ANN}, "overdue": set()})
+        now, following, gaps, nobody, outside = (each.text for each in found)
+    assert "may not reach Bob in the channel of jobs.cases" in outside
     assert now == "rotas.oncall: on duty now: Ann"
     assert following == "rotas.oncall: next, from 2025-03-12 11:00 KST: Bob"
     assert gaps.endswith("days: 2025-03-13 09:00 KST to 2025-03-14 09:00 KST")
