@@ -42,9 +42,14 @@ class Alert:
     url: str = ""
     destination: str | None = None  # the channel that it would go to today, where that is known
     owner: str = ""
+    owner_id: str = ""  # as the source gives it
     owner_hash: str = ""  # empty where the owner in the source is not known
     handle: str | None = None  # the owner in Slack, where matched
     cover: str | None = None  # who was pinged in their place
+    ticket: str = ""  # the key by which its ticket is snoozed
+    priority: str = ""
+    clock_hash: str = ""  # of the clock that its pings follow, unless that is `working_hours`
+    late_from: datetime | None = None  # its lateness is the time on its ticket's clock since then
     route_hash: str = ""  # of the value that routes it, where the job has routes
     cover_hash: str = ""  # of the owner's leave and cover, where the job is direct
     # Since when each read has lacked the owner, or the route value, that the alert still goes by.
@@ -57,10 +62,13 @@ class Alert:
     until: datetime | None = None  # the end of its snooze
     reason: str = ""  # why it is resolved, ready to stand in a message
     waited: int | None = None  # seconds until it was first acknowledged
-    round: int = 0  # each round allows one escalation
+    round: int = 0  # each round allows each `after` step once
     round_at: datetime | None = None  # None until it is posted
-    may_escalate: bool = False
-    escalated: bool = False
+    may_escalate: bool = False  # whether an `after` step may still come in this round
+    escalated: bool = False  # whether one has been sent
+    after_sent: int = 0  # the largest, in seconds. An older release recorded only `escalated`
+    breaches: int = 0
+    late_sent: int | None = None  # the largest `late` step that was sent for this breach
     handed_over: bool = False
     owner_knows: bool = True  # False where it was handed over without a ping
     owed: str = Owed.NOTHING
@@ -233,6 +241,14 @@ def waiting_since(state: JobState, at: datetime) -> list[Alert]:
     return state.select(Alert, source, state.job, at)
 
 
+def late_with_steps_left(state: JobState, largest: int) -> list[Alert]:
+    """Returns the late alerts that have not yet sent a step of that many seconds."""
+    source = f"""alerts INDEXED BY alerts_late WHERE job = ? AND late_from IS NOT NULL
+        AND status != 'resolved' AND coalesce(late_sent, -1) < ?
+        AND NOT paused AND missing_since IS NULL AND {_IS_POSTED} ORDER BY late_from"""
+    return state.select(Alert, source, state.job, largest)
+
+
 def owing_a_ping(state: JobState) -> list[Alert]:
     source = f"""alerts INDEXED BY alerts_owing
         WHERE job = ? AND owed != '' AND status != 'resolved'
@@ -247,11 +263,6 @@ def to_edit(state: JobState) -> list[str]:
             WHERE job = alerts.job AND key = alerts.successor AND +state IN {PENDING})
         ORDER BY news IS NOT NULL AND status != 'resolved', activity_at DESC"""
     return [key for (key,) in state.rows(sql, (state.job,))]
-
-
-def escalate_none(state: JobState) -> None:
-    sql = "UPDATE alerts INDEXED BY alerts_by_round SET may_escalate = 0"
-    state.execute(f"{sql} WHERE job = ? AND status = 'open' AND may_escalate", (state.job,))
 
 
 def forget(state: JobState, keys: Iterable[str]) -> None:

@@ -30,6 +30,8 @@ class JobRecord:
     refreshed_at: datetime | None = None
     refresh_error: str | None = None
 
+    steps: dict[str, list[int]] | None = None  # the seconds of its `after` and `late` steps
+    at_all_hours: bool = False  # whether some of its work follows a clock of its own
     paused_until: datetime | None = None
     mailed_at: datetime | None = None  # set for as long as a failure lasts
     unpinged: dict[str, str] = field(default_factory=dict)  # name: reason
@@ -107,6 +109,14 @@ def note_refresh_failed(state: JobState, error: str) -> None:
 
 def note_refreshed(state: JobState, at: datetime) -> None:
     _set(state, refreshed_at=at, refresh_error=None)
+
+
+def note_steps(state: JobState, steps: dict[str, list[int]]) -> None:
+    _set(state, steps=steps)
+
+
+def note_hours(state: JobState, *, at_all_hours: bool) -> None:
+    _set(state, at_all_hours=at_all_hours)
 
 
 def pause_until(state: JobState, at: datetime) -> None:

@@ -9,7 +9,7 @@ from bot.alerts.layout import Parts
 from bot.alerts.queue import queue_reply
 from bot.alerts.recovery import AlertRecovery, stand_ins
 from bot.delivery import destinations
-from bot.delivery.marker import Kind, marker_in, payload_of
+from bot.delivery.marker import Kind, Marker, marker_in, payload_of
 from bot.delivery.recovery import Found, marked, record_found
 from bot.delivery.setbacks import ATTEMPTS_A_RUN
 from bot.slack.api import Attempt, Result, SlackApi, SlackMessage
@@ -196,7 +196,8 @@ class Editor:
                     shown = replace(shown, is_editable=False, recorded=alert.recorded)
                     if alert.recorded != stamp.visible_state(alert):
                         key = keys.note_key(job.id, alert.key, alert.version)
-                        queue_reply(self._context, alert, Kind.NOTE, key)
+                        marker = Marker(Kind.NOTE, keys.job_hash(job.id), key)
+                        queue_reply(self._context, alert, marker)
                 alerts.save(state, [shown])
         if result is Result.POSTED and attempt is not _DONE:
             self._context.report.counts["edited"] += 1

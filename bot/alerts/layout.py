@@ -23,8 +23,8 @@ from bot.slack import blocks
 from bot.slack.api import SlackMessage
 from bot.slack.blocks import Block, Message
 from bot.slack.plain import as_plain_text
-from bot.slack.text import cut, inline, link, mention, mentions, unrewritten, when
-from jobs.alerts.life import is_over
+from bot.slack.text import cut, inline, link, mention, unrewritten, when
+from jobs.alerts.life import is_held, is_over
 from jobs.kinds.job import AlertJob
 from jobs.runtime.times import show_duration
 from jobs.runtime.wording import counted
@@ -182,12 +182,31 @@ def owner_ping(alert: Alert, who: str) -> str:
     return f"{who} {handover} {news}".strip()
 
 
-def escalation(alert: Alert, to: Sequence[str], waited: timedelta, *, is_working: bool) -> str:
-    owner = f" (owner: {inline(alert.owner)})" if alert.owner else ""
-    return (
-        f"{mentions(to)} Nobody has taken {subject_link(alert)}{owner} in "
-        f"{show_duration(waited)}{' of working time' if is_working else ''}."
-    )
+def escalation(
+    alert: Alert,
+    waited: timedelta | None,
+    late: timedelta | None,
+    name: Callable[[str], str],
+    *,
+    is_working: bool,
+) -> str:
+    """Says what is wrong. `waited` is given where nobody has taken it for too long."""
+    subject, owner = subject_link(alert), f" (owner: {inline(alert.owner)})" if alert.owner else ""
+    said = []
+    if alert.stage:
+        priority = f", {inline(alert.priority, 30)}," if alert.priority else ""
+        how = f"{show_duration(late)} late" if late else "past due"
+        said.append(f"{subject}{priority} is {'due soon' if late is None else how}.")
+        subject = "it"
+    if waited:
+        hours = " of working time" if is_working else ""
+        said.append(f"Nobody has taken {subject}{owner} in {show_duration(waited)}{hours}.")
+    elif alert.holder and is_held(alert):
+        has = "is on it" if alert.status == Status.ACKNOWLEDGED else "has snoozed it"
+        said.append(f"{name(alert.holder)} {has}.")
+    else:
+        said.append(f"Nobody is on it{owner}.")
+    return " ".join(said)
 
 
 def note(alert: Alert, zone: tzinfo, name: Callable[[str], str]) -> str:

@@ -5,21 +5,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from bot.alerts.escalation import Escalation
 from bot.alerts.subjects import Draft, addressee, described, routed_to, titled
 from bot.delivery.destinations import destination_of, is_conversation
 from bot.delivery.marker import Kind, Marker, Waiting, entry_for, marker_in
 from bot.slack.blocks import Message
-from jobs.alerts import keys, life
+from jobs.alerts import keys, life, steps
 from jobs.kinds.job import AlertJob
 from jobs.people.roster import Roster
 from jobs.settings.context import JobContext
-from jobs.tickets.trust import MAY_BE_EARLY
 from storage import alerts, destinations, outbox
 from storage.alerts import Alert
 from storage.outbox import Delivery, Entry
 
 Context = JobContext[AlertJob]
-CHECKED_EVERY = timedelta(minutes=1)
 JUST_FOUND = timedelta(hours=2)
 
 
@@ -50,7 +49,8 @@ def queue_successor(context: Context, alert: Alert, content: Message) -> None:
 
 def _alert(job: AlertJob, draft: Draft, held_since: datetime | None) -> Alert:
     alert = Alert(
-        draft.key, draft.led_at, draft.activity_at, may_escalate=job.escalate is not None,
+        draft.key, draft.led_at, draft.activity_at, may_escalate=any(e.after for e in job.escalate),
+
         stage=draft.subject.stage or 0, warning=draft.subject.warning,
         content_hash=draft.subject.content_hash, route_missing_since=held_since,
     )  # fmt: skip
@@ -67,53 +67,41 @@ def _entry(context: Context, draft: Draft, opens: datetime | None) -> Entry:
     return entry_for(marker, draft.subject.content(), context.now, oldest_at=draft.first_row_at)
 
 
-def due_pings(context: Context) -> Iterator[tuple[Alert, Kind, str]]:
-    """Yields each ping and escalation that is due, with its key. Some may be queued already."""
-    state, job = context.state, context.job
-    for alert in alerts.owing_a_ping(state):
-        if key := life.owner_ping_key(job.id, alert):
-            yield alert, Kind.PING, key
-    if job.escalate:
-        after = job.escalate.after
-        enough = after * (1 - MAY_BE_EARLY) if after >= CHECKED_EVERY else after
-        waiting = alerts.waiting_since(state, context.now - enough)
-        clock = job.working_time() if waiting else None
-        for alert in waiting:
-            key = life.escalation_key(job.id, alert)
-            if (
-                key
-                and clock
-                and clock.between(alert.round_at or context.now, context.now) >= enough
-            ):
-                yield alert, Kind.ESCALATION, key
+def due_pings(context: Context, escalation: Escalation) -> Iterator[tuple[Alert, Marker]]:
+    """Yields each ping and escalation that is due, with its marker. Some may be queued already."""
+    job = keys.job_hash(context.id)
+    for alert in filter(escalation.is_on_duty, alerts.owing_a_ping(context.state)):
+        if key := life.owner_ping_key(context.id, alert):
+            yield alert, Marker(Kind.PING, job, key)
+    for alert, due in escalation.every_due():
+        key = steps.key_of(context.id, alert, due)
+        yield alert, Marker(Kind.ESCALATION, job, key, fingerprints=due.encode())
 
 
-def queue_pings(context: Context) -> None:
-    """End the snoozes that are over, and queue what is due. It needs nothing from the source."""
-    state, job, now = context.state, context.job, context.now
+def due_to_wake(context: Context, escalation: Escalation) -> list[Alert]:
+    return list(filter(escalation.is_on_duty, alerts.snoozed_until(context.state, context.now)))
+
+
+def queue_pings(context: Context, escalation: Escalation) -> None:
+    """Ends the snoozes that are over, and queues what is due. It needs nothing from the source."""
+    state = context.state
     with state.transaction():
-        awake = [life.wake(each, now) for each in alerts.snoozed_until(state, now)]
-        alerts.save(state, awake)
-        if job.escalate is None:
-            alerts.escalate_none(state)  # or they would all go once it is set again
-        due = list(due_pings(context))
-        known = outbox.with_keys(state, (key for _, _, key in due))
-        for alert, kind, key in due:
-            if key not in known:
-                queue_reply(context, alert, kind, key)
-                context.report.counts.update(["escalated"] if kind is Kind.ESCALATION else [])
-            elif not known[key].is_pending:
-                _note_ended(context, alert.key, key)
+        alerts.save(state, [life.wake(e, context.now) for e in due_to_wake(context, escalation)])
+        due = list(due_pings(context, escalation))
+        known = outbox.with_keys(state, (marker.key for _, marker in due))
+        for alert, marker in due:
+            if (entry := known.get(marker.key)) is None:
+                queue_reply(context, alert, marker)
+                context.report.counts.update(["escalated"] * (marker.kind is Kind.ESCALATION))
+            elif entry.state == Delivery.QUEUED:  # further steps may have fallen due meanwhile
+                outbox.change(state, entry.key, marker=marker.encode())
+            elif not entry.is_pending:  # as after `mark-sent`
+                alert = alerts.get(state, alert.key) or alert
+                noted = escalation.note(alert, marker_in(entry))
+                alerts.save(state, [escalation.note(alert, marker) if noted is alert else noted])
 
 
-def _note_ended(context: Context, alert_key: str, key: str) -> None:
-    """Records a ping as sent where the outbox has ended it, as after `mark-sent`."""
-    if alert := alerts.get(context.state, alert_key):
-        alerts.save(context.state, [life.note_ping(context.id, alert, key)])
-
-
-def queue_reply(context: Context, alert: Alert, kind: Kind, key: str) -> None:
-    marker = Marker(kind, keys.job_hash(context.id), key)
+def queue_reply(context: Context, alert: Alert, marker: Marker) -> None:
     entry = entry_for(
         marker, None, context.now,
         destination=alert.destination, parent_key=alert.key, alert=alert.key,

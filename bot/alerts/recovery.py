@@ -2,36 +2,31 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime, timedelta
 
 from bot.alerts import layout, stamp
+from bot.alerts.escalation import Escalation
 from bot.alerts.layout import Parts
 from bot.alerts.restorer import Restorer
-from bot.alerts.subjects import addressee
+from bot.alerts.subjects import addressee, followed_from
 from bot.delivery.destinations import is_conversation, permalink
-from bot.delivery.marker import Kind, marker_in
+from bot.delivery.marker import Kind, Marker, marker_in
 from bot.delivery.recovery import Found, Recovery
 from bot.slack.blocks import Message
-from bot.slack.text import inline, mention
-from jobs.alerts import life
+from bot.slack.text import inline, mention, mentions
+from jobs.alerts import life, steps
 from jobs.calendar import schedule
-from jobs.calendar.clock import WorkingTime
 from jobs.kinds.job import AlertJob
 from jobs.people.roster import Roster
 from jobs.runtime.times import show_duration, wall_clock
 from jobs.runtime.waiting import computed_once
 from jobs.settings.context import JobContext, load_roster_without_fail
-from storage import alerts, fingerprints, job_records, outbox, runs
+from storage import alerts, fingerprints, job_records, lags, outbox, runs
 from storage.alerts import Alert
 from storage.fingerprints import Fingerprint
 from storage.outbox import Entry
 
-LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
-
-
-def followed_from(context: JobContext[AlertJob]) -> datetime:
-    span = context.job.follows_for
-    return context.now - span if span else LONG_AGO
+NOTABLE_LAG = timedelta(hours=1)  # an hourly run alone makes half of that
 
 
 def stand_ins(context: JobContext[AlertJob], key: str) -> list[Entry]:
@@ -48,17 +43,16 @@ class AlertRecovery(Recovery):
     def __init__(self, context: JobContext[AlertJob], noun: str, headers: Collection[str]) -> None:
         self._context = context
         self._noun = noun
-        self.restorer = Restorer(context, headers, followed_from(context), lambda: self.roster)
+        self.escalation = Escalation(context)
+        self.restorer = Restorer(
+            context, headers, followed_from(context), lambda: self.roster, self.escalation
+        )
         self._state, self._job = context.state, context.job
 
     @computed_once
     def roster(self) -> Roster:
         context = self._context
         return load_roster_without_fail(context.settings, context.state, context.now)
-
-    @computed_once
-    def _clock(self) -> WorkingTime:
-        return self._job.working_time()
 
     def search_from(self) -> datetime:
         span = self._job.follows_for or self._context.settings.retention_of(self._job)
@@ -86,7 +80,7 @@ class AlertRecovery(Recovery):
             self.drop_superseded()
 
     def _fingerprints(self, found: Sequence[Found]) -> Iterator[Fingerprint]:
-        for each in found:
+        for each in (each for each in found if each.marker.kind is Kind.ALERT):
             marker, known = each.marker, stamp.stamp_in(each.message)
             at, about = marker.at or self._context.now, known.fields["about"] if known else ""
             yield from (Fingerprint(hash, marker.key, at, about) for hash in marker.fingerprints)
@@ -132,7 +126,7 @@ class AlertRecovery(Recovery):
             return Message(**entry.body) if entry.body else None
         if kind is Kind.ALERT:
             alert, message = self._first_post(alert, entry)
-        elif text := self._reply(alert, kind, entry.key):
+        elif text := self._reply(alert, marker_in(entry)):
             message = self._reply_message(
                 alert, text, stands_in=kind is not Kind.NOTE and not is_in_thread
             )
@@ -176,24 +170,31 @@ class AlertRecovery(Recovery):
         replies = outbox.following_up(self._state, alert.key)
         return sum(each.thread_ts is not None and each.ts is not None for each in replies)
 
-    def _reply(self, alert: Alert, kind: Kind, key: str) -> str | None:
+    def _reply(self, alert: Alert, marker: Marker) -> str | None:
         """Returns the reply's text, or None where the alert has changed since it was queued."""
-        job = self._job
-        if kind is Kind.NOTE and alert.recorded != stamp.visible_state(alert):
-            return layout.note(alert, self._job.zone, self._name)
-        if key == life.owner_ping_key(job.id, alert) and not alert.missing_since:
+        job, escalation = self._job, self.escalation
+        if marker.kind is Kind.NOTE and alert.recorded != stamp.visible_state(alert):
+            return layout.note(alert, job.zone, self._name)
+        if marker.key == life.owner_ping_key(job.id, alert) and not alert.missing_since:
             return layout.owner_ping(alert, addressee(job, alert, self.roster).text)
-        if job.escalate and alert.round_at and key == life.escalation_key(job.id, alert):
-            waited = self._clock.between(alert.round_at, self._context.now)
-            waited = max(waited, job.escalate.after)
-            to = self.roster.on_duty(job.escalate.to)
-            text = layout.escalation(alert, to, waited, is_working=bool(job.shifts))
-            return f"{text} {self._age_of_facts}".rstrip()
-        return None
+        due = escalation.due(alert) if marker.kind is Kind.ESCALATION else None
+        if not (due and marker.key == steps.key_of(job.id, alert, due)):
+            return None
+        if marker.fingerprints and due.encode() != marker.fingerprints:
+            return None  # it is queued anew, with the steps that are due now
+        waited = due.after and max(
+            escalation.waited(alert) or timedelta(), timedelta(seconds=due.after)
+        )
+        text = layout.escalation(
+            alert, waited or None, escalation.lateness(alert), self._name,
+            is_working=bool(escalation.hours_of(alert).hours),
+        )  # fmt: skip
+        to = mentions(self.roster.on_duty(escalation.named(alert, due)))
+        return f"{to} {text} {self._age_of_facts}".rstrip()
 
     @computed_once
     def _age_of_facts(self) -> str:
-        """Says how old the last read is, where a later run has failed to read or did not start."""
+        """Says how old the facts are, where a run has failed or was missed, or the source lags."""
         now, read_at = self._context.now, self._context.record().read_at
         if read_at is None:
             return "The source could not be read, so this may be out of date."
@@ -201,6 +202,9 @@ class AlertRecovery(Recovery):
         was_missed = is_scheduled and next(self._job.timetable().runs_after(read_at), now) < now
         if was_missed or runs.any_after(self._state, read_at):
             return f"These facts were {show_duration(now - read_at)} old when this was sent."
+        lag = lags.since(self._state, followed_from(self._context))
+        if lag and lag.median >= NOTABLE_LAG:
+            return f"The source usually lags by {show_duration(lag.median)}."
         return ""
 
     def _reply_message(self, alert: Alert, text: str, *, stands_in: bool) -> Message:
@@ -230,5 +234,5 @@ class AlertRecovery(Recovery):
         else:
             if alert.offered == alert.version:
                 alert = replace(alert, recorded=stamp.visible_state(alert))
-            alert = life.note_ping(self._job.id, alert, entry.key)
+            alert = self.escalation.note(alert, marker_in(entry))
         alerts.save(self._state, [alert])

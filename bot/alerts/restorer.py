@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.alerts import layout, older, stamp
+from bot.alerts.escalation import Escalation
 from bot.alerts.subjects import routed_to
 from bot.delivery.destinations import leads_to
 from bot.delivery.marker import Kind
@@ -26,12 +27,14 @@ class Restorer:
         headers: Collection[str],
         followed_from: datetime,
         roster: Callable[[], Roster],
+        escalation: Escalation,
     ) -> None:
         self.copies: dict[str, SlackMessage] = {}  # of the alerts that this run has seen in Slack
         self._context = context
         self._headers = headers
         self._followed_from = followed_from
         self._roster = roster
+        self._escalation = escalation
         self._state, self._job = context.state, context.job
 
     def restore(self, found: Sequence[Found], foreign: Sequence[Found] = ()) -> None:
@@ -86,7 +89,7 @@ class Restorer:
 
     def _new_alert(self, found: Found) -> Alert:
         at = found.marker.at or min(found.posted_at, self._context.now)
-        may_escalate = self._job.escalate is not None and at >= self._followed_from
+        may_escalate = bool(self._escalation.ladder.after) and at >= self._followed_from
         routes = self._job.channels if self._job.route else ()
         found_in = (name for name in routes if leads_to(self._state, name, found.channel))
         return Alert(
@@ -109,7 +112,7 @@ class Restorer:
         stands_in = is_foreign and not found.thread_ts and found.marker.kind is not Kind.NOTE
         if known and stands_in and known.version < alert.shown:
             alert = life.show_again(alert)  # it was edited by a state that knew of no stand-in
-        alert = life.note_ping(self._job.id, alert, found.marker.key)
+        alert = self._escalation.note(alert, found.marker)
         outbox.change(self._state, found.marker.key, alert=alert.key)
         if alert != before:
             alerts.save(self._state, [alert])
@@ -120,6 +123,8 @@ class Restorer:
         if theirs.owner_hash != ours.owner_hash:
             name = self._roster().member(theirs.handle).name if theirs.handle else ""
             theirs = replace(theirs, owner=name)
+        if theirs.escalated and not theirs.after_sent:  # an older release sent the first step
+            theirs = replace(theirs, may_escalate=len(self._escalation.ladder.after) > 1)
         if theirs.activity_at < self._followed_from and not ours.may_escalate:
             theirs = replace(theirs, may_escalate=False)
         reason = layout.reason_in(found.message)

@@ -156,6 +156,11 @@ FIELDS: dict[str, FieldType] = {
     "route_hash": Hash(),
     "cover_hash": Hash(SHORT_LENGTH),
     "moved": Flag(),
+    "after_sent": Number(5),
+    "late_sent": Number(5),
+    "breaches": Number(3),
+    "late_from": Time(),
+    "clock_hash": Hash(SHORT_LENGTH),
 }
 _DEFAULTS = {each.name: each.default for each in fields(Alert) if each.name in FIELDS}
 

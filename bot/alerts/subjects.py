@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import datetime
-from typing import Any
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
 from bot.delivery.destinations import direct_name, recipient_of
 from bot.slack.blocks import Message
@@ -12,6 +12,7 @@ from jobs.alerts import keys, life
 from jobs.kinds.job import AlertJob
 from jobs.people.roster import Match, Roster
 from jobs.runtime.values import as_code
+from jobs.settings.context import JobContext
 from storage.alerts import Alert
 
 NOBODY = keys.owner_hash("")
@@ -30,6 +31,15 @@ class Owner:
     @property
     def handle(self) -> str | None:
         return self.match.handle if self.id and not self.match.reason else None
+
+
+class DeadlineFacts(NamedTuple):
+    """What the steps of a deadline's escalation need. `Alert` has a field for each."""
+
+    ticket: str
+    priority: str
+    clock_hash: str
+    late_from: datetime | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +64,7 @@ class Subject:
     id: str = ""  # the source's own, where it has one that outlasts a change of name
     about: str = ""  # what its alerts go by. By default, the hash of its name
     is_settled: bool = False  # whether the loss of its owner or route value is already confirmed
+    deadline: DeadlineFacts | None = None  # None leaves an alert's as they are
     stays: bool = False  # whether its alert never moves
 
     def __post_init__(self) -> None:
@@ -142,12 +153,13 @@ def described(job: AlertJob, alert: Alert, subject: Subject) -> Alert:
         "header": subject.header or alert.header,
         "url": subject.url,
     }
+    facts |= subject.deadline._asdict() if subject.deadline else {}
     if (route := subject.route) is not None:
         facts |= {"destination": job.channel_for(route), "route_hash": route_hash(job, route)}
     if owner := subject.owner:
         match = owner.match
         facts |= {"owner": match.name, "owner_hash": keys.owner_hash(owner.id)}
-        facts |= {"handle": owner.handle}
+        facts |= {"handle": owner.handle, "owner_id": owner.id}
         if not (alert.cover_hash and life.is_held(alert)):  # leave counts once it is let go
             facts["cover_hash"] = keys.cover_hash(match.cover, match.away) if job.direct else ""
     # Most alerts are unchanged in most runs, and a copy is the dearer step.
@@ -158,3 +170,11 @@ def described(job: AlertJob, alert: Alert, subject: Subject) -> Alert:
 def titled(alert: Alert, content: Message) -> Alert:
     """Returns the alert with the title by which Home lists it."""
     return replace(alert, title=cut(content.text, LONGEST_TITLE))
+
+
+LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def followed_from(context: JobContext[AlertJob]) -> datetime:
+    span = context.job.follows_for
+    return context.now - span if span else LONG_AGO

@@ -76,6 +76,13 @@ class Reconciler:
     def is_private(self, name: str) -> bool:
         return is_private(self._slack, self._state, self._job, name)
 
+    def privacy_of(self, name: str) -> bool | None:
+        """Returns whether the channel is private, or None where Slack does not tell."""
+        try:
+            return self._slack.is_private(channel_id(self._slack, self._state, self._job, name))
+        except Failure:
+            return None
+
     def has_private_route(self) -> bool:
         return has_private_route(self._slack, self._state, self._job)
 

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from typing import Any, ClassVar, TypeVar
 
 from bot.alerts import layout
-from bot.alerts.recovery import followed_from, stand_ins
-from bot.alerts.subjects import NOBODY
+from bot.alerts.recovery import stand_ins
+from bot.alerts.subjects import NOBODY, followed_from
 from bot.delivery.destinations import is_conversation
 from bot.delivery.recovery import Found
 from bot.kinds import buttons
@@ -127,7 +127,9 @@ class SetViews(AlertViews[SomeJob]):
         return said
 
     def why_still_open(self, gone_for: timedelta) -> str:
-        return "It is not resolved while a row with no key may be its row."
+        if gone_for < (wait := self.runs(self.context).resolve_after):
+            return f"It is resolved once that has lasted {show_duration(wait)}."
+        return "It is not resolved while a row with no key may be its row, or most rows are gone."
 
     def never_seen(self) -> str:
         if (read_at := self.context.record().read_at) is None:

@@ -6,8 +6,8 @@ from typing import ClassVar, TypeVar
 
 from bot.alerts import queue
 from bot.alerts.editor import Editor
-from bot.alerts.recovery import AlertRecovery, followed_from
-from bot.alerts.subjects import Draft, Owner
+from bot.alerts.recovery import AlertRecovery
+from bot.alerts.subjects import Draft, Owner, followed_from
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.finding import Finding, failed
 from bot.kinds.runs import Runs
@@ -78,9 +78,13 @@ class AlertRuns(Runs[SomeJob]):
         reasons = {o.match.name: o.match.reason for o in owners if o and o.id and o.match.reason}
         job_records.note_unpinged(self.state, dict(sorted(reasons.items())[:200]))
 
+    def prepare(self) -> None:
+        self.recovery.escalation.note_first_steps()
+
     def follow_up(self) -> None:
-        if self._is_on_duty():
-            queue.queue_pings(self.context)
+        self.recovery.escalation.take_up_changes()
+        if not self.context.record().is_paused(self.now):
+            queue.queue_pings(self.context, self.recovery.escalation)
         if outbox.count_pending(self.state):
             queue.address(self.context, self.recovery.roster)
 
@@ -88,13 +92,16 @@ class AlertRuns(Runs[SomeJob]):
         return Editor(self.context, slack, self.recovery).catch_up(give_way)
 
     def has_follow_ups(self) -> bool:
-        state, job = self.state, self.job
-        if alerts.to_edit(state):
+        context, escalation, record = self.context, self.recovery.escalation, self.context.record()
+        if alerts.to_edit(self.state):
             return True
+        if record.is_paused(self.now):
+            return False
         # After a wipe, snoozes and escalations must not wait for the next run to be found again.
-        is_behind = self.context.record().must_reconcile and job.schedule != schedule.OFF
-        is_due = is_behind or alerts.snoozed_until(state, self.now)
-        return bool(is_due or next(queue.due_pings(self.context), None)) and self._is_on_duty()
+        if record.must_reconcile and self.job.schedule != schedule.OFF and self._is_on_duty():
+            return True
+        is_due = next(queue.due_pings(context, escalation), None)
+        return bool(is_due or queue.due_to_wake(context, escalation))
 
     def is_run_owed(self) -> bool:
         """Whether a read could now confirm a loss, and no run has tried to since it could."""
@@ -112,6 +119,6 @@ class AlertRuns(Runs[SomeJob]):
         ]
 
     def _is_on_duty(self) -> bool:
-        if self.context.record().is_paused(self.now):
+        if (record := self.context.record()).is_paused(self.now):
             return False
-        return self.job.shifts is None or self.job.timetable().is_on_duty(self.now)
+        return record.at_all_hours or self.job.timetable().is_on_duty(self.now)

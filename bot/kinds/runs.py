@@ -26,6 +26,9 @@ class Runs(ABC, Generic[SomeJob]):
     def recovery(self) -> Recovery:
         """The same one at each call."""
 
+    def review_hours(self) -> None:
+        """Find out, outside the job's hours, whether it has work for all hours, and record that."""
+
     def prepare(self) -> None:
         """Note what must be known even if this run then fails or skips."""
 

@@ -84,6 +84,7 @@ class WindowRuns(AlertRuns[SomeJob], Generic[SomeJob, Row]):
         """Returns the keys of the alerts that need not go out once these rows count as sent."""
 
     def prepare(self) -> None:
+        super().prepare()
         record = self.context.record()
         if record.kept_from is None:
             last_read = min(record.read_at or self.now, self.now)

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise, takewhile
 
 from bot.kinds.finding import Finding, passed, warned
+from bot.kinds.window import recent_lag
 from jobs.calendar.schedule import HOURLY
 from jobs.kinds.window import WindowJob
 from jobs.runtime.times import show_duration, show_time
@@ -38,6 +39,12 @@ def window_findings(context: JobContext[WindowJob], times: Sequence[datetime]) -
             f"waits until then. Set sources.{job.source}.timezone to the zone of the view's times"
         )
     yield from _left_out(context, times)
+    lag, afters = recent_lag(context), [step.after for step in job.escalate if step.after]
+    if lag and afters and min(afters) < lag.median:
+        yield warned(
+            f"{where}: escalate.after is {show_duration(min(afters))}, but rows usually take "
+            f"{show_duration(lag.median)} to arrive, so work that is done may escalate. Raise it"
+        )
     if job.working_hours:
         yield from _long_breaks(context)
 

@@ -45,7 +45,7 @@ def replay(
     plain_window: timedelta | None,
 ) -> Replay:
     """Replay a job's log, and compare with a plain window, which defaults to its lookback."""
-    job = job.model_copy(update={"escalate": None})
+    job = job.model_copy(update={"escalate": ()})
     with scratch_state(settings, copy=False) as scratch, open_state(scratch.state) as state:
         kind = replayable_runs_of(JobContext(scratch, state.of(job.id), job, end))
         job = kind.job

@@ -116,6 +116,10 @@ def run_job(
             host_clock.mend_state(context, slack)
             if at and not may_go_back and runs.any_after(context.state, at):
                 raise RunSkipped("--at is before the job's last run")
+            if not (context.record().is_paused(now) or job.timetable().is_on_duty(now)):
+                identity.register(context)
+                with _letting_others_work(context, working):
+                    kind.review_hours()
             if reason := _why_skip(context):
                 identity.register(context)
                 kind.prepare()
@@ -211,6 +215,8 @@ def missed_run(settings: Settings, job: Job, now: datetime) -> datetime | None:
         times = times_after(job.schedule, last.at if last else now - UNRECORDED, job.zone)
         if (first := next(times, None)) is None or first > now or _why_skip(context):
             return None
+        if context.record().at_all_hours:
+            return first
     passed = takewhile(lambda at: at <= now, chain([first], times))
     return next(filter(job.timetable().is_on_duty, passed), None)
 
@@ -261,4 +267,6 @@ def _forget_the_old(context: JobContext[Job]) -> None:
 def _why_skip(context: JobContext[Job]) -> str | None:
     if until := context.record().pause_end(context.now):
         return f"paused until {show_time(until, context.job.zone)}"
+    if context.record().at_all_hours:
+        return None
     return context.job.timetable().why_off_duty(context.now)

@@ -38,6 +38,11 @@ def escalation_key(job: str, alert: str, round: int = 0) -> str:
     return message_key(job, "escalation", alert, *([round] if round else []))
 
 
+def step_key(job: str, alert: str, *sent: int | None) -> str:
+    """Makes the key of a further escalation, from what the alert had sent before it."""
+    return message_key(job, "step", alert, *sent)
+
+
 def ping_key(job: str, alert: str, number: int, owner: str) -> str:
     return message_key(job, "ping", alert, number, owner)
 
@@ -114,6 +119,10 @@ def route_hash(by: str, value: str) -> str:
 
 def cover_hash(cover: str | None, is_away: bool) -> str:
     return _short_hash("cover", cover, is_away)[:SHORT_LENGTH]
+
+
+def clock_hash(name: str) -> str:
+    return name and _short_hash("clock", name)[:SHORT_LENGTH]
 
 
 def content_hash(*values: str) -> str:

@@ -12,6 +12,8 @@ from typing import Any
 from jobs.alerts import keys
 from storage.alerts import Alert, Owed, Status
 
+# A warning's stage is the count of those passed. Messages in Slack record both.
+BREACH = 100
 # Reasons for `resolve`.
 REPLACED = "a new alert took its place"
 DONE = "marked as done"
@@ -88,13 +90,13 @@ def wake(alert: Alert, now: datetime) -> Alert:
 
 
 def hand_over(alert: Alert, now: datetime, *, pings: bool) -> Alert:
-    """Reopens an alert that already names its new owner, unless they had acknowledged it."""
+    """Reopens an alert that already names its new owner, and pings them, unless they hold it."""
     if is_over(alert):
         return alert
     if not (alert.status == Status.ACKNOWLEDGED and alert.holder == alert.handle):
         alert = _reopen(alert, now)
     alert = _change(alert, handed_over=True, owner_knows=pings, cover=None, owed=Owed.NOTHING)
-    return _owe(alert, Owed.HANDOVER) if pings else alert
+    return _owe(alert, Owed.HANDOVER) if pings and not is_held(alert) else alert
 
 
 def rename(alert: Alert) -> Alert:
@@ -107,6 +109,8 @@ def reach_stage(alert: Alert, stage: int, warning: str, *, is_news: bool) -> Ale
     if is_over(alert):
         return alert
     if is_news:
+        if stage == BREACH:
+            alert = replace(alert, breaches=alert.breaches + 1, late_sent=None)
         return _owe(replace(alert, stage=stage, warning=warning), Owed.STAGE)
     if stage != alert.stage:
         return _change(alert, stage=stage, warning=warning)
@@ -150,9 +154,7 @@ def finish(alert: Alert, user: str, now: datetime) -> Alert:
 
 
 def note_ping(job: str, alert: Alert, key: str) -> Alert:
-    """Records that the ping or the escalation of that key is in Slack."""
-    if key == keys.escalation_key(job, alert.key, alert.round) and not alert.escalated:
-        return _change(alert, escalated=True, may_escalate=False)
+    """Records that the owner's ping of that key is in Slack."""
     if key != owner_ping_key(job, alert):
         return alert
     return _change(alert, owed=Owed.NOTHING, holder=alert.holder if is_held(alert) else None)
@@ -163,13 +165,6 @@ def owner_ping_key(job: str, alert: Alert) -> str | None:
     if is_over(alert) or not alert.owed:
         return None
     return keys.ping_key(job, alert.key, alert.pings, alert.owner_hash)
-
-
-def escalation_key(job: str, alert: Alert) -> str | None:
-    """Returns the key of the escalation that a long enough wait would bring, if any."""
-    if alert.status != Status.OPEN or alert.paused or not alert.may_escalate:
-        return None
-    return None if alert.missing_since else keys.escalation_key(job, alert.key, alert.round)
 
 
 def adopt(ours: Alert, theirs: Alert) -> Alert:
@@ -190,7 +185,7 @@ def _hold(alert: Alert, status: Status, user: str, now: datetime, **more: Any) -
 def _reopen(alert: Alert, now: datetime) -> Alert:
     return _change(
         alert, status=Status.OPEN, holder=None, since=now, until=None,
-        round=alert.round + 1, round_at=now, may_escalate=True, escalated=False,
+        round=alert.round + 1, round_at=now, may_escalate=True, escalated=False, after_sent=0,
     )  # fmt: skip
 
 

@@ -7,6 +7,7 @@ from jobs.kinds.rows.reading import Row, rows_by_key, rows_of
 from jobs.kinds.rows.settings import RowJob
 from jobs.runtime.fields import Duration, Text
 from jobs.runtime.report import KEYLESS, RunReport
+from jobs.sources.source import Source
 from jobs.sources.table import report_unreadable
 from jobs.tickets.trust import RESOLVE_AFTER
 from storage import job_records, runs
@@ -27,6 +28,11 @@ class ConditionsJob(RowJob):
     @property
     def search(self) -> str:
         return self.jql or self.query or ""
+
+    @property
+    def assigning_source(self) -> Source | None:
+        source = self.source_named(self.source)
+        return source if source.can_assign else None
 
     def fit(self) -> None:
         self.fit_search(self.source, jql=self.jql, query=self.query)

@@ -6,7 +6,16 @@ from datetime import date, datetime, timedelta
 from typing import Annotated, ClassVar, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, PlainValidator, PrivateAttr, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    PlainValidator,
+    PrivateAttr,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from jobs.calendar import schedule
 from jobs.calendar.clock import WorkingTime
@@ -16,6 +25,7 @@ from jobs.calendar.settings import ALL_DAY, CalendarSettings, Hours, NamedCalend
 from jobs.runtime.errors import protect
 from jobs.runtime.fields import (
     Channel,
+    Duration,
     Pinged,
     PositiveDuration,
     Section,
@@ -126,7 +136,8 @@ class Job(Section):
         """Each member or user group that its settings name, after the name of the setting."""
         escalate = getattr(self, "escalate", None)
         named = {"leads": self.leads, "unassigned": self.unassigned}
-        named |= {"escalate.to": escalate.to} if escalate else {}
+        steps = escalate if isinstance(escalate, tuple) else filter(None, [escalate])
+        named["escalate.to"] = tuple(dict.fromkeys(each for step in steps for each in step.to))
         return [(setting, each) for setting, members in named.items() for each in members]
 
     def channel_for(self, value: str) -> str:
@@ -219,25 +230,66 @@ class Job(Section):
         return Timetable(self.new_calendar(), self.schedule, self.shifts, by_day=by_day)
 
 
-class Escalation(Section):
-    after: PositiveDuration
+class Step(Section):
+    """One step of an escalation."""
+
+    after: PositiveDuration | None = None
+    late: Duration | None = None
     to: Pinged
+
+    @model_validator(mode="after")
+    def _has_one_wait(self) -> Self:
+        if (self.after is None) == (self.late is None):
+            raise ValueError('a step takes either after or late, such as after = "30m"')
+        return self
+
+
+def _one_or_more_steps(
+    value: object, read: ValidatorFunctionWrapHandler, info: ValidationInfo
+) -> object:
+    """Reads a lone step by itself, so that an error in it names no place in a list."""
+    is_lone = isinstance(value, dict)
+    return (Step.model_validate(value, context=info.context),) if is_lone else read(value)
+
+
+Steps = Annotated[
+    tuple[Step, ...],
+    Field(max_length=10),
+    WrapValidator(_one_or_more_steps, json_schema_input_type=Step | list[Step]),
+]
 
 
 class AlertJob(Job):
     """A job whose messages are alerts, each with a life of its own."""
 
     makes_up_missed_runs: ClassVar[bool] = True
+    has_due_times: ClassVar[bool] = False
     ends_by_hand: ClassVar[bool] = False  # whether its alerts have a Done button
 
     thread_above: int = Field(25, ge=0)
     working_hours: Annotated[Hours, PlainValidator(parse_hours)] | None = None
-    escalate: Escalation | None = None
+    escalate: Steps = ()
     buttons: bool | None = None
 
     @property
     def shifts(self) -> Hours | None:
         return self.working_hours
+
+    @property
+    def tickets_job(self) -> Job | None:
+        """The job that keeps the tickets on which it alerts, and their snoozes."""
+        return None
+
+    @property
+    def assigning_source(self) -> Source | None:
+        """The source in which its alerts' tickets may be assigned, if there is one."""
+        return None
+
+    @model_validator(mode="after")
+    def _has_due_times_if_late(self) -> Self:
+        if not self.has_due_times and any(step.late is not None for step in self.escalate):
+            raise ValueError("escalate: late needs due times, which only a deadlines job has")
+        return self
 
 
 class JobWithMaxAlerts(AlertJob):

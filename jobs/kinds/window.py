@@ -41,7 +41,7 @@ class WindowJob(AlertJob):
     def _fits_in_max_lookback(self) -> Self:
         if self.lookback > self.max_lookback:
             raise ValueError("lookback is longer than max_lookback. Raise max_lookback")
-        if self.escalate and self.escalate.after >= self.max_lookback:
+        if any(step.after and step.after >= self.max_lookback for step in self.escalate):
             raise ValueError("escalate.after must be shorter than max_lookback")
         return self
 

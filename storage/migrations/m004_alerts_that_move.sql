@@ -8,6 +8,18 @@ ALTER TABLE alerts ADD COLUMN successor TEXT;
 ALTER TABLE alerts ADD COLUMN owner_missing_since TIME_TEXT;
 ALTER TABLE alerts ADD COLUMN route_missing_since TIME_TEXT;
 ALTER TABLE alerts ADD COLUMN title TEXT NOT NULL DEFAULT '';
+ALTER TABLE alerts ADD COLUMN after_sent INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE alerts ADD COLUMN late_sent INTEGER;
+ALTER TABLE alerts ADD COLUMN late_from TIME_TEXT;
+ALTER TABLE alerts ADD COLUMN breaches INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE alerts ADD COLUMN clock_hash TEXT NOT NULL DEFAULT '';
+ALTER TABLE alerts ADD COLUMN ticket TEXT NOT NULL DEFAULT '';
+ALTER TABLE alerts ADD COLUMN priority TEXT NOT NULL DEFAULT '';
+ALTER TABLE alerts ADD COLUMN owner_id TEXT NOT NULL DEFAULT '';
+CREATE INDEX alerts_late ON alerts (job, late_from, late_sent)
+    WHERE late_from IS NOT NULL AND status != 'resolved';
+ALTER TABLE jobs ADD COLUMN steps JSON_TEXT;
+ALTER TABLE jobs ADD COLUMN at_all_hours INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE jobs ADD COLUMN kept_from TIME_TEXT;
 CREATE INDEX alerts_by_identity ON alerts (job, identity) WHERE identity != '';
 CREATE INDEX alerts_by_name ON alerts (job, case_number) WHERE identity != '';

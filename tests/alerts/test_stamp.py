@@ -31,15 +31,8 @@ LIFE1 = (
     "life1:2:0123456789abcdef:about-hash:owner-hash:snoozed:s:what-shows:UANN:UBOB:5:2:3:1:60:"
     "0:1:1:1:1:1741737600:1741737600:1741737600:1741741200:1741737600:1741741140"
 )
-# The format keeps room for these. Take one off this list when it becomes a field.
-RESERVED = {
-    "breaches": Number(3),
-    "after_sent": Number(4),
-    "late_sent": Number(4),
-    "timer": Hash(),
-    "cycle": Time(),
-    "done": Flag(),
-}
+# The format keeps room for these.
+RESERVED = {"cycle": Time(), "a_flag": Flag()}
 
 
 def read(block_id):

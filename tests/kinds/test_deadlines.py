@@ -189,7 +189,7 @@ def test_a_paused_ticket_neither_advances_nor_escalates_nor_is_resolved(desk):
     assert desk.run("13 09:05") == []
     assert desk.texts[0].endswith("*Due*\n13 09:30")
     assert desk.run("13 09:35") == [f"<@{ANN}> T-1 is 5 min late. It was due 13 09:30."]
-    assert f"<@{LEAD}> Nobody has taken T-1" in desk.run("13 11:10")[0]
+    assert f"<@{LEAD}> T-1 is 2 h 10 min late. Nobody has taken it" in desk.run("13 11:10")[0]
 
 
 @pytest.mark.parametrize(
@@ -418,9 +418,10 @@ def test_a_ticket_that_loses_its_key_has_not_left_the_backlog(host):
     host.team.script("UPDATE desk SET key = NULL WHERE key = 'T-1'")
     assert host.run("12 13:10") == []
     assert "1 alert is not resolved, since a row with no key" in host.last.warnings[-1]
+    assert host.run("12 13:15") == []
     assert "while a row with no key may be its row" in host.team.cli("why", "T-1").stdout
     host.team.script("UPDATE desk SET key = 'T-1' WHERE key IS NULL")
-    assert host.run("12 13:15") == []
+    assert host.run("12 13:20") == []
     assert not any("Resolved" in text for text in host.texts)
 
 
@@ -539,6 +540,7 @@ def test_bad_settings_are_named(desk, settings, error):
 
 
 def test_working_hours_follow_the_calendar_of_the_backlog_unless_the_job_has_its_own(desk):
+    desk.team.write("sla.csv", "category,target\nP1,4h\n")
     desk.set(calendar={"extra_holidays": [at("12 09:00").date()]})
     desk.watch(working_hours="09:00-18:00")
     desk.run("12 10:00", "skipped")

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from bot.delivery.marker import Kind, Marker, Waiting, decode
 from jobs.alerts import keys
+from jobs.alerts.steps import Sent
 from jobs.runtime.values import as_text
 
 DAY = date(2025, 3, 12)
@@ -94,3 +95,8 @@ def test_the_keys_and_hashes_of_an_alerts_life():
 
 def test_the_hash_of_a_sources_own_id():
     assert keys.identity_hash("10001") == "Y3uzVhY1ie"
+
+
+def test_what_an_escalations_marker_says_that_it_sent():
+    texts = ("0000000003", "0000001801", "0000000002", "0000000000")
+    assert (Sent(2, 1800, 1, None).encode(), Sent.decode(texts)) == (texts, (2, 1800, 1, None))

@@ -226,3 +226,16 @@ def test_each_released_button_still_works(team, slack, run, has_state):
         team.wipe_state()
     assert run("12 13:00") == BREACHES
     assert run("12 14:30") == to(LEAD, {*UNTAKEN} - {*copies} | {"ROW-2"})
+
+
+def test_a_released_escalation_counts_as_the_first_step(team, run, has_state):
+    team.set("jobs.rows", escalate=[{"after": "2h", "to": LEAD}, {"after": "3h", "to": ADMIN}])
+    assert run("12 12:00", "rows") == []
+    assert run("12 12:35", "rows") + run("12 12:45", "rows") == [("ROW-4", ADMIN)]
+
+
+def test_steps_that_come_with_the_upgrade_skip_the_alerts_that_are_past_them(team, run):
+    steps = [{"after": "2h", "to": LEAD}, {"after": "140m", "to": CY}, {"late": "0m", "to": ADMIN}]
+    team.set("jobs.breaches", escalate=steps)
+    assert run("12 12:00", "breaches") == []
+    assert run("12 13:00", "breaches") == [("TICKET-5", ADMIN), ("TICKET-5", ANN)]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from jobs.alerts import keys, life
+from jobs.alerts.steps import Ladder, key_of
 from storage.alerts import Alert
 from tests.team import HOUR, NOW
 
@@ -80,7 +81,7 @@ POSTED = {"round_at": NOW, "handed_over": False, "owner_knows": True, "cover": "
             "hand over",
             REOPENED | HANDED | {"owed": "h", "pings": 4},
         ),
-        (replace(TAKEN, holder="UANN"), "hand over", HANDED | {"owed": "h", "pings": 4}),
+        (replace(TAKEN, holder="UANN"), "hand over", HANDED),
         (
             owing(OPEN, "w"),
             "hand over quietly",
@@ -124,23 +125,26 @@ def test_an_event_changes_only_what_it_should(before, event, changes):
 
 
 def test_a_ping_settles_only_what_it_was_for():
-    alert = owing(OPEN, "h")
-    ping, escalation = life.owner_ping_key("job", alert), life.escalation_key("job", alert)
+    alert, ladder = owing(OPEN, "h"), Ladder([60], [])
+    due = ladder.due(alert, HOUR, None)
+    ping, escalation = life.owner_ping_key("job", alert), key_of("job", alert, due)
     assert (ping, escalation) == (
         keys.ping_key("job", "a1", 3, "owner"),
         keys.escalation_key("job", "a1", 2),
     )
-    assert life.note_ping("job", alert, ping) == replace(OPEN, version=6)
-    escalated = life.note_ping("job", alert, escalation)
-    assert escalated == replace(ESCALATED, owed="h", version=6)
-    assert life.note_ping("job", escalated, escalation) == escalated
-    assert life.note_ping("job", alert, keys.escalation_key("job", "a1", 1)) == alert
+    assert ladder.note_message("job", alert, ping, ()) == replace(OPEN, version=6)
+    for texts in (due.encode(), ()):  # an older release's marker has none
+        escalated = ladder.note_message("job", alert, escalation, texts)
+        assert escalated == replace(ESCALATED, owed="h", version=6, after_sent=60)
+        assert ladder.note_message("job", escalated, escalation, texts) == escalated
+    assert ladder.note_message("job", alert, keys.escalation_key("job", "a1", 1), ()) == alert
+    assert ladder.note(alert, due._replace(round=1)) == alert
 
 
 def test_what_is_not_owed_has_no_key():
     assert [life.owner_ping_key("job", each) for each in (OPEN, owing(RESOLVED, "p"))] == [None] * 2
     quiet = (ESCALATED, RESOLVED, replace(OPEN, paused=True), replace(OPEN, status="snoozed"))
-    assert [life.escalation_key("job", each) for each in quiet] == [None] * 4
+    assert [Ladder([60], []).due(each, HOUR, None) for each in quiet] == [None] * 4
 
 
 def test_another_states_changes_are_adopted_but_never_reopen_what_is_resolved():

@@ -1,24 +1,33 @@
 """A deadlines job: an alert for each timer of a ticket that nears or passes its due time."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from types import MappingProxyType
 
-from bot.alerts.subjects import Owner, Subject
+from bot.alerts.subjects import DeadlineFacts, Owner, Subject
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.deadlines import layout
 from bot.kinds.whole_set import SetRuns, WholeSet
-from jobs.alerts import life
+from jobs.alerts import keys, life
 from jobs.alerts.keys import subject_hash
+from jobs.calendar.clock import Stopwatch
 from jobs.kinds.deadlines.rules import Deadline, Stages, Standing, abouts_of
 from jobs.kinds.deadlines.settings import DeadlinesJob
 from jobs.kinds.overdue.backlog import read_backlog
+from jobs.kinds.overdue.tables import policy_of, read_sla
+from jobs.runtime.errors import Failure
+from jobs.runtime.report import RunReport
 from jobs.runtime.waiting import computed_once
 from jobs.settings.context import JobContext
 from jobs.sla.stages import Clocks, StageTimes
 from jobs.tickets.trust import LOSS_OF_MOST_WAITS, Trust, confirming_read_at
 from storage import backlog, job_records, outbox
 from storage.alerts import Alert
-from storage.tickets import UNKNOWN_ASSIGNEE
+from storage.tickets import UNKNOWN_ASSIGNEE, Ticket
+
+UNLISTED = "\x1e"  # a route value that no route lists
 
 
 def stages_at(context: JobContext[DeadlinesJob], read_at: datetime) -> Stages:
@@ -33,8 +42,16 @@ def stages_at(context: JobContext[DeadlinesJob], read_at: datetime) -> Stages:
 
 class DeadlinesRuns(SetRuns[DeadlinesJob]):
     noun = "deadline alert"
+    _privacy: Mapping[str, bool | None] = MappingProxyType({})  # of the borrowed routes
+
+    def review_hours(self) -> None:
+        overdue = self.job.overdue_job()
+        with suppress(Failure):  # what was last found out stands
+            rows = policy_of(overdue, read_sla(overdue), RunReport()).table.rows
+            job_records.note_hours(self.state, at_all_hours=any(each.clock for each in rows))
 
     def prepare(self) -> None:
+        super().prepare()
         # Where Slack then shows an earlier alert, the time in its marker takes this one's place.
         if self.context.record().ignore_before is None:
             job_records.ignore_before(self.state, self.now - self.job.lookback)
@@ -50,6 +67,8 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         # A breach is a reply to its warning, which may be older than a new state has searched.
         if alerting := [each for each in self._deadlines if each.standing is Standing.ALERTING]:
             reconciler.search_back_to(min(map(self._stages.first_stage_at, alerting)))
+        if self.job.borrows_route:
+            self._privacy = {each: reconciler.privacy_of(each) for each in self.job.channels[1:]}
         super().plan(reconciler)
 
     def confirming_reads(self, last_run: datetime) -> list[datetime | None]:
@@ -67,7 +86,8 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         # After a wipe, only its alert knows which key a ticket that has moved had before.
         known = self.abouts_by_id(each.id for each in self._deadlines)
         deadlines = {known.get(each.id) or each.about: each for each in self._deadlines}
-        raising = [about for about, e in deadlines.items() if e.standing is Standing.ALERTING]
+        alerting = ((about, e) for about, e in deadlines.items() if e.standing is Standing.ALERTING)
+        raising = [about for about, each in alerting if self._is_its_time(each)]
         subjects = {
             about: self._subject(about, deadlines[about], followed.get(about))
             for about in (*raising, *followed.keys() & deadlines.keys())
@@ -115,13 +135,15 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         keeps_owner = alert is not None and ticket.assignee == UNKNOWN_ASSIGNEE
         known = Subject(
             ticket.key, None if keeps_owner else self._owners[ticket.assignee.id], url=ticket.url,
-            route=self.job.route_of(ticket), id=deadline.id, about=about,
+            route=self._route(ticket, alert), id=deadline.id, about=about,
             is_settled=self._backlog.is_compared,
         )  # fmt: skip
         if deadline.standing is Standing.UNKNOWN:
             return replace(known, paused=bool(alert and alert.paused))
         if over := layout.why_over(deadline, title, zone):
             return replace(known, over=over)
+        if alert and not self._is_its_time(deadline):  # whatever has changed waits
+            return replace(known, owner=None, route=None, paused=bool(alert.paused))
         progress = self._stages.progress(deadline, alert, self._last_read)
         is_news = progress.is_news and alert is not None and not deadline.timing.paused
         return replace(
@@ -134,8 +156,39 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
             stage_is_news=is_news,
             stage_line=layout.stage_line(deadline, title, zone),
             paused=deadline.timing.paused,
+            deadline=self._facts(deadline, alert),
             over=life.REPLACED if is_news and alert and not self._has_message(alert) else "",
         )
+
+    def _route(self, ticket: Ticket, alert: Alert | None) -> str | None:
+        """Returns its route value. Of a borrowed route, only the private channels count."""
+        value = self.job.route_of(ticket)
+        is_private = self._privacy.get(self.job.channel_for(value), True)
+        if is_private is None and alert:
+            return None  # a failure to ask Slack must not move it
+        return UNLISTED if is_private is False else value
+
+    def _is_its_time(self, deadline: Deadline) -> bool:
+        """Whether it may be told now: by its own clock, or else by `working_hours`."""
+        name = deadline.timing.clock
+        return self._stages.times.clocks[name].includes(self.now) if name else self._is_in_hours
+
+    @computed_once
+    def _is_in_hours(self) -> bool:
+        return self.job.timetable().is_on_duty(self.now) or not self.context.record().at_all_hours
+
+    def _facts(self, deadline: Deadline, alert: Alert | None) -> DeadlineFacts:
+        ticket, timing = deadline.ticket, deadline.timing
+        late_from = deadline.reached_at if deadline.is_breached else None
+        if alert and alert.late_from and late_from and (timing.paused or not timing.due_at):
+            late_from = alert.late_from
+        elif late_from and timing.pauses:  # a pause since its due time does not count as late
+            clock = self._stages.times.clocks[timing.clock]
+            counted = Stopwatch(clock, late_from, timing.pauses).used(self.now)
+            if paused := clock.between(late_from, self.now) - counted:
+                late_from = clock.after(late_from, paused)
+        clock_hash = keys.clock_hash(timing.clock)
+        return DeadlineFacts(ticket.first_key, ticket.priority, clock_hash, late_from)
 
     def _has_message(self, alert: Alert) -> bool:
         """Whether it has a thread for a later stage to ping in. One marked as sent has none."""

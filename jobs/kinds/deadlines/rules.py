@@ -7,13 +7,12 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from jobs.alerts.keys import subject_hash
+from jobs.alerts.life import BREACH
 from jobs.kinds.deadlines.settings import Threshold, parse_threshold
 from jobs.sla.stages import StageTimes
 from storage.alerts import Alert
 from storage.tickets import RESOLUTION, UNJUDGED, Basis, Ticket, Timing, Verdict
 
-# A warning's stage is the count of those passed. Messages in Slack record both.
-BREACH = 100
 # After the due time that a breached alert remembers: it has since been seen to be not yet due.
 _EASED = "+"
 

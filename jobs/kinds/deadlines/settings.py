@@ -3,17 +3,18 @@
 import re
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, PlainValidator
+from pydantic import AfterValidator, Field, PlainValidator, PrivateAttr
 
 from jobs.calendar.settings import CalendarSettings
-from jobs.kinds.job import JobWithMaxAlerts, Schedule
+from jobs.kinds.job import JobWithMaxAlerts, Route, Schedule
 from jobs.kinds.overdue.settings import BacklogJob, OverdueJob
 from jobs.runtime.fields import ONE_OR_A_LIST, PositiveDuration
 from jobs.runtime.times import duration_parts, parse_duration
 from jobs.runtime.wording import did_you_mean
+from jobs.sources.source import Source
 from storage.tickets import Ticket
 
 MOST_WARNINGS = 10
@@ -74,10 +75,13 @@ Thresholds = Annotated[
 
 
 class DeadlinesJob(BacklogJob, JobWithMaxAlerts):
+    has_due_times: ClassVar[bool] = True
+
     kind: Literal["deadlines"]
     schedule: Schedule = "*/5 * * * *"
     warn: Thresholds = Field(default_factory=lambda: (parse_threshold("75%"),))
     lookback: PositiveDuration = timedelta(hours=12)
+    _borrows_route: bool = PrivateAttr(False)
 
     @property
     def reach(self) -> timedelta:
@@ -87,8 +91,28 @@ class DeadlinesJob(BacklogJob, JobWithMaxAlerts):
         """The ticket's value in what this job routes by."""
         return ticket.details.get(self.route.by, "") if self.route else ""
 
+    @property
+    def tickets_job(self) -> OverdueJob:
+        return self.overdue_job()
+
+    @property
+    def assigning_source(self) -> Source | None:
+        source = self.overdue_job().tickets_source
+        return source if source.can_assign else None
+
+    @property
+    def borrows_route(self) -> bool:
+        """Whether `route` is its overdue job's, of which it follows only the private channels."""
+        return self._borrows_route
+
     def fit(self) -> None:
-        self.overdue_job()
+        overdue = self.overdue_job()
+        if overdue.route and not self.route:
+            to = {
+                value: each for value, each in overdue.route.to.items() if each != overdue.channel
+            }
+            self.__dict__["route"] = Route(by=overdue.route.by, to=to) if to else None
+            self._borrows_route = bool(to)
 
     def usual_calendar(self) -> tuple[CalendarSettings, ZoneInfo]:
         return self.overdue_job().calendar_and_zone
