@@ -1,10 +1,14 @@
 """Reads a time however a source spells it, and refuses one that would have to be guessed."""
 
 import re
+import unicodedata
+from calendar import month_name
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import product
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 YEARS = range(1970, 2200)
@@ -26,7 +30,12 @@ _ZERO_DAYS |= {"1753-01-01", "0001-01-01"}
 _ZEROS = re.compile(r"(0[-0/.,:+ TZ]*)?")
 _YEAR_FIRST = re.compile(r"^(\d{4})[-/.] ?(\d\d?)[-/.] ?(\d\d?)(?!\d)\.?")
 _YEAR_LAST = re.compile(r"(?<![\d:])\d\d?[-/. ]+\d\d?[-/. ]+\d{2,4}(?![\d:])")
-_MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
+_MONTHS = [name.lower() for name in month_name[1:]]
+_ENGLISH_MONTHS = {"sept", *_MONTHS, *(name[:3] for name in _MONTHS)}
+_WORD = re.compile(r"([^\W\d_]{3,})\.?")
+_SMALL_WORDS = re.compile(r" (?:del?|à|às|um|a las?) |(?<=\d )([ap])\. ?m\.?", re.IGNORECASE)
+_LANGUAGES = "ca cs da de de_AT es es_MX fi fr fr_CA hr hu id it nb nl pl pt ro ru sv tr uk"
+DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?![\d:.]),?")
 _NAMED_ZONE = re.compile(r"(.+) (UTC|[A-Za-z]+/[A-Za-z][\w/+-]+)")
 # dateutil takes GMT+9 for nine hours behind, as POSIX does and no export means.
 _GMT_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)")
@@ -50,6 +59,7 @@ class TimeReader:
     zone: tzinfo = UTC  # of a value that carries none
     formats: tuple[str, ...] = ()
     setting: str = ""  # where formats are set, for messages
+    day_first: bool | None = None  # in a date that is all numbers, where that is known
 
     def time(self, value: object, after: datetime | None = None) -> datetime:
         """Reads a time, in UTC. The text of its ValueError continues a sentence about the value.
@@ -116,7 +126,7 @@ class TimeReader:
             raise ValueError("is empty")
         try:
             if len(text) <= LONGEST_TIME:
-                return _parse(text, self.formats, self.zone)
+                return _parse(text, self.formats, self.zone, self.day_first)
         except _Unclear as unclear:
             if near := self._near_miss(text):
                 raise ValueError(near) from None
@@ -170,7 +180,7 @@ def check_format(pattern: str) -> str:
 
 
 @lru_cache(maxsize=256)  # a value is asked for its day, and then for its time
-def _parse(text: str, formats: tuple[str, ...], zone: tzinfo) -> date:
+def _parse(text: str, formats: tuple[str, ...], zone: tzinfo, day_first: bool | None) -> date:
     for pattern in formats:
         with suppress(ValueError):
             return _by_format(text, pattern)
@@ -179,10 +189,15 @@ def _parse(text: str, formats: tuple[str, ...], zone: tzinfo) -> date:
     if _NUMBER.fullmatch(text) and not (text.isdecimal() and len(text) == len("20260309")):
         raise _Unclear("is a number, and counts neither seconds since 1970 nor days since 1900")
     if named := _NAMED_ZONE.fullmatch(text):
-        local = _parse(named[1], formats, zone)
+        local = _parse(named[1], formats, zone, day_first)
         if not isinstance(local, datetime):
             local = datetime.combine(local, time())
         return local.replace(tzinfo=ZoneInfo(named[2]))
+    text = _SMALL_WORDS.sub(lambda word: f"{word[1]}m" if word[1] else " ", text)
+    if day_first is not None and (numbers := DAY_AND_MONTH.match(text)):
+        day, month, year = numbers.group(*((1, 2, 3) if day_first else (2, 1, 3)))
+        century = "" if len(year) == 4 else "19" if year >= "69" else "20"  # as %y reads it
+        text = f"{century}{year}-{month}-{day}{text[numbers.end() :]}"
     if year_first := _YEAR_FIRST.match(text):
         # Built here, because dateutil would swap a month above 12 with the day.
         text = f"{date(*map(int, year_first.groups()))}{text[year_first.end() :]}"
@@ -190,8 +205,8 @@ def _parse(text: str, formats: tuple[str, ...], zone: tzinfo) -> date:
         return date.fromisoformat(text)
     with suppress(ValueError):
         return datetime.fromisoformat(text)
-    if year_first or _MONTH_NAME.search(text):
-        return _by_dateutil(text, zone)
+    if english := (text if year_first else _with_english_month(text)):
+        return _by_dateutil(english, zone)
     if _YEAR_LAST.search(text):
         # Even 25/03/2026: a source that is read on the 25th must not fail on the 1st.
         raise _Unclear(
@@ -199,6 +214,37 @@ def _parse(text: str, formats: tuple[str, ...], zone: tzinfo) -> date:
             '"%d/%m/%Y %H:%M" or "%m/%d/%Y %I:%M %p"',
         )
     raise ValueError
+
+
+def _with_english_month(text: str) -> str | None:
+    """Puts the name of the text's month into English. Returns None if it names no month."""
+    words = list(_WORD.finditer(text))
+    if any(word[1].lower() in _ENGLISH_MONTHS for word in words):
+        return text
+    for word in words:
+        if months := _months().get(_unaccented(word[1])):
+            if len(months) > 1:
+                raise _Unclear("is ambiguous: its month's name means two months in two languages")
+            return f"{text[: word.start()]}{_MONTHS[min(months) - 1]}{text[word.end() :]}"
+    return None
+
+
+@cache
+def _months() -> dict[str, set[int]]:
+    """Returns the months that each name and abbreviation stands for in other languages."""
+    from babel.dates import get_month_names  # few sources need it
+
+    months = {"mrz": {3}}  # older versions of Java write it, and so German Jira does
+    widths: list[Literal["abbreviated", "wide"]] = ["abbreviated", "wide"]
+    uses: list[Literal["format", "stand-alone"]] = ["format", "stand-alone"]
+    for width, use, language in product(widths, uses, _LANGUAGES.split()):
+        for month, name in get_month_names(width, use, language).items():
+            months.setdefault(_unaccented(name.rstrip(".")), set()).add(month)
+    return months
+
+
+def _unaccented(word: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFKD", word.casefold()) if c.isalpha())
 
 
 def since_1970(count: float) -> datetime:

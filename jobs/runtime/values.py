@@ -10,9 +10,6 @@ from hashlib import blake2b
 
 from jobs.runtime.time_reader import TimeReader
 
-MOST_HTML_CHARACTERS = 1_000_000
-MOST_HTML_TAGS = 5_000
-
 _WHOLE_NUMBER = re.compile(r"(\d+)(?:[.,]0{1,2})?")
 _LOOKALIKES = str.maketrans(
     dict.fromkeys("`\u00b4\u02b9\u02bb\u02bc\u2018\u2019\u201b\u2032\uff40", "'")
@@ -21,19 +18,6 @@ _LOOKALIKES = str.maketrans(
     # Invisible, though Unicode does not class them as format characters.
     | dict.fromkeys("\u034f\u115f\u1160\u3164\ufe0e\ufe0f\uffa0", "")
 )
-_TAG = (
-    "html|head|body|meta|title|style|script|div|p|span|font|center|table|tr|td|ul|ol|li|h[1-6]"
-    "|blockquote|pre|a|b|i|u|em|strong|img"
-)
-_ATTRIBUTE = r"\s+[\w:-]{1,40}\s*="
-# A lone "<b>" in a sentence is not enough: a customer may be writing about it.
-_HTML = re.compile(
-    rf"\A\s*<(?:!doctype html|(?:{_TAG})>)|</(?:{_TAG})>|<br ?/?>|<(?:{_TAG}|br){_ATTRIBUTE}"
-    r"(?:\s*[\"']|[^\s<>]{1,200}>)",
-    re.IGNORECASE,
-)
-_UNSEEN = ("head", "script", "style", "template", "title", "xml")
-_HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 
 
 def as_text(value: object) -> str:
@@ -78,31 +62,6 @@ def as_code(value: object) -> str:
 def as_time(value: object, zone: tzinfo) -> datetime:
     """In UTC. `zone` is that of a value that carries none. Raises a ValueError."""
     return TimeReader(zone).time(value)
-
-
-def readable_text(text: str) -> str:
-    """The words of an HTML text, such as an email's body. Plain text is returned as it is."""
-    start = text[:MOST_HTML_CHARACTERS]
-    if "<" not in start or not _HTML.search(start):
-        return text
-    # These are slow to import, and most sources hold no HTML.
-    from inscriptis.html_engine import Inscriptis  # type: ignore[import-untyped]
-    from lxml import html  # type: ignore[import-untyped]
-
-    markup = "<".join(start.split("<", MOST_HTML_TAGS)[:MOST_HTML_TAGS])
-    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
-    # The first tag makes a document even of a text that holds nothing else.
-    page = html.document_fromstring(b"<html>" + markup.encode(errors="replace"), parser)
-    for element in page.iter():
-        # Layout means nothing in a preview, and one wide margin could fill the memory.
-        if element.tag in _UNSEEN or _HIDDEN.search(element.get("style", "")):
-            element.tag = "style"
-            element.clear(keep_tail=True)
-        elif element.tag in ("table", "tr", "td", "th"):
-            element.tag = "div"
-        element.attrib.clear()
-    lines = (" ".join(line.split()) for line in Inscriptis(page).get_text().splitlines())
-    return "\n".join(filter(None, lines))
 
 
 @lru_cache(maxsize=16384)

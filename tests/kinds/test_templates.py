@@ -113,3 +113,31 @@ def test_any_value_and_any_number_of_fields_fit_in_a_message(rows, slack, letter
     (message,) = slack.messages()
     assert rows.writes().count(POST) == 1
     assert ("more fields did not fit" in str(message["blocks"])) == (fields == 150)
+
+
+def test_floats_and_intervals_read_as_people_write_them_and_a_decimal_as_given(rows, team):
+    team.set("sources.warehouse", url="duckdb:///:memory:")
+    written = {
+        "19.99::REAL": "19.99",
+        "1234.56::REAL": "1234.56",
+        "4.5e-05": "0.000045",
+        "0.1::DOUBLE + 0.2::DOUBLE": "0.3",
+        "5e2": "500",
+        "1e16": "10000000000000000",
+        "1048576.125::DOUBLE": "1048576.125",
+        "123456789.123456::DOUBLE": "123456789.123456",
+        "'nan'::DOUBLE": "nan",
+        "7.50::DECIMAL(9, 2)": "7.50",
+        "'1.50e-07'": "1.50e-07",
+        "-INTERVAL 5 MINUTE": "-5 min",
+        "INTERVAL 51 HOUR": "2 days 3 h",
+        "INTERVAL 45 SECOND": "45 s",
+    }
+    columns = ", ".join(f"{sql} AS c{n}" for n, sql in enumerate(written))
+    title = "|".join(f"{{c{n}}}" for n in range(len(written)))
+    assert shown(rows, columns, title=title)[0].strip("*").split("|") == list(written.values())
+
+
+def test_the_form_that_keys_and_hashes_go_by_stays_as_it_was_released():
+    values = (19.989999771118164, 4.5e-05, 500.0, timedelta(minutes=-5))
+    assert [*map(plain, values)] == ["19.989999771118164", "4.5e-05", "500.0", "-1 day, 23:55:00"]

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from jobs.runtime.time_reader import TimeReader, check_format
-from jobs.runtime.values import fold, readable_text
+from jobs.runtime.values import fold
 
 SETTING = "sources.warehouse.time_format"
 
@@ -127,44 +127,6 @@ def test_names_that_look_the_same_compare_equal(spelling):
     assert fold(spelling) == fold("Ana O'Kim-Lee") != fold("Ana OKim Lee")
 
 
-@pytest.mark.parametrize(
-    ("html", "words"),
-    [
-        (
-            "<html><head><title>Mail</title><style>p {color: red}</style></head>"
-            "<body><script>go()</script><p>My card&nbsp;reader &amp; till</p><p>고장</p></body>",
-            "My card reader & till\n고장",
-        ),
-        ('<?xml version="1.0" encoding="latin-1"?><html><body>Café</body></html>', "Café"),
-        ('<meta charset="windows-1252"><div>Café</div>', "Café"),
-        ("Hello<br>there", "Hello\nthere"),
-        ("Where is <b>my</b> order?", "Where is my order?"),
-        ('<div style="display: none">Preview</div>Help<!-- hidden -->', "Help"),
-        ("<table><tr><td>Order</td><td>5</td></tr></table>", "Order\n5"),
-        ("<html><head><style>p {color: red; cut off by the warehou", ""),
-        ("</p>", ""),
-        ('<p style="margin-top: 9999999999em; padding-left: 9999999999em">Hi</p>', "Hi"),
-    ],
-)
-def test_html_gives_the_customers_words(html, words):
-    assert readable_text(html) == words
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["a < b", "a <b and c> d", "Ann <ann@example.com>", "<a@b.example>", "The <div> tag\n  &amp;"],
-)
-def test_plain_text_is_left_alone(text):
-    assert readable_text(text) == text
-
-
-@pytest.mark.parametrize("filler", ["<p>word</p>", "<div>", "<table><tr><td>", "<ul><li>"])
-def test_only_the_start_of_a_huge_page_is_read(filler):
-    words = readable_text("<p>Help</p>" + filler * 300_000)
-    assert words.startswith("Help")
-    assert len(words) < 20_000
-
-
 @pytest.mark.parametrize("formats", [(), ("%s",), ("%d/%m/%Y",)])
 @pytest.mark.parametrize(
     ("value", "in_seoul_at"),
@@ -221,3 +183,36 @@ def test_any_other_value_is_not_cleared_whether_or_not_it_can_be_read(value):
 def test_the_repeated_hour_is_its_second_only_where_that_restores_the_order(value, after, in_utc):
     after, in_utc = (datetime.fromisoformat(f"2025-11-02 {each}Z") for each in (after, in_utc))
     assert TimeReader(ZoneInfo("America/New_York")).time(f"2025-11-02 {value}", after) == in_utc
+
+
+@pytest.mark.parametrize(
+    ("text", "month"),
+    [
+        ("07/abr/26 3:15 PM", 4),
+        ("07/févr./26 3:15 PM", 2),
+        ("07/fevr/26 15:15", 2),
+        ("07/mars/26 15:15", 3),
+        ("07/Mär/26 3:15 PM", 3),
+        ("07/Mrz/26 3:15 PM", 3),
+        ("07/out/26 3:15 PM", 10),
+        ("07/ago/26 3:15 p. m.", 8),
+        ("07/sept./26 3:15 PM", 9),
+        ("07 dic 2026, 15:15", 12),
+        ("7 de enero de 2026 15:15", 1),
+        ("7. Dezember 2026 um 15:15", 12),
+        ("7 мая 2026 15:15", 5),
+    ],
+)
+def test_a_months_name_is_read_in_other_languages(text, month):
+    assert in_seoul().time(text) == datetime(2026, month, 7, 6, 15, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("name", ["listopada", "lip", "srp"])
+def test_a_name_that_means_two_months_is_refused(name):
+    with pytest.raises(ValueError, match="means two months"):
+        in_seoul().time(f"7 {name} 2026 15:15")
+
+
+def test_a_weekday_that_looks_like_a_month_is_never_taken_for_one():
+    with pytest.raises(ValueError, match="is not a time"):
+        in_seoul().time("mar, 7 abr 2026 15:15")

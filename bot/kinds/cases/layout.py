@@ -7,10 +7,10 @@ from bot.alerts.layout import OWNER_FIELD
 from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.text import cut, escape, inline, link, when
+from jobs.kinds.cases.mail import newest_words
 from jobs.kinds.cases.rules import CaseAlert
 from jobs.kinds.cases.settings import CasesJob
 from jobs.runtime.times import show_duration
-from jobs.runtime.values import readable_text
 from jobs.runtime.wording import counted
 
 STATUS_FIELD = "Case Status"
@@ -34,7 +34,7 @@ def case_alert(
             ("Date", when(lead.created_at, zone)),
         ),
     ]
-    description = escape(readable_text(lead.description)[: 2 * LONGEST_DESCRIPTION]).strip()
+    description = escape(newest_words(lead.description)[: 2 * LONGEST_DESCRIPTION]).strip()
     if description:
         layout.append(blocks.section(cut(description, LONGEST_DESCRIPTION)))
     remarks = []

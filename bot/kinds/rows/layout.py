@@ -45,6 +45,7 @@ class RowLayout:
     def _value(self, column: str, limit: int) -> str:
         text = self._text(column)
         moment = self.row.time_in(column, text)
+        text = text if column == "key" else self.row.as_written(text)
         return when(moment, self.zone) if moment else inline(text, limit) or NULL
 
     def _paragraphs(self, column: str) -> str:

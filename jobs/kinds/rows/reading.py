@@ -2,10 +2,11 @@
 
 import json
 import re
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any, TypeVar
 
@@ -13,8 +14,9 @@ from jobs.kinds.rows.settings import RowJob
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
 from jobs.runtime.time_reader import TimeReader
+from jobs.runtime.times import show_span
 from jobs.runtime.values import as_text
-from jobs.runtime.wording import did_you_mean
+from jobs.runtime.wording import counted, did_you_mean
 from jobs.sources.repeats import one_for_each_key
 from jobs.sources.table import Columns, Table, column_name
 from jobs.sources.tickets import ID_COLUMN
@@ -34,19 +36,28 @@ class Row:
     source_id: str = field(default="", kw_only=True)  # where a key can change
 
     def time_in(self, column: str, text: str) -> datetime | None:
-        """SQLite and CSV files have no type for times, so a value is judged by its looks."""
+        """Returns the time that a value looks like. SQLite and files have no type for times."""
         may_be = column.endswith("_at") or (column != "key" and _ISO_TIME.fullmatch(text))
         if may_be and not self.times.day(text):
             with suppress(ValueError, OverflowError):
                 return self.times.time(text)
         return None
 
+    def as_written(self, text: str) -> str:
+        """Returns one of its `values` as people write it. Keys and hashes go by `values` itself."""
+        given = [cell for cell in self.cells if plain(cell) == text]
+        if given and all(isinstance(cell, float) for cell in given):
+            return _number(given[0])
+        if given and all(isinstance(cell, timedelta) for cell in given):
+            return _interval(given[0])
+        return text
+
 
 SomeRow = TypeVar("SomeRow", bound=Row)
 
 
 def plain(value: object) -> str:
-    """A value as the warehouse gave it, and the same on any run and host."""
+    """Returns a value as the warehouse gave it, and the same on any run and host."""
     if type(value) is str or value is None:
         return as_text(value)
     if type(value) in (int, float):
@@ -72,8 +83,37 @@ def plain(value: object) -> str:
     return as_text(str(value))
 
 
+def _number(value: float) -> str:
+    """Writes a float without an exponent, and without the noise of its binary form."""
+    if not (value == 0 or 1e-15 <= abs(value) < 1e21):
+        return str(value)  # too long to write out, or no number
+    text = repr(value) if value.is_integer() else f"{value:.15g}"
+    # A REAL has about seven digits, and its driver adds noise to make it a double.
+    if (
+        not value.is_integer()
+        and len(Decimal(text).as_tuple().digits) > 11
+        and _real(value) == value
+    ):
+        text = next(t for n in range(1, 10) if _real(float(t := f"{value:.{n}g}")) == value)
+    return format(Decimal(text).normalize() + 0, "f")
+
+
+def _real(value: float) -> float:
+    return array("f", [value])[0]
+
+
+def _interval(span: timedelta) -> str:
+    size = abs(span)
+    if size < timedelta(minutes=1):
+        return f"{span.total_seconds():g} s"
+    rest = size % timedelta(days=1)
+    parts = [counted(size.days, "day")] if size.days else []
+    parts += [show_span(rest)] if rest >= timedelta(minutes=1) else []
+    return "-" * (span < timedelta()) + " ".join(parts)
+
+
 def rows_of(job: RowJob, table: Table, report: RunReport, problems: list[str]) -> Iterator[Row]:
-    """Each row that has a key. Each other one is added to `problems`.
+    """Yields each row that has a key. Each other one is added to `problems`.
 
     Raises a Failure where the table lacks a column that the settings name.
     """
@@ -113,7 +153,7 @@ def rows_by_key(
 
 
 def _key(value: object) -> str:
-    """A driver may give the number 7 as 7.0, which must not make it another key."""
+    """Returns a key as text. A driver may give 7 as 7.0, which must not make it another key."""
     text = plain(value)
     if isinstance(value, (float, Decimal)):
         return "" if text.lower() == "nan" else re.sub(r"\.0*$", "", text)
