@@ -57,9 +57,9 @@ def write_starters(config: Path, kinds: Sequence[str] = ()) -> None:
     if not chosen and not config.exists():
         chosen = _ask()
     people = config.parent / "people.csv"
-    _write(config, _starter(chosen or DEFAULT_KINDS))
-    _write(people, ",".join(COLUMNS) + "\n")
-    _write(config.parent / SCHEMA_FILE, settings_schema(), mode="w")
+    write_new(config, _starter(chosen or DEFAULT_KINDS))
+    write_new(people, ",".join(COLUMNS) + "\n")
+    write_new(config.parent / SCHEMA_FILE, settings_schema(), mode="w")
     click.echo(
         STEPS.format(link=install_link(slash_commands(Commands())), config=config, people=people)
     )
@@ -110,7 +110,8 @@ def _starter(kinds: Sequence[str]) -> str:
     )
 
 
-def _write(path: Path, text: str, mode: str = "x") -> None:
+def write_new(path: Path, text: str, mode: str = "x") -> None:
+    """Write the file and say so. By default, one that exists is kept."""
     try:
         with path.open(mode, encoding="utf-8") as file:
             file.write(text)

@@ -80,6 +80,38 @@ def init(kinds: tuple[str, ...]) -> None:
     write_starters(_config(), kinds)
 
 
+@duebell.command("try")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option(
+    "--target",
+    metavar="DURATION",
+    default="3d",
+    show_default=True,
+    help="The time that a ticket may take, in business days or working hours.",
+)
+@click.option("--hours", metavar="HOURS", help="The working hours, such as 09:00-17:00.")
+@click.option(
+    "--timezone", metavar="ZONE", help="The team's and the file's. The default is this machine's."
+)
+@click.option("--country", metavar="CODE", help="Whose public holidays are days off, such as US.")
+@click.option("--at", metavar="TIME", help="Take this ISO 8601 time as now.")
+@click.option("--time-format", metavar="FORMAT", multiple=True, help="How the file writes times.")
+@click.option(
+    "--column",
+    "columns",
+    metavar="NAME=HEADING",
+    multiple=True,
+    help="A heading that Duebell does not know, such as 'key=Ticket No'.",
+)
+@click.option("--encoding", metavar="NAME", help="The file's, if it is not UTF-8.")
+@click.option("--save", is_flag=True, help="Write the settings and a people file.")
+def try_(**options: Any) -> None:
+    """Show the digest and the SLA report of a ticket export, with no settings."""
+    from bot.cli.try_file import Trial, try_file
+
+    try_file(Trial(**options), _config())
+
+
 @duebell.command()
 def schema() -> None:
     """Print the JSON Schema of the settings, for an editor."""

@@ -1,7 +1,7 @@
 """`duebell export` and `duebell report`, which print an overdue job's tickets."""
 
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from rich import box
@@ -137,3 +137,11 @@ def _bar(score: Score | None) -> Text:
 
 def _span(span: timedelta | None) -> str:
     return "-" if span is None else show_span(span)
+
+
+def show_whole_report(settings: Settings, name: str, now: datetime, notes: RunReport) -> None:
+    """Print the report of every ticket that the job's source shows as resolved."""
+    job, ever = overdue_job(settings, name, "report"), timedelta(days=200 * 365)
+    with progress_bars():
+        report = read_report(job, now - ever, now + ever, now, notes)
+    _draw(job, report, "in all", None)

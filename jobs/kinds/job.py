@@ -166,6 +166,12 @@ class Job(Section):
         """Raise a ValueError unless the job has the one search that its source takes."""
         named, given = self.source_named(source), {"jql": jql, "query": query}
         kind, needed = named.kind, named.search_setting
+        if needed is None:
+            if jql or query:
+                raise ValueError(
+                    f"{self.where}: a {kind} source is read whole. Remove jql and query"
+                )
+            return
         (other,) = given.keys() - {needed}
         if not given[needed] or given[other]:
             raise ValueError(f"{self.where}: on a {kind} source it takes {needed}, not {other}")

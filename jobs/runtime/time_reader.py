@@ -222,7 +222,7 @@ def _with_english_month(text: str) -> str | None:
     if any(word[1].lower() in _ENGLISH_MONTHS for word in words):
         return text
     for word in words:
-        if months := _months().get(_unaccented(word[1])):
+        if months := _months().get(unaccented(word[1])):
             if len(months) > 1:
                 raise _Unclear("is ambiguous: its month's name means two months in two languages")
             return f"{text[: word.start()]}{_MONTHS[min(months) - 1]}{text[word.end() :]}"
@@ -239,12 +239,13 @@ def _months() -> dict[str, set[int]]:
     uses: list[Literal["format", "stand-alone"]] = ["format", "stand-alone"]
     for width, use, language in product(widths, uses, _LANGUAGES.split()):
         for month, name in get_month_names(width, use, language).items():
-            months.setdefault(_unaccented(name.rstrip(".")), set()).add(month)
+            months.setdefault(unaccented(name), set()).add(month)
     return months
 
 
-def _unaccented(word: str) -> str:
-    return "".join(c for c in unicodedata.normalize("NFKD", word.casefold()) if c.isalpha())
+def unaccented(word: str) -> str:
+    """Returns only the letters and digits, in lower case and without their accents."""
+    return "".join(c for c in unicodedata.normalize("NFKD", word.casefold()) if c.isalnum())
 
 
 def since_1970(count: float) -> datetime:

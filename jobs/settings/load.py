@@ -23,7 +23,7 @@ _HOMES = {
     **dict.fromkeys(CalendarSettings.model_fields, "under [calendar]"),
     "timezone": "at the top, or under a [calendars.NAME] or a [sources.NAME]",
     "admins": "under [slack]",
-    "time_format": "under the [sources.NAME] of a SQL source",
+    "time_format": "under the [sources.NAME] of a SQL or file source",
 }
 
 
@@ -36,13 +36,18 @@ def load_settings(path: Path) -> Settings:
         ) from None
     except (OSError, ValueError) as error:
         raise SettingsError(f"{path} cannot be read as TOML in UTF-8: {error}") from None
+    return settings_from(data, path.absolute().parent, path.name)
+
+
+def settings_from(data: dict[str, Any], folder: Path, name: str) -> Settings:
+    """Validates settings whose paths start at the folder. A SettingsError begins with `name`."""
     try:
         rotas = data["rotas"] if isinstance(data.get("rotas"), dict) else {}
-        context = {"folder": path.absolute().parent, "rotas": list(rotas)}
+        context = {"folder": folder, "rotas": list(rotas)}
         return Settings.model_validate(data, context=context)
     except ValidationError as error:
         mistakes = _mistakes(error, data)[:MOST_MISTAKES_SHOWN]
-        raise SettingsError(f"{path.name}: {'; '.join(mistakes)}") from None
+        raise SettingsError(f"{name}: {'; '.join(mistakes)}") from None
 
 
 def state_named_in(path: Path) -> Path:

@@ -19,11 +19,13 @@ from jobs.runtime.fields import MEMBER_OR_GROUP, Duration, Encoding, LocalPath, 
 from jobs.runtime.values import fold
 from jobs.runtime.wording import did_you_mean
 from jobs.settings.service import FailureEmail, Monitoring, SlackSettings
+from jobs.sources.file.settings import FileSource
 from jobs.sources.jira.settings import JiraSource
 from jobs.sources.sql.settings import SqlSource
 
 Kind = TypeVar("Kind", bound=Job)
 AnyJob = CasesJob | EventsJob | ConditionsJob | DeadlinesJob | OverdueJob
+AnySource = SqlSource | JiraSource | FileSource
 BY_KIND = Field(discriminator="kind")
 
 
@@ -40,7 +42,7 @@ class Settings(Section):
     calendar: CalendarSettings = CalendarSettings()
     calendars: dict[JobName, NamedCalendar] = Field(default_factory=dict)
     rotas: dict[JobName, Rota] = Field(default_factory=dict)
-    sources: dict[str, Annotated[SqlSource | JiraSource, BY_KIND]] = Field(default_factory=dict)
+    sources: dict[str, Annotated[AnySource, BY_KIND]] = Field(default_factory=dict)
     jobs: dict[JobName, Annotated[AnyJob, BY_KIND]] = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -64,7 +66,7 @@ class Settings(Section):
     @model_validator(mode="after")
     def _jobs_fit_their_sources(self) -> Self:
         for name, source in self.sources.items():
-            source.fit(name, self.retry_wait)
+            source.fit(name, self.retry_wait, self.timezone, self.encoding)
         around = Surroundings(
             self.timezone,
             self.calendar,

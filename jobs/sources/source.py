@@ -4,20 +4,25 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from datetime import timedelta
-from typing import ClassVar
+from typing import Annotated, ClassVar
 from zoneinfo import ZoneInfo
 
-from pydantic import PrivateAttr
+from pydantic import AfterValidator, PrivateAttr
 
-from jobs.runtime.fields import Section
+from jobs.runtime.fields import (
+    OneOrMore,
+    Section,
+)
 from jobs.runtime.report import RunReport
+from jobs.runtime.time_reader import check_format
 from jobs.sources.tickets import TicketSource
 
 
 class Source(Section, ABC):
     """The settings of a source, which also open it."""
 
-    search_setting: ClassVar[str] = "query"  # in which a job says what to read
+    # In which a job says what to read. A source that has none gives all its tickets, closed too.
+    search_setting: ClassVar[str | None] = "query"
     search_for_past: ClassVar[str] = "SELECT …, resolved_at FROM …"  # an example
     label: ClassVar[str] = "the source"  # as it is called in a sentence
     has_changelog: ClassVar[bool] = False
@@ -25,10 +30,19 @@ class Source(Section, ABC):
     kind: str
     _name: str = PrivateAttr("")
     _retry_wait: timedelta = PrivateAttr(timedelta())
+    _usual_zone: ZoneInfo = PrivateAttr(default_factory=lambda: ZoneInfo("UTC"))
+    _usual_encoding: str = PrivateAttr("utf-8")
 
-    def fit(self, name: str, retry_wait: timedelta) -> None:
-        """Take what the rest of the settings say of this source."""
+    def fit(
+        self,
+        name: str,
+        retry_wait: timedelta,
+        zone: ZoneInfo | None = None,
+        encoding: str = "utf-8",
+    ) -> None:
+        """Take its name, and the top-level settings that apply to it."""
         self._name, self._retry_wait = name, retry_wait
+        self._usual_zone, self._usual_encoding = zone or self._usual_zone, encoding
 
     @property
     def name(self) -> str:
@@ -55,3 +69,10 @@ class Source(Section, ABC):
     def doubts(self, team_zone: ZoneInfo) -> Iterable[str]:
         """Say which of its settings are valid, but likely not what was meant."""
         return ()
+
+
+def _time_formats(formats: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(check_format, formats))
+
+
+TimeFormats = Annotated[OneOrMore, AfterValidator(_time_formats)]

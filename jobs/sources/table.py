@@ -7,7 +7,7 @@ from datetime import date, datetime
 from typing import Any, TypeVar
 
 from jobs.runtime.errors import Failure
-from jobs.runtime.report import RunReport
+from jobs.runtime.report import RunReport, report_progress
 from jobs.runtime.time_reader import TimeReader
 from jobs.runtime.values import as_text, fold
 from jobs.runtime.wording import counted, did_you_mean
@@ -15,6 +15,7 @@ from jobs.runtime.wording import counted, did_you_mean
 Row = dict[str, Any]
 Parsed = TypeVar("Parsed")
 EXAMPLES = 3
+PROGRESS_EVERY = 2000  # rows
 _REMEDY = re.compile(r"\. (?:Set|For another spelling, set) sources\..*")
 
 
@@ -28,11 +29,11 @@ class Table:
     times: TimeReader = field(default_factory=TimeReader)
 
     def time(self, value: object) -> datetime:
-        """In UTC. Raises a ValueError whose text continues "created_at of BTS-1 ..."."""
+        """Reads a time, in UTC. The text of its ValueError continues "created_at of BTS-1"."""
         return self.times.time(value)
 
     def day(self, value: object) -> date | None:
-        """The date of a value that is only a date, and None for any other value."""
+        """Returns the date of a value that is only a date, and None for any other value."""
         return self.times.day(value)
 
     def named_rows(self) -> Iterator[Row]:
@@ -78,12 +79,14 @@ def parse_rows(table: Table, parse: Callable[[Row], Parsed], report: RunReport) 
             parsed.append(parse(row))
         except Unreadable as error:
             problems.append(f"{table.place(index)}: {error}")
+        if index and not index % PROGRESS_EVERY:
+            report_progress("Reading rows", index, len(table.rows))
     report_unreadable(table.where, problems, parsed, report)
     return parsed
 
 
 def split_remedies(problems: Iterable[str]) -> tuple[list[str], str]:
-    """The problems without their advice on `time_format`, and that advice once, to follow them."""
+    """Returns the problems without their advice on `time_format`, and that advice once."""
     told = list(problems)
     remedies = (found[0] for found in map(_REMEDY.search, told) if found)
     return [_REMEDY.sub("", each) for each in told], "".join(dict.fromkeys(remedies))

@@ -21,7 +21,11 @@ CASES, OVERDUE = "jobs.cases", "jobs.overdue"
         ("calendar", {"country": "Korea!"}, 'calendar: country "KOREA!" is unknown'),
         ("calendar", {"country": "US", "subdivision": "ZZ"}, 'no subdivision "ZZ" (it has: AK'),
         ("failure_email", {"host": "h", "from": "a@b\nBcc: c", "to": "a@b"}, "email addresses"),
-        ("sources.warehouse", {"kind": "mysql"}, 'sources.warehouse: kind must be "sql" or "jira"'),
+        (
+            "sources.warehouse",
+            {"kind": "mysql"},
+            'sources.warehouse: kind must be "sql", "jira" or "file"',
+        ),
         ("sources.warehouse", {"url": "trino://u:hunter2@h/c"}, "warehouse.url: holds a secret"),
         ("sources.warehouse", {"url": "hunter2"}, "warehouse.url: must start with trino://"),
         ("sources.warehouse", {"password_env": "hunter2!"}, "name of an environment variable"),

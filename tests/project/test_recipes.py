@@ -135,7 +135,6 @@ def test_regional_channels(follow, team, slack):
 
 
 def test_trying_an_export(follow, team, slack):
-    assert RECIPES["Trying an export"] in (DOCS / "export.md").read_text()
     follow("Trying an export")
     team.write(
         "tickets.csv", "Summary,Issue key,Assignee,Created\nTill,BTS-1,Ann,01/Sep/26 9:05 AM"

@@ -1,4 +1,4 @@
-"""The recipe in docs/export.md, run as it is written."""
+"""A ticket export that is read through DuckDB, as docs/sources.md describes."""
 
 import re
 from pathlib import Path
@@ -8,9 +8,29 @@ from click.testing import CliRunner
 
 from bot.cli.main import duebell
 
-PAGE = (Path(__file__).parents[2] / "docs/export.md").read_text()
-RECIPE, DAY_FIRST_SOURCE = re.findall(r"```toml\n(.*?)```", PAGE, re.DOTALL)
-DAY_FIRST = re.sub(r"(?s)\[sources.export\].*?\n\n", DAY_FIRST_SOURCE + "\n", RECIPE)
+PAGE = (Path(__file__).parents[2] / "docs/sources.md").read_text()
+(FILE,) = re.findall(r"`(FROM read_csv.*?)`", PAGE)
+RECIPE = f"""
+timezone = "Europe/London"
+calendar = {{ country = "GB" }}
+
+[sources.export]
+kind = "sql"
+url = "duckdb:///:memory:"
+timezone = "Europe/London"
+
+[jobs.overdue]
+kind = "overdue"
+channel = "#support"
+source = "export"
+default_target = "3d"
+query = '''
+SELECT "Issue key" AS key, "Summary" AS summary, "Created" AS created_at, "Assignee" AS assignee
+{FILE}
+'''
+"""
+FORMATS = 'time_format = ["%d/%m/%Y %H:%M", "%d/%m/%Y %H:%M:%S", "%d/%m/%Y"]'
+DAY_FIRST = RECIPE.replace("\n[jobs", f"{FORMATS}\n\n[jobs")
 EXPORT = '''\
 Summary,Issue key,Issue id,Status,Assignee,Created,Comment,Comment
 "Refund, twice",BTS-1,10001,Open,Ann Lee,{},"08/Sep/26 9:00 AM;ann;Asked

@@ -26,7 +26,7 @@ def findings(
         yield from map(passed, source.verify(wanted_by(job), job.past))
     read = read_backlog(job, now, report)
     yield passed(
-        f"{where}: the {job.tickets_source.search_setting} finds "
+        f"{where}: the {job.tickets_source.search_setting or 'source'} finds "
         f"{counted(read.totals.open, 'open ticket')}, of which {read.totals.overdue:,} overdue"
     )
     yield from map(warned, report.warnings)
@@ -34,7 +34,7 @@ def findings(
     yield from _dates(context, read)
     yield from _pauses(context, read)
     yield from people.assignees(job, read.assignees, in_channel)
-    if job.past:
+    if job.has_past:
         yield from _past(context)
 
 

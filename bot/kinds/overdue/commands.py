@@ -211,7 +211,7 @@ def _report(request: Request, words: list[str]) -> Message:
         raise Declined(
             f"Write `{_command(request)} report 30d`, with any span up to {LONGEST_REPORT.days}d."
         )
-    if job.past is None:
+    if not job.has_past:
         raise Declined(
             f"A report needs the search for resolved tickets. Ask an admin to set `past` in "
             f"jobs.{job.name}."

@@ -183,17 +183,24 @@ class OverdueJob(Job):
     def tickets_source(self) -> Source:
         return self.source_named(self.source)
 
+    @property
+    def has_past(self) -> bool:
+        """Whether it can read resolved tickets."""
+        return self.past is not None or self.tickets_source.search_setting is None
+
     def search_for_past(self) -> str:
         """The search for resolved tickets. Raises a SettingsError where the job has none."""
-        if self.past is None:
+        if not self.has_past:
             raise SettingsError(
                 f"{self.where}: a report needs the search for resolved tickets. Add past = "
                 f'"{self.tickets_source.search_for_past}"'
             )
-        return self.past
+        return self.past or ""
 
     def fit(self) -> None:
         self.fit_search(self.source, jql=self.jql, query=self.query)
+        if self.past and self.tickets_source.search_setting is None:
+            raise ValueError(f"{self.where}.past: its source gives closed tickets too. Remove it")
         if self.report:
             self.search_for_past()
         for name, table in (("sla", self.sla), ("stores", self.stores), ("history", self.history)):

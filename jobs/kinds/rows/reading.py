@@ -14,9 +14,9 @@ from jobs.kinds.rows.settings import RowJob
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
 from jobs.runtime.time_reader import TimeReader
-from jobs.runtime.times import show_span
+from jobs.runtime.times import show_duration
 from jobs.runtime.values import as_text
-from jobs.runtime.wording import counted, did_you_mean
+from jobs.runtime.wording import did_you_mean
 from jobs.sources.repeats import one_for_each_key
 from jobs.sources.table import Columns, Table, column_name
 from jobs.sources.tickets import ID_COLUMN
@@ -49,7 +49,7 @@ class Row:
         if given and all(isinstance(cell, float) for cell in given):
             return _number(given[0])
         if given and all(isinstance(cell, timedelta) for cell in given):
-            return _interval(given[0])
+            return f"{'-' if given[0] < timedelta() else ''}{show_duration(abs(given[0]))}"
         return text
 
 
@@ -100,16 +100,6 @@ def _number(value: float) -> str:
 
 def _real(value: float) -> float:
     return array("f", [value])[0]
-
-
-def _interval(span: timedelta) -> str:
-    size = abs(span)
-    if size < timedelta(minutes=1):
-        return f"{span.total_seconds():g} s"
-    rest = size % timedelta(days=1)
-    parts = [counted(size.days, "day")] if size.days else []
-    parts += [show_span(rest)] if rest >= timedelta(minutes=1) else []
-    return "-" * (span < timedelta()) + " ".join(parts)
 
 
 def rows_of(job: RowJob, table: Table, report: RunReport, problems: list[str]) -> Iterator[Row]:

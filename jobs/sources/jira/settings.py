@@ -21,7 +21,7 @@ from jobs.sources.tickets import TicketSource
 
 
 class JiraSource(Source):
-    search_setting: ClassVar[str] = "jql"
+    search_setting: ClassVar[str | None] = "jql"
     search_for_past: ClassVar[str] = "resolved is not EMPTY"
     label: ClassVar[str] = "Jira"
     has_changelog: ClassVar[bool] = True

@@ -12,8 +12,8 @@ from jobs.runtime.values import as_text, fold
 from jobs.runtime.wording import counted
 from jobs.sources.sql.query import read_query
 from jobs.sources.sql.settings import SqlSource
-from jobs.sources.sql.tickets import moment_of
 from jobs.sources.table import Columns, Table, Unreadable
+from jobs.sources.ticket_rows import moment_of
 from jobs.sources.tickets import Changes, StatusChange
 from storage.tickets import Ticket
 

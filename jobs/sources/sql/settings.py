@@ -15,15 +15,13 @@ from pydantic import AfterValidator, PrivateAttr, ValidationInfo, model_validato
 from jobs.runtime.errors import protect
 from jobs.runtime.fields import (
     ExistingFile,
-    OneOrMore,
     PositiveDuration,
     Variable,
     Zone,
     beside_settings,
 )
 from jobs.runtime.report import RunReport
-from jobs.runtime.time_reader import check_format
-from jobs.sources.source import Source
+from jobs.sources.source import Source, TimeFormats
 from jobs.sources.tickets import TicketSource
 
 _SCHEME = re.compile(r"(\w+)(\+\w+)?://")
@@ -80,10 +78,6 @@ def _keep_out_of_logs(value: str) -> None:
             protect(str(inner).strip().rpartition(" ")[2])  # without a scheme such as Bearer
 
 
-def _time_formats(formats: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(map(check_format, formats))
-
-
 class SqlSource(Source):
     kind: Literal["sql"]
     url: Annotated[str, AfterValidator(_warehouse_url)]
@@ -91,7 +85,7 @@ class SqlSource(Source):
     token_env: Variable | None = None
     private_key_env: Variable | None = None
     timezone: Zone = ZoneInfo("UTC")
-    time_format: Annotated[OneOrMore, AfterValidator(_time_formats)] = ()
+    time_format: TimeFormats = ()
     ca_file: ExistingFile | None = None
     timeout: PositiveDuration = timedelta(minutes=5)
     _folder: Path = PrivateAttr(Path())

@@ -1,0 +1,1 @@
+"""A ticket export, as CSV or as a workbook, as a source of tickets."""

@@ -1,0 +1,239 @@
+"""Reads a ticket export: finds which heading is what, and how its dates are written."""
+
+import json
+import re
+import sys
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Any
+
+from jobs.runtime.errors import Failure, SettingsError
+from jobs.runtime.time_reader import DAY_AND_MONTH, TimeReader, unaccented
+from jobs.runtime.values import as_text, fold
+from jobs.runtime.wording import did_you_mean, some_of
+from jobs.sources.csv_file import Sheet, best_sheet, check_size, csv_sheets
+from jobs.sources.file.settings import FileSource
+from jobs.sources.table import Table, column_name
+
+MOST_MEGABYTES = 300
+MOST_TICKETS = 250_000
+MOST_HEADINGS_LISTED = 60
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")  # the last two are refused, with advice
+NEEDED = ("key", "summary", "created_at", "assignee")
+TIMES = ("created_at", "resolved_at", "due", "updated_at")
+# Any tool's heading will do for these. An "Email" or a "Closed" means other things in other tools.
+_COMMON = (*NEEDED, "status", "priority")
+_BY_OWN_NAME = ("category", "store", "region", "url")
+_NOBODY = ("-", "--", "unassigned", "no agent", "sin asignar", "non assigné", "nicht zugewiesen")
+_CUSTOM_FIELD = re.compile(r"[^()]+\((.+)\)")  # Jira writes "Custom field (Store)"
+
+Tool = Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Export:
+    """One reading of a file. Its table's columns have Duebell's names, or those asked for."""
+
+    table: Table
+    tool: str  # whose headings it has most of
+    headings: Mapping[str, str]  # as the file has them, by column
+    closed: frozenset[str]  # the statuses that close a ticket, as `spelling` gives them
+    order: str  # what shows whether the day or the month comes first, if anything needs to
+
+    def is_closed(self, row: Mapping[str, Any]) -> bool:
+        statuses = (as_text(row.get(column)) for column in ("status", "status_category"))
+        return not self.closed.isdisjoint(map(spelling, statuses))
+
+
+@lru_cache(maxsize=4096)
+def spelling(text: str) -> str:
+    """Returns the form in which headings and statuses are compared."""
+    return unaccented(text) or text.strip()
+
+
+@cache
+def tools() -> dict[str, Tool]:
+    """Returns the table of tools, with each heading and status as `spelling` gives it."""
+    table = tomllib.loads((files(__package__) / "tools.toml").read_text(encoding="utf-8"))
+    return {
+        name: {column: [*map(spelling, words)] for column, words in tool.items()}
+        for name, tool in table.items()
+    }
+
+
+def read_export(
+    source: FileSource, named: Mapping[str, str] | None = None, dates: Iterable[str] = ()
+) -> Export:
+    """Reads the usual columns, and those that are `named`, each with the setting that names it.
+
+    `dates` are the names among them that hold times. Raises a Failure.
+    """
+    given = source.columns.model_dump(exclude_none=True)
+    with _sheets(source) as sheets:
+        sheet = best_sheet(sheets, lambda cells: _likeliest_tool(cells, given.values())[0])
+        if sheet is None:
+            raise Failure(f"{source.path.name}: has no header row, and so no tickets")
+        _, tool = _likeliest_tool(sheet.headings, ())
+        places = _places(source, sheet, tools()[tool], given)
+        for name, setting in (named or {}).items():
+            if column_name(name) not in places:
+                places[column_name(name)] = _find(sheet, name, setting)
+        table = _table(sheet, places, tools()[tool])
+    times = TimeReader(source.zone, source.time_format, f"{source.where}.time_format")
+    read_as_times = {"created_at", "resolved_at", *map(column_name, dates)}
+    day_first, order = _date_order(table, times, read_as_times)
+    return Export(
+        replace(table, times=replace(times, day_first=day_first)),
+        tool,
+        {c: " or ".join(dict.fromkeys(sheet.headings[n] for n in at)) for c, at in places.items()},
+        frozenset(tools()[tool].get("closed", ())),
+        order,
+    )
+
+
+@contextmanager
+def _sheets(source: FileSource) -> Iterator[Iterable[Sheet]]:
+    check_size(source.path, MOST_MEGABYTES)
+    if source.path.suffix.lower() not in WORKBOOKS:
+        yield csv_sheets(source.path, source.text_encoding)
+        return
+    from jobs.sources.file.workbook import workbook_sheets  # slow to import
+
+    with workbook_sheets(source.path, MOST_MEGABYTES) as sheets:
+        yield sheets
+
+
+def _likeliest_tool(headings: Sequence[str], given: Iterable[str]) -> tuple[int, str]:
+    """Returns how well the headings fit any tool and those that are given, and that tool's name."""
+    present = {spelling(each[:100]) for each in headings} - {""}
+
+    def fit(name: str) -> int:
+        known = {c: each for c, each in tools()[name].items() if c not in ("closed", "open")}
+        return sum(1 + (c in NEEDED) for c, each in known.items() if present.intersection(each))
+
+    best = max(tools(), key=fit)
+    return fit(best) + 2 * len(present.intersection(map(spelling, given))), best
+
+
+def _places(
+    source: FileSource, sheet: Sheet, tool: Tool, given: Mapping[str, str]
+) -> dict[str, list[int]]:
+    """Finds the cells of each usual column. Raises a SettingsError where one is needed in vain."""
+    headings = list(map(spelling, sheet.headings))
+    known = {c: [*each] for c, each in tool.items() if c not in ("closed", "open")}
+    for column in _COMMON:
+        known[column] += [each for other in tools().values() for each in other[column]]
+    for column in _BY_OWN_NAME:
+        known[column] = [column, *known.get(column, ())]
+    for column in ("store", "region"):
+        known[column].append(spelling(f"Custom field ({column})"))
+    places = {}
+    for column, spellings in known.items():
+        found = [headings.index(each) for each in dict.fromkeys(spellings) if each in headings]
+        if found and column not in given:
+            # A ticket that was closed without being resolved has only the second of its times.
+            places[column] = found if column == "resolved_at" else found[:1]
+    for column, heading in given.items():
+        if heading or column in NEEDED:
+            at = f"{source.where}.columns.{column}"
+            places[column] = _find(sheet, heading, at)[:1] if heading else []
+    if missing := [column for column in NEEDED if column not in places]:
+        line = {**given, **dict.fromkeys(missing, "HEADING")}
+        pairs = ", ".join(f"{c} = {json.dumps(h, ensure_ascii=False)}" for c, h in line.items())
+        raise SettingsError(
+            f"{sheet.name}: Duebell does not know which heading is the {' or the '.join(missing)} "
+            f"({_listed(sheet)}). Add this to [{source.where}], with the right ones: "
+            f"columns = {{ {pairs} }}"
+        )
+    return places
+
+
+def _find(sheet: Sheet, name: str, setting: str) -> list[int]:
+    """Finds the cells under a heading, which Jira repeats for a field with several values."""
+    inner = [(m[1] if (m := _CUSTOM_FIELD.fullmatch(each)) else "") for each in sheet.headings]
+    for headings, form in ((sheet.headings, fold), (sheet.headings, spelling), (inner, spelling)):
+        if found := [n for n, heading in enumerate(headings) if form(heading) == form(name)]:
+            return found
+    raise SettingsError(
+        f'{setting}: {sheet.name} has no heading "{name}" ({_listed(sheet)}).'
+        f"{did_you_mean(name, sheet.headings) or ' Name one of those'}"
+    )
+
+
+def _listed(sheet: Sheet) -> str:
+    headings = dict.fromkeys(each[:60] for each in sheet.headings if each)
+    return f"line {sheet.line} has: {some_of(headings, MOST_HEADINGS_LISTED)}"
+
+
+def _table(sheet: Sheet, places: Mapping[str, list[int]], tool: Tool) -> Table:
+    """Keeps only the wanted cells of each row, since an export can have hundreds."""
+    rows, lines = [], []
+    for line, cells in sheet.rows(MOST_TICKETS):
+        row = {column: _value(column, [cells[n] for n in at]) for column, at in places.items()}
+        if cells.count("") >= len(cells) - 1 and not row["created_at"] and " " in str(cells[0]):
+            continue  # a report's footer
+        if spelling(as_text(row.get("status"))) in tool.get("open", ()) and "resolved_at" in row:
+            row["resolved_at"] = ""
+        rows.append(tuple(row.values()))
+        lines.append(line)
+    return Table(sheet.name, list(places), rows, lines)
+
+
+def _value(column: str, cells: list[Any]) -> Any:
+    filled = [cell for cell in cells if cell != ""]
+    if len(filled) > 1 and column != "resolved_at":
+        return " / ".join(map(as_text, filled))
+    if not isinstance(value := filled[0] if filled else "", str) or column == "summary":
+        return value
+    if column == "key":
+        return re.sub(r"(?<=\d)\s(?=\d{3})", "", value)  # GLPI writes 12 345
+    if column in TIMES:
+        return "" if value in _NOBODY else value
+    if column == "assignee":
+        first = re.split(r"\n|<br ?/?>", value)[0].strip()  # GLPI may list several
+        value = "" if fold(first) in _NOBODY else first
+    return sys.intern(value)
+
+
+def _date_order(table: Table, times: TimeReader, needed: set[str]) -> tuple[bool | None, str]:
+    """Returns whether the day comes first in dates that are all numbers, and what shows that.
+
+    Raises a SettingsError if the file shows both orders, or none where a `needed` column needs it.
+    """
+    shown: dict[bool, str] = {}
+    unclear = example = ""
+    columns = [(n, c) for n, c in enumerate(table.columns) if c in TIMES or c in needed]
+    for index, row in enumerate(table.rows):
+        for at, column in columns:
+            if isinstance(row[at], str) and (date := DAY_AND_MONTH.match(row[at])):
+                first, second = int(date[1]), int(date[2])
+                if 1 <= min(first, second) <= 12 < max(first, second) <= 31:
+                    shown.setdefault(first > 12, f"{date[0].rstrip(',')} on {table.place(index)}")
+                elif first != second and column in needed and not unclear:
+                    unclear, example = f"{date[0].rstrip(',')} on {table.place(index)}", row[at]
+    for pattern in times.formats:
+        if found := re.match(r"%([dm])\W+%[dm]", pattern):
+            shown[found[1] == "d"] = f"{times.setting}"
+    if len(shown) == 2:
+        raise SettingsError(
+            f"{table.where}: {shown[True]} has the day first, but {shown[False]} has the month "
+            "first. Correct one of them. A spreadsheet may have rewritten some of the dates"
+        )
+    if shown:
+        return shown.popitem()
+    if unclear and not times.formats:
+        date_format = re.sub(r"\d+(\D+)\d+(\D+)(\d+).*", _with_day_first, example, flags=re.DOTALL)
+        other = date_format.replace("%d", "%D").replace("%m", "%d").replace("%D", "%m")
+        raise SettingsError(
+            f"{table.where}: no row shows whether the day or the month comes first, as in "
+            f'{unclear}. Set {times.setting} to "{date_format}" or to "{other}"'
+        )
+    return (None if unclear else True), ""  # in 05/05/2026, either order will do
+
+
+def _with_day_first(date: re.Match[str]) -> str:
+    return f"%d{date[1]}%m{date[2]}{'%Y' if len(date[3]) == 4 else '%y'}"
