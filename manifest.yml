@@ -13,11 +13,11 @@ features:
     # To rename one, change it here and in slack.commands.
     - command: /overdue
       description: Overdue tickets, breakdowns and reports
-      usage_hint: "me | soon | @person | snooze | unsnooze | team | by | trend | export | report | help"
+      usage_hint: "me | soon | snooze | unsnooze | @person | team | by | trend | export | report | help"
       should_escape: true
     - command: /alerts
       description: How alerts are doing, why one came, and your leave
-      usage_hint: "status | why | away | back | run | pause | resume | help"
+      usage_hint: "me | why | away | back | status | run | pause | resume | help"
       should_escape: true
 oauth_config:
   scopes:

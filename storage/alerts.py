@@ -174,31 +174,42 @@ def no_longer_followed(state: JobState, since: datetime) -> list[Alert]:
 def waiting_for(
     state: JobState, handles: list[str], since: datetime, most: int
 ) -> tuple[list[Alert], int]:
-    """Returns the newest of their open alerts, and how many they have in all."""
-    return _newest(state, f"status = 'open' AND handle IN {ANY_OF}", since, most, handles)
+    """Returns the oldest of their open alerts, and how many they have in all."""
+    return _oldest(state, f"status = 'open' AND handle IN {ANY_OF}", since, most, handles)
 
 
 def in_hand_of(
     state: JobState, handles: list[str], since: datetime, most: int
 ) -> tuple[list[Alert], int]:
-    """Returns the newest alerts that they hold, or own while snoozed, and how many there are."""
+    """Returns the oldest alerts that they hold, or own while snoozed, and how many there are."""
     which = f"""status IN ('acknowledged', 'snoozed')
         AND (holder IN {ANY_OF} OR status = 'snoozed' AND handle IN {ANY_OF})"""
-    return _newest(state, which, since, most, handles, handles)
+    return _oldest(state, which, since, most, handles, handles)
 
 
-def _newest(
+def let_go_for(
+    state: JobState, handles: list[str] | None, since: datetime, most: int
+) -> tuple[list[Alert], int]:
+    """Returns the same for theirs, or for everyone's, of those that are no longer followed."""
+    kept_from = state.value("SELECT kept_from FROM jobs WHERE id = ?", (state.job,))
+    whose = "" if handles is None else f" AND (handle IN {ANY_OF} OR holder IN {ANY_OF})"
+    given = () if handles is None else (handles, handles)
+    which = f"{_UNRESOLVED} AND activity_at < ?{whose}"
+    return _oldest(state, which, kept_from, most, since, *given)
+
+
+def _oldest(
     state: JobState, which: str, since: datetime, most: int, *given: object
 ) -> tuple[list[Alert], int]:
     source = f"{_BY_STATUS} AND activity_at >= ? AND {which} AND {_IS_ANNOUNCED}"
     given = (state.job, since, *given)
     # Keys first: asked for whole rows, SQLite fetches each one that the index then rules out.
-    rows = state.rows(f"SELECT key FROM {source} ORDER BY activity_at DESC LIMIT {most}", given)
+    rows = state.rows(f"SELECT key FROM {source} ORDER BY activity_at LIMIT {most}", given)
     found = with_keys(state, (key for (key,) in rows))
-    newest = [found[key] for (key,) in rows if key in found]
+    oldest = [found[key] for (key,) in rows if key in found]
     if len(rows) < most:
-        return newest, len(newest)
-    return newest, state.value(f"SELECT count(*) FROM {source}", given)
+        return oldest, len(oldest)
+    return oldest, state.value(f"SELECT count(*) FROM {source}", given)
 
 
 def count_waiting(state: JobState, since: datetime) -> int:

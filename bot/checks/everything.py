@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from bot.checks import operations
 from bot.checks.calendar import calendar_findings, named_calendar_findings
 from bot.checks.rotas import rota_findings
-from bot.checks.slack import SlackCheck
+from bot.checks.slack import Samples, SlackCheck
 from bot.kinds.finding import Finding, Level, failed, until_failure, warned
 from bot.kinds.people_check import PeopleCheck
 from bot.kinds.table import KINDS
@@ -25,7 +25,7 @@ from storage.state import State, StateError
 
 
 def check_everything(
-    settings: Settings, jobs: Sequence[Job], *, send_test: bool
+    settings: Settings, jobs: Sequence[Job], samples: Samples, *, send_test: bool
 ) -> Iterator[Finding]:
     now = wall_clock()
     if not jobs:
@@ -43,6 +43,7 @@ def check_everything(
         yield from until_failure(slack.bot_token(jobs))
         yield from until_failure(slack.clock())
         yield from until_failure(slack.app_token(jobs))
+        yield from until_failure(slack.layouts(samples))
         people = PeopleCheck(scratch, state, now)
         yield from until_failure(people.file())
         yield from people.named_in_settings(jobs)

@@ -1,8 +1,12 @@
 """Tokens, scopes, the clock, channels and the bot's identity."""
 
+import json
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
+from typing import Any
+
+from slack_sdk.errors import SlackApiError
 
 from bot.delivery import identity
 from bot.delivery.destinations import channel_id
@@ -24,12 +28,14 @@ from jobs.runtime.errors import Failure, SettingsError
 from jobs.runtime.fields import SLACK_USER_ID
 from jobs.runtime.report import RunReport
 from jobs.runtime.times import CLOCK_MARGIN
+from jobs.runtime.wording import some_of
 from jobs.settings.context import JobContext
 from jobs.settings.root import Settings
 from storage import destinations
 from storage.job_records import JobRecord
 from storage.state import State
 
+Samples = Callable[[], Mapping[str, Mapping[str, Any]]]  # messages and views, by name
 _HOW = "under the app's OAuth & Permissions, and reinstall the app"
 
 
@@ -92,6 +98,33 @@ class SlackCheck:
             yield warned(warning)
         else:
             yield passed("clock: this host's agrees with Slack's")
+
+    def layouts(self, samples: Samples) -> Iterator[Finding]:
+        """Have Slack validate a sample of each layout, which posts nothing."""
+        if (slack := self._slack) is None:
+            return
+        refused = []
+        for name, sample in samples().items():
+            given = {"view": sample} if "type" in sample else {"blocks": sample["blocks"]}
+            data = {key: json.dumps(value) for key, value in given.items()}
+            try:
+                answer = slack.client.api_call("blocks.validate", data=data)
+            except SlackApiError as error:
+                answer = error.response
+            except OSError:
+                answer = None
+            if answer is None or not (answer.get("ok") or answer.get("errors")):
+                yield warned("layouts: Slack did not validate them. Try `duebell check` again")
+                return
+            errors: list[dict[str, str]] = answer.get("errors") or []
+            refused += [f"{name} ({e.get('pointer')}: {e.get('message')})" for e in errors[:1]]
+        if refused:
+            yield warned(
+                f"layouts: Slack refuses {some_of(refused)}. Messages, answers and Home will fall "
+                "back to plain text"
+            )
+        else:
+            yield passed(f"layouts: Slack accepts all {len(samples())} samples")
 
     def channels(self, job: Job) -> Iterator[Finding]:
         """Try each of the job's channels, whatever became of the others."""

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import datetime, time, timedelta
+from functools import cache
+from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from rich.console import Console
@@ -14,7 +17,8 @@ from bot.cli.sample import ANALYSTS
 from bot.cli.terminal import Terminal
 from bot.kinds.commands import Click, Request
 from bot.kinds.viewer import User
-from bot.listeners.table import BUTTONS, answer_command
+from bot.listeners.home import TEAM, home_view
+from bot.listeners.table import BUTTONS, FORMS, answer_command
 from bot.runs.run import run_job, send_waiting
 from bot.slack import blocks
 from bot.slack.blocks import Block
@@ -93,6 +97,14 @@ def _once_more(demo: "Demo") -> None:
     demo.terminal.say(f"{counted(len(repeated), 'message')} repeated.", "bold")
 
 
+@cache
+def sample_layouts() -> dict[str, dict[str, Any]]:
+    """Return one real message, answer, Home or form of each layout, by a name for it."""
+    with TemporaryDirectory(prefix="duebell-demo-") as folder:
+        demo = Demo(Path(folder), Console(file=StringIO()), last_business_morning(wall_clock()))
+        return demo.layouts()
+
+
 def last_business_morning(moment: datetime) -> datetime:
     """Return 10:00 on the last business day, since there is no digest on a day off."""
     zone, calendar = ZoneInfo("Asia/Seoul"), Calendar(CalendarSettings(country="KR"))
@@ -148,6 +160,26 @@ class Demo:
             answer = answer_command(self._request(state, user), command, text)
         self.terminal.message(answer.blocks, f"{typed} (only {ANALYSTS[user]} sees this)")
         self.show(self._slack.posts[before:])
+
+    def layouts(self) -> dict[str, dict[str, Any]]:
+        """Run every job and ask the commands. Returns a message or a view for each layout."""
+        found = {}
+        for name in self.settings.jobs:
+            found[f"a message of a job of kind {self.settings.job(name).kind}"] = self.run(name)[
+                0
+            ].payload
+        before = len(self._slack.posts)
+        self.ask(sample.BO, "/overdue by category")
+        found["a breakdown"] = self._slack.posts[before].payload
+        with open_state(self.settings.state) as state:
+            request = self._request(state, sample.ANA)
+            table = BUTTONS["all_tickets"].answer(request, Click("all_tickets", "0", {}))
+            found["the table of tickets"] = table.payload() if table else {}
+            for typed in ("/overdue me", "/alerts me", "/alerts status"):
+                found[typed] = answer_command(request, *typed.split()).payload()
+            found["Home"] = home_view(request)
+            found["Home's Team page"] = home_view(self._request(state, sample.CY), page=TEAM)
+            return found | {f"the form {form.title}": form.view(request) for form in FORMS.values()}
 
     def show(self, posts: list[Post]) -> list[Post]:
         """Draw what is new in each edited message, and then these posts."""

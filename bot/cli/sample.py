@@ -13,7 +13,7 @@ from jobs.calendar.settings import CalendarSettings
 SETTINGS = """
 timezone = "Asia/Seoul"
 people = "people.csv"
-slack = { send_interval = "0s" }
+slack = { send_interval = "0s", admins = ["U003"] }
 calendar = { country = "KR", hours = "09:00-18:00" }
 sources.warehouse = { kind = "sql", url = "sqlite:///warehouse.db" }
 

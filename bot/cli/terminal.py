@@ -14,6 +14,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from bot.kinds.views import MESSAGE_LINK
 from bot.slack.blocks import Block, texts_of
 from bot.slack.in_memory import Post
 from jobs.runtime.report import RunReport
@@ -119,7 +120,7 @@ class Terminal:
             elif url.startswith("!date^"):
                 text.append(_shown(label))
             else:
-                text.append(_shown(label or url), "underline blue")
+                text.append(_shown(url if label in ("", MESSAGE_LINK) else label), "underline blue")
             position = part.end()
         return text.append(_shown(mrkdwn[position:]))
 

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from bot.checks.everything import check_everything
 from bot.cli.arguments import duration_option, span_options
+from bot.cli.demo import sample_layouts
 from bot.cli.progress_bars import progress_bars
 from bot.cli.terminal import Terminal, console, harmless
 from bot.kinds.finding import Finding, Level
@@ -30,7 +31,7 @@ def run_checks(config: Path, name: str | None, *, send_test: bool) -> int:
     jobs = [settings.job(name)] if name else list(settings.jobs.values())
     _show(terminal, Finding(Level.PASS, f"settings: {config} loads"))
     levels = Counter([Level.PASS])
-    for finding in check_everything(settings, jobs, send_test=send_test):
+    for finding in check_everything(settings, jobs, sample_layouts, send_test=send_test):
         levels[finding.level] += 1
         _show(terminal, finding)
     terminal.say(", ".join(f"{levels[level]} {level}" for level in Level), "bold")

@@ -14,11 +14,10 @@ from bot.kinds import buttons
 from bot.kinds.alert_home import AlertHome
 from bot.kinds.alerting import AlertRuns
 from bot.kinds.viewer import Declined, Viewer
-from bot.kinds.views import Explanation, SourceFacts, Views, whereabouts
+from bot.kinds.views import Explanation, Inbox, SourceFacts, TeamWork, Views, whereabouts
 from bot.kinds.window import WindowRuns, recent_lag, window_warnings
-from bot.slack import blocks
-from bot.slack.blocks import Block, Message
-from bot.slack.text import link, mention, when
+from bot.slack.blocks import Message
+from bot.slack.text import inline, link, mention, when
 from jobs.alerts import life
 from jobs.alerts.keys import subject_hash
 from jobs.calendar.schedule import HOURLY
@@ -32,7 +31,7 @@ from jobs.people.roster import Roster
 from jobs.runtime.times import show_duration
 from jobs.runtime.waiting import computed_once
 from jobs.settings.context import load_roster
-from storage import alerts, outbox
+from storage import alerts, outbox, similar_keys
 from storage.alerts import Alert, Status
 
 SomeJob = TypeVar("SomeJob", bound=AlertJob, covariant=True)
@@ -58,8 +57,14 @@ class AlertViews(Views[SomeJob]):
         return buttons.act(self.context, recovery, viewer, key, action, value)
 
     def facts(self) -> SourceFacts:
-        waiting = alerts.count_waiting(self.state, self._shown_from())
-        return SourceFacts(read_at=self.context.record().read_at, open_alerts=waiting)
+        state, since = self.state, self._shown_from()
+        return SourceFacts(
+            read_at=self.context.record().read_at,
+            open_alerts=alerts.count_waiting(state, since),
+            not_followed=alerts.let_go_for(state, None, since, 0)[1]
+            if self.job.ends_by_hand
+            else 0,
+        )
 
     def _shown_from(self) -> datetime:
         """Return how far back the last read followed alerts, even if the job has stopped."""
@@ -70,7 +75,11 @@ class AlertViews(Views[SomeJob]):
             return []
         newest = found[-1]
         lines = [f"*{link(newest.url, subject)}* in {self.job.name}", *self.stories(found)]
-        return [Explanation(lines, newest.handle, newest.destination)]
+        answer = f"*{inline(subject)}* alerted. {self.standing(newest)}"
+        return [Explanation(lines, newest.handle, newest.destination, answer=answer)]
+
+    def standing(self, alert: Alert) -> str:
+        return layout.status_line(alert, self.job.zone) or "Nobody is on it yet."
 
     def abouts_of(self, subject: str) -> list[str]:
         """The hashes by which the alerts on a case, row or ticket of that name may go."""
@@ -97,7 +106,7 @@ class AlertViews(Views[SomeJob]):
             said.append("Not pinged: the owner has no active Slack member in the people file.")
         if alert.escalated and alert.status != Status.OPEN:
             said.append("Escalated.")
-        return [*said, layout.status_line(alert, self.job.zone) or "Nobody is on it yet."]
+        return [*said, self.standing(alert)]
 
     def whereabouts(self, key: str) -> str:
         """Link to the alert or, in direct messages, to where its newest ping went."""
@@ -107,12 +116,18 @@ class AlertViews(Views[SomeJob]):
         pings = stand_ins(self.context, key) if post and is_conversation(post.channel) else []
         return whereabouts(self.context, pings[0] if pings else post)
 
-    def home(self, viewer: Viewer) -> list[Block]:
+    def inbox(self, viewer: Viewer) -> Inbox:
         if (read_at := self.context.record().read_at) is None:
-            return [blocks.context("The source has not been read yet.")]
-        home = AlertHome(self.context, self.runs.noun, self._shown_from())
-        team = blocks.sections(home.team()) if viewer.leads(self.job) else []
-        return [*blocks.sections(home.own(viewer)), blocks.context(self.freshness(read_at)), *team]
+            return Inbox(footnote="The source has not been read yet.")
+        inbox = AlertHome(self.context, self.runs.noun, self._shown_from()).inbox(viewer)
+        inbox.footnote = self.freshness(read_at) if inbox.items else ""
+        return inbox
+
+    def team(self) -> TeamWork:
+        return AlertHome(self.context, self.runs.noun, self._shown_from()).team()
+
+    def keys_like(self, typed: str) -> list[str]:
+        return similar_keys.of_alerts(self.state, typed)
 
     def freshness(self, read_at: datetime) -> str:
         return f"Source read {show_duration(self.now - read_at)} ago."

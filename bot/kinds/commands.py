@@ -1,4 +1,4 @@
-"""Slash commands and buttons as data, one person's request, and the words in it."""
+"""Slash commands, buttons and forms as data, one person's request, and the words in it."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from bot.kinds.viewer import Declined, User, Viewer
 from bot.slack import blocks
-from bot.slack.blocks import Message
+from bot.slack.blocks import Block, Message
 from bot.slack.text import inline
 from jobs.kinds.job import Job
 from jobs.people.roster import MENTION
@@ -107,20 +107,20 @@ class Command:
         return answers[self.default or "help"](request, words)
 
     def _help(self, request: Request, words: list[str]) -> Message:
+        """List the verbs, with the three that most people want set apart at the top."""
         name, verbs = self.name(request.settings), [*self.verbs, Verb("help", "this")]
         refuse_any(name, words)
-        return blocks.note(
-            f"*{name}*",
-            *(f"`{name} {verb.usage}`: {verb.about}" for verb in verbs),
-            "With several jobs, add a job's name or ask in its channel.",
-        )
+        lines = [f"`{name} {verb.usage}`: {verb.about}" for verb in verbs]
+        rest = ["*More*", *lines[3:], "With several jobs, add a job's name or ask in its channel."]
+        return Message(f"Help for {name}", [*blocks.sections(lines[:3]), *blocks.sections(rest)])
 
 
 @dataclass(frozen=True)
 class Click:
     action: str
     value: str
-    message: dict[str, Any]  # the one that holds the button. It is empty on Home
+    message: dict[str, Any]  # with the button. It is empty on Home and in a private answer
+    block_id: str = ""
 
 
 @dataclass(frozen=True)
@@ -130,6 +130,28 @@ class Button:
     action: str
     answer: Callable[[Request, Click], Message | None]
     replaces: bool = False  # whether the answer takes the place of the message
+    page: str = ""  # of Home, to which it turns
+
+
+@dataclass(frozen=True)
+class Form:
+    """A form, which the button with its `action` opens. Its answer stands at the top of Home.
+
+    Slack waits three seconds for each of the two functions, so neither may wait for anything.
+    """
+
+    action: str
+    title: str
+    draw: Callable[[Request], list[Block]]
+    # It gets the value of each field that is filled in, and names a field in Declined.
+    submit: Callable[[Request, dict[str, Any]], Message]
+
+    @property
+    def button(self) -> Block:
+        return blocks.button(self.title, self.action, self.action)
+
+    def view(self, request: Request) -> dict[str, Any]:
+        return blocks.modal(self.action, self.title, self.draw(request))
 
 
 def unknown_word(command: str, word: str, choices: Iterable[str]) -> Declined:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from bot.kinds.cases.check import findings as check_cases
 from bot.kinds.cases.runs import CasesRuns
 from bot.kinds.cases.views import CasesViews
-from bot.kinds.commands import Button, Command
+from bot.kinds.commands import Button, Command, Form
 from bot.kinds.conditions.check import findings as check_conditions
 from bot.kinds.conditions.runs import ConditionsRuns
 from bot.kinds.conditions.views import ConditionsViews
@@ -18,13 +18,14 @@ from bot.kinds.events.runs import EventsRuns
 from bot.kinds.events.views import EventsViews
 from bot.kinds.finding import Finding
 from bot.kinds.overdue.check import findings as check_overdue
-from bot.kinds.overdue.commands import BUTTONS, COMMAND
+from bot.kinds.overdue.commands import BUTTONS, COMMAND, ON_HOME
 from bot.kinds.overdue.runs import OverdueRuns
 from bot.kinds.overdue.views import OverdueViews
 from bot.kinds.people_check import PeopleCheck
 from bot.kinds.runs import Runs
 from bot.kinds.views import Views
 from bot.kinds.window import LogRow, WindowRuns
+from bot.slack.blocks import Block
 from jobs.kinds.job import Job
 from jobs.kinds.window import WindowJob
 from jobs.runtime.errors import SettingsError
@@ -37,7 +38,8 @@ class JobKind(NamedTuple):
     # It tries the source as a run would. The set is everyone whom a ping would reach.
     check: Callable[[JobContext[Any], PeopleCheck, set[str] | None], Iterator[Finding]]
     commands: Sequence[Command] = ()
-    buttons: Sequence[Button] = ()  # beside those that every alert has
+    buttons: Sequence[Button | Form] = ()  # beside those that every alert has
+    on_home: Sequence[Block] = ()  # buttons for whoever has work in such a job
 
 
 KINDS = {
@@ -45,7 +47,7 @@ KINDS = {
     "events": JobKind(EventsRuns, EventsViews, check_events),
     "conditions": JobKind(ConditionsRuns, ConditionsViews, check_conditions),
     "deadlines": JobKind(DeadlinesRuns, DeadlinesViews, check_deadlines),
-    "overdue": JobKind(OverdueRuns, OverdueViews, check_overdue, [COMMAND], BUTTONS),
+    "overdue": JobKind(OverdueRuns, OverdueViews, check_overdue, [COMMAND], BUTTONS, ON_HOME),
 }
 
 

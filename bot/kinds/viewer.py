@@ -31,6 +31,10 @@ SomeJob = TypeVar("SomeJob", bound=Job)
 class Declined(Exception):
     """A refusal. Its text, already safe to show, is the whole answer."""
 
+    def __init__(self, text: str, field: str = "") -> None:
+        super().__init__(text)
+        self.field = field  # of a form, where the fault is in one
+
 
 @dataclass(frozen=True)
 class User:

@@ -1,16 +1,18 @@
 """The seam between a kind of job and what shows its work: status, `why`, Home and buttons."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from enum import Enum
 from typing import ClassVar, Generic, TypeVar
 
 from bot.delivery.destinations import permalink
 from bot.delivery.recovery import Found
 from bot.kinds.viewer import Declined, Viewer
 from bot.slack.blocks import Block, Message
-from bot.slack.text import escape
+from bot.slack.text import link
 from jobs.kinds.job import Job
 from jobs.runtime.times import show_duration
 from jobs.settings.context import JobContext
@@ -19,6 +21,7 @@ from storage.outbox import Delivery, Entry
 from storage.runs import Run
 
 SomeJob = TypeVar("SomeJob", bound=Job, covariant=True)
+MESSAGE_LINK = "Go to the message"
 LONGEST_PAUSE = timedelta(days=7)
 _NOT_POSTED = {
     Delivery.SENT: "The message was marked as sent, by an admin or because another covers it.",
@@ -35,6 +38,47 @@ class Explanation:
     handle: str | None = None  # whose it is
     channel: str | None = None  # where it is routed, if that is known
     shared: Sequence[str] = ()  # lines to follow the first, unless another job has told them
+    answer: str = ""  # how it stands, in one line that comes before all the others
+
+
+class Group(Enum):
+    """The parts of an inbox, the most urgent first."""
+
+    NEEDS_ME = "🔴 *Needs you*"
+    IN_HAND = "👀 *In hand*"
+    OVERDUE = "⏰ *Overdue*"
+    DUE_SOON = "🟠 *Due soon*"
+    NOT_FOLLOWED = "⚪ *No longer followed*"
+
+
+MOST_ITEMS = 8  # in each group
+
+
+@dataclass(frozen=True)
+class Item:
+    group: Group
+    order: tuple[float, ...]  # within its group, across jobs
+    subject: str  # a ticket is left out where an alert with the same one is listed
+    blocks: list[Block]
+
+
+@dataclass
+class Inbox:
+    """One person's part of one job."""
+
+    items: list[Item] = field(default_factory=list)  # the first of each group
+    totals: Counter[Group] = field(default_factory=Counter)
+    footnote: str = ""
+    unmatched: str = ""  # what to ask for, where the job cannot tell which work is theirs
+
+
+@dataclass
+class TeamWork:
+    """Everyone's part of one job."""
+
+    counts: Counter[tuple[str, str]] = field(default_factory=Counter)  # by person and heading
+    blocks: list[Block] = field(default_factory=list)
+    waiting: list[Item] = field(default_factory=list)  # the alerts that have waited longest
 
 
 @dataclass(frozen=True)
@@ -49,6 +93,7 @@ class SourceFacts:
     lag_max: timedelta | None = None
     backlog: Totals | None = None
     open_alerts: int | None = None  # that nobody has acknowledged or snoozed
+    not_followed: int | None = None  # alerts that passed `max_lookback` unanswered
     warnings: list[str] = field(default_factory=list)
 
 
@@ -74,13 +119,25 @@ class Views(ABC, Generic[SomeJob]):
     def explain(self, subject: str) -> Sequence[Explanation]:
         """Return what the job knows of a case, a row or a ticket, which may be nothing."""
 
+    def keys_like(self, typed: str) -> list[str]:
+        """Return some of the keys that the job knows and that hold that text."""
+        return []
+
     @abstractmethod
     def never_seen(self) -> str:
         """Say why the job may not have seen something."""
 
     @abstractmethod
-    def home(self, viewer: Viewer) -> list[Block]:
-        """Show the viewer's own work, the work that they cover and, to a lead, the team's."""
+    def inbox(self, viewer: Viewer) -> Inbox:
+        """Return the viewer's own work, and the work that they cover."""
+
+    @abstractmethod
+    def team(self) -> TeamWork:
+        """Return everyone's work, for admins and leads."""
+
+    def act(self, viewer: Viewer, key: str, action: str, value: str = "") -> Message | None:
+        """Handle a button of that alert's where there is no clicked message, as on Home."""
+        raise Declined("This alert is from a job that is now of another kind.")
 
     def press(self, viewer: Viewer, clicked: Found, action: str, value: str) -> Message | None:
         """Handle a button on one of the job's messages. Returns a private answer, if one is due."""
@@ -108,5 +165,5 @@ def whereabouts(context: JobContext[Job], post: Entry | None) -> str:
     if post is None:
         return ""
     if url := permalink(context.state, context.job, post):
-        return f"<{escape(url)}>"
+        return link(url, MESSAGE_LINK)
     return _NOT_POSTED.get(Delivery(post.state), "The message is waiting to be posted.")

@@ -3,7 +3,7 @@
 from bot.kinds.commands import Command, Request, Verb
 from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined
-from bot.listeners import away, status, why
+from bot.listeners import away, home, status, why
 from bot.runs.logs import log
 from bot.slack import blocks
 from bot.slack.blocks import Message
@@ -56,7 +56,7 @@ COMMAND = Command(
     "alerts",
     "How alerts are doing, why one came, and your leave",
     [
-        Verb("status", "how each job is doing: its last run, outcome and watermark", status.answer),
+        Verb("me", "the alerts that need you, and those that you have in hand", home.my_alerts),
         Verb("why CASE-OR-TICKET", "what was seen, and why it did or did not alert", why.answer),
         Verb(
             "away [from DAY] UNTIL [@cover]",
@@ -64,6 +64,7 @@ COMMAND = Command(
             away.away,
         ),
         Verb("back", "end your leave, or cancel the next", away.back),
+        Verb("status", "how each job is doing: its last run, outcome and watermark", status.answer),
         Verb(
             "away for @person [from DAY] UNTIL [@cover]",
             "admins and leads: record someone else's leave",

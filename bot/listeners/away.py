@@ -1,11 +1,12 @@
 """/alerts away and /alerts back, and what Home says of leave."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
+from typing import Any
 
 from bot.delivery.destinations import channel_id
-from bot.kinds.commands import Request, person_in, unknown_word
+from bot.kinds.commands import Form, Request, later, person_in, unknown_word
 from bot.kinds.viewer import Declined, User, identify
 from bot.slack import blocks
 from bot.slack.blocks import Block, Message
@@ -32,35 +33,45 @@ _FILLERS = ("until", "till", "to", "through", "for")  # as in "for 3d"
 
 def away(request: Request, words: list[str]) -> Message:
     person, words = _whose(request, words)
-    leave = _leave_in(request, person, words)
+    return _record(request, person, *_leave_in(request, words))(request)
+
+
+def _record(
+    request: Request, person: User, cover: str, since: datetime, until: datetime
+) -> Callable[[Request], Message]:
+    """Record a leave, or raise Declined. Returns what makes the answer, which has to ask Slack."""
+    if not request.now < until <= request.now + LONGEST:
+        raise Declined("An absence must end in the future, and within a year.", "until")
+    if until <= since:
+        raise Declined("That leave would end before it begins. Check the two days.", "until")
+    begins = since if since > request.now else None
+    leave = Absence(person.id, person.name.lower(), cover, until, begins, request.user.id)
     if leave.cover and person.id != request.user.id and not _leads_every_job(request):
         raise Declined(
             f"A cover sees the work of every job, so only {mention(person.id)}, an admin or a lead "
-            "of every job may name one. You can record the leave without a cover."
+            "of every job may name one. You can record the leave without a cover.",
+            "cover",
         )
     roster = request.roster
     if roster.why_unreachable(person.id) == BOT:
-        raise Declined(f"{mention(person.id)} is a bot. Pick a person.")
+        raise Declined(f"{mention(person.id)} is a bot. Pick a person.", "person")
     if why := roster.why_unreachable(leave.cover):
-        raise Declined(f"{mention(leave.cover)} is {why}. Pick another cover.")
+        raise Declined(f"{mention(leave.cover)} is {why}. Pick another cover.", "cover")
     with request.state.transaction():
         chains = _chains_during(request, leave)
         if any(person.id in chain for chain in chains):
             raise Declined(
                 f"That would be a loop: the pings would come back to {_you(request, person.id)}. "
-                "Pick another cover, or none."
+                "Pick another cover, or none.",
+                "cover",
             )
         replaced = absences.save(request.state, leave)
     subject = "You are" if person.id == request.user.id else f"{mention(person.id)} is"
-    return blocks.note(
-        f"{subject} away {_span(request, leave)}. {_who_covers(request, leave)}",
-        *(
-            f"This replaces the leave {_span(request, each)}."
-            for each in replaced
-            if each.until > request.now
-        ),
-        *_advice(request, leave, chains[0]),
-    )
+    lines = [f"{subject} away {_span(request, leave)}. {_who_covers(request, leave)}"]
+    for each in replaced:
+        if each.until > request.now and each != leave:
+            lines.append(f"This replaces the leave {_span(request, each)}.")
+    return lambda request: blocks.note(*lines, *_advice(request, leave, chains[0]))
 
 
 def back(request: Request, words: list[str]) -> Message:
@@ -86,7 +97,7 @@ def back(request: Request, words: list[str]) -> Message:
     return blocks.note(answer, *still)
 
 
-def leave_summary(request: Request) -> Block:
+def leave_summary(request: Request) -> list[Block]:
     """Show the reader's present and planned leave, and whom they cover, for the top of Home."""
     me, now, command = request.user.id, request.now, _command(request)
     leaves = absences.not_over(request.state, now)
@@ -98,12 +109,7 @@ def leave_summary(request: Request) -> Block:
             f"away {_span(request, leave)}, and {cover} covers for you{_set_by(request, leave)}."
         )
         lines.append(f"You are {about}" if leave.has_begun(now) else f"You will be {about}")
-    if not mine:
-        lines.append(
-            f"You are not marked as away. To hand your pings to a cover: "
-            f"`{command} away UNTIL @cover`"
-        )
-    else:
+    if mine:
         lines[0] += f" {'Back early?' if mine[0].has_begun(now) else 'To cancel:'} `{command} back`"
     present = [each for each in leaves if each.has_begun(now)]
     covers = covers_by_handle(present)
@@ -117,7 +123,7 @@ def leave_summary(request: Request) -> Block:
         if each.cover == me and not each.has_begun(now)
     ]:
         lines.append(f"You will cover for {some_of(coming, MOST_SHOWN)}.")
-    return blocks.section("\n".join(lines))
+    return blocks.sections(lines)
 
 
 def _whose(request: Request, words: list[str]) -> tuple[User, list[str]]:
@@ -127,16 +133,21 @@ def _whose(request: Request, words: list[str]) -> tuple[User, list[str]]:
             raise unknown_word(_command(request), word, ())
     for at, word in enumerate(words[:-1]):
         if word.lower() == "for" and (person := person_in(words[at + 1])):
-            others = words[:at] + words[at + 2 :]
-            if person.id == request.user.id:
-                return request.user, others
-            if not _may_set_others_leave(request):
-                raise Declined(
-                    "Only Duebell's admins and a job's leads may use `for`. For leave of your own: "
-                    f"`{_command(request)} away UNTIL @cover`"
-                )
-            return identify(request.settings, request.state, person, request.now), others
+            return _allowed(request, person), words[:at] + words[at + 2 :]
     return request.user, words
+
+
+def _allowed(request: Request, person: User) -> User:
+    """Return the person whose leave it is, or raise Declined if the asker may not set it."""
+    if person.id == request.user.id:
+        return request.user
+    if not _may_set_others_leave(request):
+        raise Declined(
+            "Only Duebell's admins and a job's leads may use `for`. For leave of your own: "
+            f"`{_command(request)} away UNTIL @cover`",
+            "person",
+        )
+    return identify(request.settings, request.state, person, request.now)
 
 
 def _may_set_others_leave(request: Request) -> bool:
@@ -155,7 +166,8 @@ def _set_by(request: Request, leave: Absence) -> str:
     )
 
 
-def _leave_in(request: Request, person: User, words: list[str]) -> Absence:
+def _leave_in(request: Request, words: list[str]) -> tuple[str, datetime, datetime]:
+    """Return the cover, the start and the end that the words give."""
     covers = [cover.id for cover in map(person_in, words) if cover]
     when = [word.lower() for word in words if not person_in(word) and word.lower() not in _FILLERS]
     try:
@@ -166,12 +178,7 @@ def _leave_in(request: Request, person: User, words: list[str]) -> Absence:
             f"Write `{_command(request)} away [for @person] [from DAY] UNTIL [@cover]`. UNTIL is "
             "the last day away, such as 2026-03-13, friday or tomorrow, or a time such as 4h or 3d."
         ) from None
-    if not request.now < until <= request.now + LONGEST:
-        raise Declined("An absence must end in the future, and within a year.")
-    if until <= since:
-        raise Declined("That leave would end before it begins. Check the two days.")
-    begins = since if since > request.now else None
-    return Absence(person.id, person.name.lower(), cover, until, begins, request.user.id)
+    return cover, since, until
 
 
 def _period(request: Request, when: list[str]) -> tuple[datetime, datetime]:
@@ -265,3 +272,29 @@ def _you(request: Request, user: str) -> str:
 
 def _command(request: Request) -> str:
     return request.settings.slack.commands.alerts
+
+
+def _draw(request: Request) -> list[Block]:
+    today = str(request.settings.local_date(request.now))
+    who = blocks.entry("person", "Who is away", "users_select", initial_user=request.user.id)
+    return [
+        *([who] if _may_set_others_leave(request) else []),
+        blocks.entry("since", "First day away", "datepicker", initial_date=today),
+        blocks.entry("until", "Last day away", "datepicker"),
+        blocks.entry("cover", "Who is pinged instead", "users_select", optional=True),
+    ]
+
+
+def _submit(request: Request, values: dict[str, Any]) -> Message:
+    person, zone = (
+        _allowed(request, User(values.get("person", request.user.id))),
+        request.settings.timezone,
+    )
+    first, last = (date.fromisoformat(values[name]) for name in ("since", "until"))
+    since, until = start_of(first, zone), end_of(last, zone)
+    return later(
+        "The leave is recorded.", _record(request, person, values.get("cover", ""), since, until)
+    )
+
+
+FORM = Form("set_leave", "Set leave", _draw, _submit)

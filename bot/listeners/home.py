@@ -1,74 +1,164 @@
-"""App Home: each person's own work and, for admins and leads, the team's."""
+"""App Home: one inbox across all jobs and, for admins and leads, a page on the team."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
-from bot.kinds.commands import Request
-from bot.kinds.table import views_of
+from bot.kinds.commands import Button, Request, refuse_any
+from bot.kinds.table import KINDS, views_of
 from bot.kinds.viewer import Declined
-from bot.listeners.away import leave_summary
+from bot.kinds.views import MOST_ITEMS, Group, Inbox, Item, TeamWork, Views
+from bot.listeners import away
 from bot.runs.logs import log
 from bot.slack import blocks
-from bot.slack.blocks import Block
+from bot.slack.blocks import Block, Cell, Message
 from bot.slack.text import when
 from jobs.kinds.job import Job
 from jobs.runtime.errors import describe
+from jobs.runtime.wording import counted, tallied
 from storage import job_records, runs
 from storage.runs import Outcome
 
+Part = TypeVar("Part")
+MINE, TEAM = "mine", "team"
+PAGES = [Button(f"home_{page}", lambda request, click: None, page=page) for page in (MINE, TEAM)]
 MOST_BLOCKS = 100
+LONGEST_NOTICE = 8  # blocks
+MOST_NOTES = 8
+ALERT_GROUPS = (Group.NEEDS_ME, Group.IN_HAND, Group.NOT_FOLLOWED)
+_HEADINGS = ("Waiting", "In hand", "Overdue", "Due soon", "Snoozed")
 
 
-def home_view(request: Request, notice: str = "") -> dict[str, object]:
-    """Draw Home, with a notice at the top that answers a click on it."""
-    view = [*blocks.sections([notice] if notice else []), leave_summary(request)]
-    parts = [_part(request, job) for job in request.settings.jobs.values()]
-    shares = _shares([len(part) for part in parts], MOST_BLOCKS - len(view) - 1)
-    is_whole = True
-    for part, share in zip(parts, shares, strict=True):
-        packed = _packed(part, share)
-        view += packed[:share]
-        is_whole &= len(packed) <= share
-    if not is_whole:
-        command = request.settings.slack.commands.overdue
-        view.append(blocks.context(f"More than fits here: see `{command} help`."))
-    return {"type": "home", "blocks": view}
+def home_view(request: Request, notice: Message | None = None, page: str = MINE) -> dict[str, Any]:
+    """Draw a page of Home, with the answer to a click or a form at the top."""
+    led = [job for job in request.settings.jobs.values() if request.leads(job)]
+    page = TEAM if page == TEAM and led else MINE
+    tabs = [
+        blocks.button(each.page.title(), each.action, each.page, is_chosen=each.page == page)
+        for each in PAGES
+        if led
+    ]
+    layout = _team(request, led, tabs) if page == TEAM else _mine(request, tabs, is_lead=bool(led))
+    if notice:
+        layout = [*notice.blocks[:LONGEST_NOTICE], {"type": "divider"}, *layout]
+    if layout[MOST_BLOCKS:]:
+        layout[MOST_BLOCKS - 1 :] = [blocks.context("There is more than fits here.")]
+    return {"type": "home", "blocks": layout, "private_metadata": page}
 
 
-def _part(request: Request, job: Job) -> list[Block]:
-    kind = views_of(request.context(job))
-    try:
-        work = kind.home(request)
-    except Declined as declined:
-        work = [blocks.section(str(declined))]
-    except Exception as error:  # one job must not take the others' place
-        log.error(f"cannot show {job.name} to {request.user.id}: {describe(error)}")
-        work = [blocks.section("This cannot be shown just now. The cause is in Duebell's log.")]
-    return [blocks.header(job.name), *_why_stale(request, job), *work]
+def my_alerts(request: Request, words: list[str]) -> Message:
+    """Answer `/alerts me` with the alerts of the inbox."""
+    refuse_any(request.settings.slack.commands.alerts, words[1:])
+    jobs: list[Job] = list(request.settings.jobs.values())
+    jobs = [request.choose(jobs, words[0])] if words else jobs
+    inboxes, troubles = _gather(request, jobs, lambda views: views.inbox(request))
+    parts = list(inboxes.values())
+    headline = _headline(parts, ALERT_GROUPS) or "No alert needs you."
+    layout = [*blocks.sections([headline, *troubles]), *_groups(parts, ALERT_GROUPS)]
+    return Message(headline, blocks.trimmed(layout, "Duebell's Home has the rest."))
 
 
-def _shares(sizes: Sequence[int], room: int) -> list[int]:
-    """Share out the room equally, and give what a small part does not need to the larger ones."""
-    shares = [0] * len(sizes)
-    for done, at in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
-        shares[at] = min(sizes[at], room // (len(sizes) - done))
-        room -= shares[at]
-    return shares
+def _mine(request: Request, tabs: list[Block], *, is_lead: bool) -> list[Block]:
+    jobs = list(request.settings.jobs.values())
+    inboxes, troubles = _gather(request, jobs, lambda views: views.inbox(request))
+    parts = list(inboxes.values())
+    unmatched = [] if is_lead else list(dict.fromkeys(e.unmatched for e in parts if e.unmatched))
+    headline = _headline(parts, list(Group))
+    if not headline:  # "nothing needs you" would be a guess for someone who is not matched
+        headline = unmatched.pop() if unmatched else "✅ Nothing needs you."
+    own = {
+        each["action_id"]: each
+        for name, inbox in inboxes.items()
+        for each in KINDS[request.settings.jobs[name].kind].on_home
+        if inbox.items
+    }
+    notes = [*unmatched, *(f"{name}: {e.footnote}" for name, e in inboxes.items() if e.footnote)]
+    return [
+        *blocks.sections([headline, *troubles]),
+        *away.leave_summary(request),
+        blocks.actions(*tabs, *own.values(), away.FORM.button),
+        *_groups(parts, list(Group)),
+        *map(blocks.context, notes[:MOST_NOTES]),
+    ]
 
 
-def _packed(part: list[Block], share: int) -> list[Block]:
-    """Join the last blocks, which lose their menus, as far as it takes to fit the share."""
-    packed = part
-    for kept in reversed(range(min(share, len(part)))):
-        if len(packed) <= share:
-            break
-        texts = (text for block in part[kept:] for text in blocks.texts_of(block))
-        packed = [*part[:kept], *blocks.sections(texts)]
-    return packed
+def _headline(inboxes: Sequence[Inbox], groups: Sequence[Group]) -> str:
+    totals = Counter({group: sum(each.totals[group] for each in inboxes) for group in groups})
+    needs, late = totals[Group.NEEDS_ME], totals[Group.OVERDUE]
+    parts = [
+        *([f"*{counted(needs, 'alert needs', 'alerts need')} you*"] if needs else []),
+        *tallied((totals[Group.IN_HAND], "in hand")),
+        *([f"*{counted(late, 'overdue ticket')}*"] if late else []),
+        *tallied(
+            (totals[Group.DUE_SOON], "due soon"), (totals[Group.NOT_FOLLOWED], "no longer followed")
+        ),
+    ]
+    return " · ".join(parts)
 
 
-def _why_stale(request: Request, job: Job) -> list[Block]:
+def _groups(inboxes: Sequence[Inbox], groups: Sequence[Group]) -> Iterator[Block]:
+    """List each group's first items. A ticket that is listed already is only counted."""
+    listed: set[str] = set()
+    for group in groups:
+        items = [item for each in inboxes for item in each.items if item.group is group]
+        shown, above = list[Item](), 0
+        for item in sorted(items, key=lambda item: item.order):
+            if group not in ALERT_GROUPS and item.subject in listed:
+                above += 1
+            elif len(shown) < MOST_ITEMS:
+                shown.append(item)
+                listed.add(item.subject)
+        if shown:
+            yield blocks.section(group.value)
+            yield from (block for item in shown for block in item.blocks)
+            more = sum(each.totals[group] for each in inboxes) - len(shown) - above
+            if rest := tallied((more, "more"), (above, "listed above")):
+                yield blocks.context(", and ".join(rest))
+
+
+def _team(request: Request, jobs: Sequence[Job], tabs: list[Block]) -> list[Block]:
+    works, troubles = _gather(request, jobs, lambda views: views.team())
+    parts: list[TeamWork] = list(works.values())
+    counts = sum((each.counts for each in parts), Counter[tuple[str, str]]())
+    totals = {h: sum(n for (_, heading), n in counts.items() if heading == h) for h in _HEADINGS}
+    whole = ", ".join(tallied(*((number, heading.lower()) for heading, number in totals.items())))
+    layout = [
+        *blocks.sections([f"*Team*: {whole or 'nothing is waiting or overdue'}", *troubles]),
+        blocks.actions(*tabs, away.FORM.button),
+    ]
+    if headings := [heading for heading in _HEADINGS if totals[heading]]:
+        rows = {name: [counts[name, each] for each in headings] for name, _ in counts}
+        names = sorted(rows, key=lambda name: (-sum(rows[name]), name))
+        cells: list[list[Cell]] = [[name[:60], *rows[name]] for name in names]
+        layout.append(table := blocks.table("Work by person", ["Person", *headings], cells))
+        if rest := len(names) - len(table["rows"]) + 1:
+            layout.append(blocks.context(f"and {counted(rest, 'more person', 'more people')}"))
+    if waiting := sorted((e for each in parts for e in each.waiting), key=lambda item: item.order):
+        layout.append(blocks.section("*Waiting longest*"))
+        layout += (block for item in waiting[:5] for block in item.blocks)
+    return [*layout, *(block for each in parts for block in each.blocks)]
+
+
+def _gather(
+    request: Request, jobs: Sequence[Job], ask: Callable[[Views[Job]], Part]
+) -> tuple[dict[str, Part], list[str]]:
+    """Return each job's part by its name, and a line for each job that may have left work out."""
+    parts, troubles = {}, []
+    for job in jobs:
+        try:
+            parts[job.name] = ask(views_of(request.context(job)))
+            troubles += _why_stale(request, job)
+        except Declined as declined:
+            troubles.append(f"{job.name}: {declined}")
+        except Exception as error:  # one job must not take the others' place
+            log.error(f"cannot show {job.name} to {request.user.id}: {describe(error)}")
+            troubles.append(f"{job.name} cannot be shown just now. The cause is in Duebell's log.")
+    return parts, troubles[:MOST_NOTES]
+
+
+def _why_stale(request: Request, job: Job) -> list[str]:
     if until := job_records.get(request.state.of(job.id)).pause_end(request.now):
-        return [blocks.section(f"*Paused* until {when(until, job.zone)}.")]
+        return [f"{job.name}: *Paused* until {when(until, job.zone)}."]
     if (run := runs.last(request.state.of(job.id))) and run.outcome == Outcome.FAILED:
-        return [blocks.section("*The last run failed*, so there may be more than is shown here.")]
+        return [f"{job.name}: *The last run failed*, so there may be more than is shown here."]
     return []

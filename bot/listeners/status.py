@@ -117,6 +117,9 @@ def _needs(status: JobStatus, zone: tzinfo) -> Iterator[str]:
             f"No run began at {when(status.missed_run, zone)}, as scheduled, or since. Check that "
             "`duebell serve` is running."
         )
+    if status.not_followed:
+        alerts = counted(status.not_followed, "unanswered alert is", "unanswered alerts are")
+        yield f"{alerts} too old to be followed. Each stays on Home until someone presses Done."
     if status.uncertain:
         yield (
             f"Slack has not confirmed {counted(len(status.uncertain), 'message')} "

@@ -1,13 +1,13 @@
-"""Every slash command and button. Dispatch, help and the manifest all follow from here."""
+"""Every slash command, button and form. Dispatch, help and the manifest all follow from here."""
 
 from bot.alerts.layout import ACTIONS, WHY
 from bot.delivery.marker import marker_of
 from bot.delivery.recovery import Found
 from bot.kinds.buttons import key_in
-from bot.kinds.commands import Button, Click, Request
+from bot.kinds.commands import Button, Click, Form, Request
 from bot.kinds.table import KINDS, views_of
 from bot.kinds.viewer import Declined
-from bot.listeners import alerts, why
+from bot.listeners import alerts, away, home, why
 from bot.slack.blocks import Message
 from bot.slack.text import inline
 from jobs.alerts.keys import job_hash
@@ -15,24 +15,35 @@ from jobs.settings.service import Commands
 
 
 def _press(request: Request, click: Click) -> Message | None:
-    """Pass a click on an alert to the job that the message's marker names."""
+    """Pass a click to the job that the message's marker names or, in an inbox, the block's ID."""
     marker = marker_of(click.message)
+    hashed, _, key = click.block_id.partition(":")
     jobs = {job_hash(job.id): job for job in request.settings.jobs.values()}
-    if marker is None or marker.job not in jobs:
+    if (job := jobs.get(marker.job if marker else hashed)) is None:
         raise Declined("This alert is from a job that is no longer set up.")
-    job, clicked = jobs[marker.job], Found(marker, request.channel, click.message)
+    views = views_of(request.context(job))
+    clicked = Found(marker, request.channel, click.message) if marker else None
     if click.action == WHY:
-        return why.of_alert(request, job, key_in(clicked))
-    answer = views_of(request.context(job)).press(request, clicked, click.action, click.value)
+        return why.of_alert(request, job, key_in(clicked) if clicked else key)
+    if clicked:
+        answer = views.press(request, clicked, click.action, click.value)
+    else:
+        answer = views.act(request, key, click.action, click.value)
     request.send_waiting(job)  # whatever Slack would not take at once
+    if request.channel and not (clicked or answer):  # nothing else would show that it worked
+        return home.my_alerts(request, [])
     return answer
 
 
 COMMANDS = [*(each for kind in KINDS.values() for each in kind.commands), alerts.COMMAND]
-BUTTONS = {
-    **{action: Button(action, _press) for action in ACTIONS},
-    **{each.action: each for kind in KINDS.values() for each in kind.buttons},
-}
+_CONTROLS: list[Button | Form] = [
+    *(Button(action, _press) for action in ACTIONS),
+    *(each for kind in KINDS.values() for each in kind.buttons),
+    *home.PAGES,
+    away.FORM,
+]
+BUTTONS = {each.action: each for each in _CONTROLS if isinstance(each, Button)}
+FORMS = {each.action: each for each in _CONTROLS if isinstance(each, Form)}
 
 
 def answer_command(request: Request, name: str, text: str) -> Message:

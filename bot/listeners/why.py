@@ -13,6 +13,8 @@ from jobs.kinds.job import Job
 from jobs.runtime.wording import some_of
 from storage import alerts
 
+NEAR_KEYS = 5
+SHORTEST_PART = 3  # of a key, by which similar ones are looked for
 NOT_IN_SIGHT = (
     "Nothing that you may see has that key. You may see your own work, the work that you cover, "
     "and the work of the channels that you are in."
@@ -27,7 +29,9 @@ def explain(
     """Return the lines of every job that has seen it."""
     found = ((kind.job, each) for kind in kinds for each in kind.explain(subject))
     lines, told = list[str](), list[Sequence[str]]()
-    for each in (each for job, each in found if may_see(job, each)):
+    seen = [each for job, each in found if may_see(job, each)]
+    lines += [each.answer for each in seen if each.answer][:1]
+    for each in seen:
         lines += [each.lines[0], *(() if each.shared in told else each.shared), *each.lines[1:]]
         told.append(each.shared)
     return lines
@@ -56,6 +60,12 @@ def answer(request: Request, words: list[str]) -> Message:
 
     if lines := explain(kinds, subject, may_see):
         return trimmed(blocks.note(*lines))
+    near = _near_keys(kinds, subject, may_see)
+    if len(same := [key for key in near if _number_in(key) == subject.lstrip("0")]) == 1:
+        return trimmed(blocks.note(*explain(kinds, same[0], may_see)))
+    if near:
+        keys = some_of((f"`{inline(key)}`" for key in same or near), NEAR_KEYS)
+        return blocks.note(f"Nothing that you may see has exactly that key. Did you mean {keys}?")
     # Whoever may not see it gets the same answer whether or not it exists.
     visible = request.jobs_in_sight(
         jobs, lambda job: request.visible_channels(job) or request.may_own(job)
@@ -86,3 +96,23 @@ def _can_check(request: Request, job: Job) -> bool:
     except Declined:
         return False
     return True
+
+
+def _near_keys(
+    kinds: Sequence[Views[Job]], typed: str, may_see: Callable[[Job, Explanation], bool]
+) -> list[str]:
+    """Return the keys that hold what was typed, and that the person may see."""
+    if len(typed) < SHORTEST_PART and not typed.isdigit():
+        return []
+    found = (
+        key
+        for kind in kinds
+        for key in kind.keys_like(typed.lstrip("0") or typed)
+        if any(may_see(kind.job, each) for each in kind.explain(key))
+    )
+    return list(dict.fromkeys(found))
+
+
+def _number_in(key: str) -> str:
+    """Return the digits with which a key ends, without their leading zeros."""
+    return key[len(key.rstrip("0123456789")) :].lstrip("0")

@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any
 
 from bot.slack.splitting import MESSAGE_CHARACTERS, pack
+from bot.slack.text import escape
 
 Block = dict[str, Any]
 SECTION_LIMIT = 3000
 MOST_BLOCKS = 49
 CHART_POINTS = 20
 CHART_LABEL = 20
+TABLE_ROWS = 200
+TABLE_CHARACTERS = 20_000
+Cell = str | int | tuple[str, str]  # the pair is a link's address and its label
 
 
 @dataclass(frozen=True)
@@ -56,8 +60,9 @@ def context(text: str) -> Block:
     return {"type": "context", "elements": [_mrkdwn(text)]}
 
 
-def button(label: str, action_id: str, value: str) -> Block:
-    return {"type": "button", "text": _plain(label), "action_id": action_id, "value": value}
+def button(label: str, action_id: str, value: str, *, is_chosen: bool = False) -> Block:
+    made = {"type": "button", "text": _plain(label), "action_id": action_id, "value": value}
+    return made | {"style": "primary"} if is_chosen else made
 
 
 def menu(label: str, action_id: str, options: Mapping[str, str]) -> Block:
@@ -66,7 +71,7 @@ def menu(label: str, action_id: str, options: Mapping[str, str]) -> Block:
         "type": "static_select",
         "placeholder": _plain(label),
         "action_id": action_id,
-        "options": [{"text": _plain(text), "value": value} for value, text in options.items()],
+        "options": options_of(options),
     }
 
 
@@ -98,6 +103,68 @@ def series_chart(
         "title": title,
         "chart": {"type": kind, "series": data, "axis_config": {"categories": labels}},
     }
+
+
+def table(caption: str, headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Block:
+    """Make a table that the reader can sort and filter, of as many of the rows as it takes."""
+    kept: list[Sequence[Cell]] = [headings]
+    size = sum(map(len, headings))
+    for row in islice(rows, TABLE_ROWS):
+        if (size := size + sum(len(str(cell)) + 1 for cell in row)) > TABLE_CHARACTERS:
+            break
+        kept.append(row)
+    cells = [list(map(_cell, row)) for row in kept]
+    return {"type": "data_table", "caption": caption, "page_size": 20, "rows": cells}
+
+
+def _cell(value: Cell) -> Block:
+    if isinstance(value, int):
+        return {"type": "raw_number", "value": value, "text": f"{value:,}"}
+    if isinstance(value, str):
+        return {"type": "raw_text", "text": value or "-"}
+    link = {"type": "link", "url": value[0], "text": value[1]}
+    return {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": [link]}]}
+
+
+def without_newer_blocks(layout: Sequence[Block]) -> list[Block]:
+    """Return the layout with its tables and charts as plain sections, for a Slack that refuses."""
+    plain = []
+    for block in layout:
+        if block["type"] == "data_table":
+            lines = [" · ".join(map(_cell_text, row)) for row in block["rows"]]
+        elif block["type"] == "data_visualization":
+            points = block["chart"]["series"][0]["data"]
+            lines = [f"{escape(each['label'])}: {each['value']:,}" for each in points]
+        else:
+            plain.append(block)
+            continue
+        first, *rest = sections(lines)
+        plain += [first, *([context("There is more than can be shown here.")] if rest else [])]
+    return plain
+
+
+def _cell_text(cell: Block) -> str:
+    return escape((cell["elements"][0]["elements"][0] if "elements" in cell else cell)["text"])
+
+
+def entry(name: str, label: str, kind: str, *, optional: bool = False, **details: Any) -> Block:
+    """Make a form's field of one of Slack's kinds, such as "datepicker"."""
+    element = {"type": kind, "action_id": name, **details}
+    return {
+        "type": "input", "block_id": name, "label": _plain(label), "element": element,
+        "optional": optional,
+    }  # fmt: skip
+
+
+def options_of(labels: Mapping[str, str]) -> list[Block]:
+    return [{"text": _plain(text), "value": value} for value, text in labels.items()]
+
+
+def modal(name: str, title: str, layout: list[Block]) -> dict[str, Any]:
+    """Make a form. One without any field has nothing to submit."""
+    view = {"type": "modal", "callback_id": name, "title": _plain(title), "blocks": layout}
+    has_fields = any(block["type"] == "input" for block in layout)
+    return view | {"submit": _plain("Save")} if has_fields else view
 
 
 def note(*lines: str) -> Message:

@@ -52,9 +52,9 @@ def ask(team, text, user, at=NOW):
             return str(declined)
 
 
-def home(team, user, at=NOW):
+def home(team, user, at=NOW, page="mine"):
     with request_by(team, user, at) as request:
-        return text_of(home_view(request))
+        return text_of(home_view(request, page=page))
 
 
 def between_runs(team, at, job="cases"):

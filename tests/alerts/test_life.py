@@ -371,10 +371,10 @@ def test_a_cover_sees_the_alerts_that_they_cover_and_a_lead_the_team(team, slack
     click(team, slack.messages()[1], "take", BOB, NOW + 10 * MINUTE)
     ask(team, f"away friday <@{CY}>", ANN)
 
-    assert "C-1 · New Case · " in home(team, CY)
+    assert "*New Case: C-1*\n" in home(team, CY)
     assert "Team" not in home(team, CY)
-    assert "Ann: 1 unacknowledged\nBob: 1 acknowledged\n" in home(team, STRANGER)
-    assert "median 10 min" in home(team, STRANGER)
+    assert "Waiting | In hand\nAnn | 1 | 0\nBob | 0 | 1\n" in home(team, STRANGER, page="team")
+    assert "median 10 min" in home(team, STRANGER, page="team")
 
 
 def test_an_alert_that_was_marked_as_sent_waits_for_nobody(team, slack):

@@ -27,8 +27,8 @@ OTHERS = [
     ("/alerts why BTS-99999", ANN, "BTS-99999"),
     ("/alerts why CASE-9000", ANN, "Alerted"),
     ("/overdue trend private", ANN, "Overdue tickets"),
-    (HOME, ANN, "case alerts* that nobody took"),
-    (HOME, ADMIN, "unacknowledged"),
+    (HOME, ANN, "alerts need you"),
+    (HOME, ADMIN, "Team"),
 ]
 ASKED = 200
 AT_ONCE = 50

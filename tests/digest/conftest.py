@@ -63,10 +63,10 @@ class Asking:
     def say(self, *arguments, **details):
         return text_of(self.ask(*arguments, **details))
 
-    def home(self, user, at=NOW):
+    def home(self, user, at=NOW, page="mine"):
         """As Slack took it."""
         with self.request(user, "", at) as request:
-            request.slack.client.views_publish(user_id=user, view=home_view(request))
+            request.slack.client.views_publish(user_id=user, view=home_view(request, page=page))
         return self.team.slack.home(user)
 
     def why(self, key, user=ANN):

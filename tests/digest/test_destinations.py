@@ -51,7 +51,7 @@ def test_each_channel_is_told_what_changed_there(team):
     assert team.texts(NORTH)[-1].endswith(
         "0 newly overdue, 1 still open but no longer overdue, 1 closed or moved out of the search."
     )
-    assert team.texts(SOUTH)[-2].endswith("Since the last digest: 1 newly overdue.")
+    assert "Since the last digest: 1 newly overdue.\n" in team.texts(SOUTH)[-2]
 
 
 def test_a_channel_that_is_given_by_name_and_by_id_gets_one_digest(team, slack):

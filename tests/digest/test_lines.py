@@ -140,13 +140,13 @@ def test_the_menu_on_home_snoozes_for_the_assignee_their_cover_and_admins(team, 
     team.tickets(1)
     team.run("overdue")
     people.away(f"friday <@{CY}>", ANN)
-    week = controls(people.home(ANN))[0]["options"][2]["value"]
+    week = controls(people.home(ANN))[-1]["options"][2]["value"]
     with people.request(BOB) as request, pytest.raises(Declined):
         choose(request, week)
     for user in (ANN, CY, ADMIN):
         with people.request(user) as request:
             assert "through Wed 2025-03-19" in choose(request, week)
-            undo = controls(people.home(ANN))[0]["options"][-1]["value"]
+            undo = controls(people.home(ANN))[-1]["options"][-1]["value"]
             assert "no longer snoozed" in choose(request, undo)
 
 
@@ -159,28 +159,58 @@ def test_a_lead_sees_the_team_on_home_and_no_advice_for_assignees(team, people):
     team.run("overdue")
     people.ask("snooze BTS-1 friday")
     for user in (LEAD, CY, ADMIN):
-        home = text_of(people.home(user))
-        assert "*Team*: 3 overdue, 1 due soon, 1 snoozed, of 4 open tickets\n" in home
-        assert "Ann: 2 overdue, 1 snoozed\nUnassigned: 1 overdue\nBob: 1 due soon\n" in home
-        assert "from 2 overdue on 2025-03-11 to 3 on 2025-03-12" in home
+        view = people.home(user, page="team")
+        home = text_of(view)
+        assert home.startswith("*Team*: 3 overdue, 1 due soon, 1 snoozed\n")
+        assert "Ann | 2 | 0 | 1\nBob | 0 | 1 | 0\nUnassigned | 1 | 0 | 0\n" in home
+        (chart,) = [block["chart"] for block in view["blocks"] if "chart" in block]
+        assert [point["value"] for point in chart["series"][0]["data"]] == [2, 3]
         assert "Jira" not in home
-    assert "*Team*" not in text_of(people.home(ANN))
+    assert "*Team*" not in text_of(people.home(ANN, page="team"))
 
 
-def test_many_jobs_share_home_fairly(team, people):
-    team.tickets(10)
+def test_many_jobs_make_one_inbox_that_lists_a_ticket_once(team, people):
+    keys = team.tickets(10)
     team.tickets(10, at=NOW - DAY)
     job = team.data["jobs"]["overdue"] | {"leads": [ANN]}
-    team.set(jobs={f"job{n}": job for n in range(6)})
-    for n in range(6):
+    team.set(jobs={f"job{n}": job for n in range(3)})
+    for n in range(3):
         team.run(f"job{n}", work=in_memory)
+    team.set("jobs", **{f"more{n}": job for n in range(100)})
 
     home = people.home(ANN)
 
-    assert (len(keys_in(home)), text_of(home).count("*Team*")) == (120, 6)
-    assert len(controls(home)) > 60
-    team.set("jobs", **{f"more{n}": job for n in range(100)})
-    assert "More than fits here" in text_of(people.home(ANN))
+    assert (keys_in(home)[:8], len(keys_in(home))) == (keys[:8], 16)
+    assert people.home(ANN, page="team")
+
+
+def test_with_list_new_a_digest_counts_what_it_has_listed_before(team, slack, people):
+    team.set("jobs.overdue", list="new")
+    _, snoozed = team.tickets(2)
+    team.tickets(1, "Bob")
+    team.run("overdue", NOW - DAY)
+    assert len(team.listed()) == 3
+    people.say(f"snooze {snoozed} today", at=NOW - DAY)
+    (new,), before = team.tickets(1), len(slack.messages())
+    team.run("overdue")
+    assert keys_in(*slack.messages()[before:]) == [new, snoozed]
+    assert "*3 overdue tickets*, 1 new, 1 listed before" in team.texts()[-2]
+    assert team.texts()[-1] == f"<@{BOB}>: *1 overdue ticket*, 1 listed before"
+
+
+def test_snooze_takes_several_keys_and_does_all_or_nothing(team, people):
+    team.set("jobs.overdue", leads=[LEAD])
+    team.tickets(2)
+    team.tickets(1, "Bob")
+    team.run("overdue")
+    assert "Only a ticket's assignee" in people.say("snooze BTS-1 BTS-3 friday")
+    assert team.query_state("SELECT key FROM ticket_snoozes") == []
+    assert "are snoozed through Fri" in people.say("snooze BTS-1, BTS-3 friday a part", LEAD)
+    assert team.query_state("SELECT key, reason FROM ticket_snoozes ORDER BY 1") == [
+        ("BTS-1", "a part"),
+        ("BTS-3", "a part"),
+    ]
+    assert "are no longer snoozed" in people.say("unsnooze BTS-1 BTS-3", LEAD)
 
 
 def in_memory(settings, slack, job, at):

@@ -102,6 +102,11 @@ class Slack(Workspace):
         sent = slack_payloads.click(self, message, action, user, channel, reply_to.url)
         return self.socket.deliver(Exchange(self, "interactive", sent, reply_to))
 
+    def submit(self, form, user, **values):
+        """Fill in a form's fields, by their block IDs, and press Save."""
+        sent = slack_payloads.submission(self, form, user, values)
+        return self.socket.deliver(Exchange(self, "interactive", sent, self._new_response_url()))
+
     def open_home(self, user):
         sent = slack_payloads.home_opened(self, user)
         return self.socket.deliver(Exchange(self, "events_api", sent, self._new_response_url()))

@@ -1,17 +1,19 @@
 """Block Kit's schema and limits. The SDK checks no block that is given as a dict."""
 
 import math
+import re
 
 
 class InvalidBlocks(Exception):
     pass
 
 
-def check_blocks(blocks, most):
+def check_blocks(blocks, most, surface="message"):
     _list(blocks, "blocks", most)
     for index, block in enumerate(blocks):
         try:
             _block(block)
+            _need(surface in _SURFACES.get(block["type"], [surface]), f"not allowed in a {surface}")
         except InvalidBlocks as error:
             raise InvalidBlocks(f"blocks[{index}]: {error}") from None
     _unique([block["block_id"] for block in blocks if "block_id" in block], "block_id")
@@ -127,6 +129,41 @@ def _point(point):
     return _string(point.get("label"), "point label", 20)
 
 
+def _table(block):
+    _string(block.get("caption"), "caption", 300)
+    _need(block.get("page_size", 5) in range(1, 101), "page_size is not 1 to 100")
+    header, *rows = _list(block.get("rows"), "rows", 201)
+    _need(rows, "a table needs a row below its header")
+    _need(all(len(row) == len(_list(header, "columns", 20)) for row in rows), "uneven rows")
+    size = sum(_cell(cell) for row in block["rows"] for cell in row)
+    _need(size <= 20_000, f"the table has {size} characters, over 20000")
+
+
+def _cell(cell):
+    """Check a table's cell, and return its length."""
+    if cell.get("type") == "rich_text":
+        (section,) = _object(cell, "rich_text", {"type", "elements"})["elements"]
+        _need(section["type"] == "rich_text_section", "rich_text needs a section")
+        links = [_object(each, "link", {"type", "url", "text"}) for each in section["elements"]]
+        return sum(len(_string(e[key], key, 3000)) for e in links for key in ("url", "text"))
+    _need(cell.get("type") in ("raw_text", "raw_number"), f"unknown cell {cell.get('type')!r}")
+    is_number = cell["type"] == "raw_number"
+    _object(cell, "cell", {"type", "text", *["value"] * is_number})
+    _need(not is_number or type(cell.get("value")) in (int, float), "raw_number needs a value")
+    return len(_string(cell.get("text"), "cell text", 20_000))
+
+
+def _input(block):
+    _text(block.get("label"), "input label", 2000, plain=True)
+    element = block.get("element") or {}
+    _need(element.get("type") in _INPUTS, f"unknown input {element.get('type')!r}")
+    _object(element, element["type"], {"type", "action_id", *_INPUTS[element["type"]]})
+    if element["type"] == "multi_static_select":
+        _options(element, 100)
+    date = element.get("initial_date", "2000-01-01")
+    _need(re.fullmatch(r"\d{4}-\d\d-\d\d", date), "initial_date is no date")
+
+
 def _text(text, what, most, plain=False):
     _need(isinstance(text, dict), f"{what} is not a text object")
     kinds = ("plain_text",) if plain else ("plain_text", "mrkdwn")
@@ -171,4 +208,17 @@ _BLOCKS = {
     "divider": (lambda block: None, set()),
     "actions": (_actions, {"elements"}),
     "data_visualization": (_visualization, {"title", "chart"}),
+    "data_table": (_table, {"caption", "rows", "page_size"}),
+    "input": (_input, {"label", "element", "optional"}),
+}
+_INPUTS = {
+    "datepicker": {"initial_date"},
+    "users_select": {"initial_user"},
+    "plain_text_input": {"max_length"},
+    "multi_static_select": {"options"},
+}
+_SURFACES = {
+    "data_table": ("message", "home"),
+    "data_visualization": ("message", "home"),
+    "input": ("modal",),
 }

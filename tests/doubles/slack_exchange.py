@@ -29,6 +29,7 @@ class ResponseUrl:
         with self.arrival:
             self._uses += 1
             self._slack.enforce("response_url", self._problems(body))
+            self._slack.refuse_newer(body.get("blocks"), "invalid_blocks")
             if time.monotonic() > self._expires:
                 raise Refusal("expired_url")
             self.bodies.append(body)
@@ -81,13 +82,21 @@ class Exchange:
             "envelope_id": self.envelope_id,
             "type": self.kind,
             "payload": self.payload,
-            "accepts_response_payload": self.kind == "slash_commands",
+            "accepts_response_payload": self.kind == "slash_commands" or self._is_submission(),
             "retry_attempt": self.retry_attempt,
             "retry_reason": "timeout" if self.retry_attempt else "",
         }
 
+    def _is_submission(self):
+        return self.payload.get("type") == "view_submission"
+
     def acknowledge(self, payload):
         self.ack, self.ack_seconds = payload, time.monotonic() - self._sent_at
+        if self._is_submission() and payload:
+            fields = self.payload["view"]["state"]["values"].keys()
+            errors = payload.get("errors") or {}
+            if payload.get("response_action") != "errors" or not set() < errors.keys() <= fields:
+                self._slack.note("ack", [Problem(f"a form cannot show {payload}")])
         if _has_content(payload):
             self._slack.note("ack", message_problems(payload))
             if self.kind != "slash_commands":

@@ -41,7 +41,8 @@ def message_problems(message):
     if blocks:
         problems += _block_problems(blocks, 50)
     if blocks and not any(problem.error for problem in problems):
-        size = sum(len(text["text"]) for text in text_objects(blocks))
+        others = [each for each in blocks if each["type"] != "data_table"]  # it has its own limit
+        size = sum(len(text["text"]) for text in text_objects(others))
         if size > BLOCK_BUDGET:
             detail = f"blocks hold {size} characters, over {BLOCK_BUDGET}"
             problems.append(Problem(detail, "msg_blocks_too_long"))
@@ -56,10 +57,22 @@ def unfurl_problems(post):
     ]
 
 
-def view_problems(view):
-    if not isinstance(view, dict) or view.get("type") != "home":
-        return [Problem("the view is not of type home", "invalid_arguments")]
-    problems = _block_problems(view.get("blocks"), 100)
+def view_problems(view, kind="home"):
+    if not isinstance(view, dict) or view.get("type") != kind:
+        return [Problem(f"the view is not of type {kind}", "invalid_arguments")]
+    problems = _block_problems(view.get("blocks"), 100, kind)
+    faults = {
+        "the view is over 250 kB": len(json.dumps(view).encode()) > 250_000,
+        "private_metadata is over 3000": len(view.get("private_metadata", "")) > 3000,
+    }
+    if kind == "modal" and not problems:
+        labels = [view.get("title", {}), *(view[e] for e in ("submit", "close") if e in view)]
+        has_input = any(block["type"] == "input" for block in view["blocks"])
+        faults["an input block needs submit"] = has_input and "submit" not in view
+        faults["a title or a button is not 1 to 24 plain characters"] = not all(
+            each.get("type") == "plain_text" and 0 < len(each["text"]) <= 24 for each in labels
+        )
+    problems += [Problem(detail, "invalid") for detail, holds in faults.items() if holds]
     return [Problem(detail, error and "invalid_arguments") for detail, error in problems]
 
 
@@ -82,14 +95,15 @@ def _links_names(message):
     return is_true(message.get("link_names")) or message.get("parse") == "full"
 
 
-def _block_problems(blocks, most):
+def _block_problems(blocks, most, surface="message"):
     if not isinstance(blocks, list):
         return [Problem("blocks is not a list", "invalid_blocks_format")]
     try:
-        check_blocks(blocks, most)
+        check_blocks(blocks, most, surface)
     except InvalidBlocks as error:
         return [Problem(str(error), "invalid_blocks")]
-    return [problem for text in text_objects(blocks) for problem in _text_problems(text)]
+    others = [each for each in blocks if each["type"] != "data_table"]
+    return [problem for text in text_objects(others) for problem in _text_problems(text)]
 
 
 def _text_problems(text):

@@ -1,5 +1,6 @@
 """What Slack sends to the app when a person does something."""
 
+import time
 from uuid import uuid4
 
 from .slack_text import controls_in, with_block_ids
@@ -20,7 +21,7 @@ def command(slack, command, text, user, channel, user_name, response_url):
         "api_app_id": slack.app_id,
         "is_enterprise_install": "false",
         "response_url": response_url,
-        "trigger_id": uuid4().hex,
+        "trigger_id": _trigger(slack, user),
     }
 
 
@@ -34,7 +35,7 @@ def click(slack, message, action, user, channel, response_url):
         "enterprise": None,
         "is_enterprise_install": False,
         "api_app_id": slack.app_id,
-        "trigger_id": uuid4().hex,
+        "trigger_id": _trigger(slack, user),
         "actions": [action],
     }
     if message.get("type") == "home":  # No channel and no response_url.
@@ -58,6 +59,42 @@ def click(slack, message, action, user, channel, response_url):
     if "thread_ts" in message:
         payload["container"]["thread_ts"] = message["thread_ts"]
     return payload
+
+
+def submission(slack, form, user, given):
+    """What Save sends. Slack itself holds back a form whose fields are not rightly filled in."""
+    values = {}
+    for block in (each for each in form["blocks"] if each["type"] == "input"):
+        name, element = block["block_id"], block["element"]
+        value = given.pop(name, element.get("initial_date") or element.get("initial_user"))
+        assert value or block["optional"], f"{name} is required"
+        if "options" in element:
+            offered = {each["value"]: each for each in element["options"]}
+            value = [offered[each] for each in value]
+        entered = {"type": element["type"], _VALUE_KEYS[element["type"]]: value}
+        values[name] = {element["action_id"]: entered}
+    assert not given, f"the form has no field {list(given)}"
+    return {
+        "type": "view_submission",
+        "user": {"id": user, "username": _user_name(slack, user), "team_id": TEAM_ID},
+        "team": {"id": TEAM_ID, "domain": DOMAIN},
+        "api_app_id": slack.app_id,
+        "trigger_id": _trigger(slack, user),
+        "view": form | {"state": {"values": values}},
+    }
+
+
+_VALUE_KEYS = {
+    "datepicker": "selected_date",
+    "users_select": "selected_user",
+    "plain_text_input": "value",
+    "multi_static_select": "selected_options",
+}
+
+
+def _trigger(slack, user):
+    slack.triggers[trigger := uuid4().hex] = user, time.monotonic()
+    return trigger
 
 
 def home_opened(slack, user):

@@ -16,6 +16,11 @@ def text_objects(node):
         if node.get("type") in ("mrkdwn", "plain_text"):
             yield node
             return
+        if node.get("type") == "data_table":
+            for row in node["rows"]:
+                cells = (c["elements"][0]["elements"][0] if "elements" in c else c for c in row)
+                yield {"type": "plain_text", "text": " | ".join(cell["text"] for cell in cells)}
+            return
         for key, child in node.items():
             if key in ("title", "name", "label") and isinstance(child, str):
                 yield {"type": "plain_text", "text": child}

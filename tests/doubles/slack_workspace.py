@@ -61,6 +61,9 @@ class Workspace:
         self.channels = {}
         self.users = {}
         self.homes = {}
+        self.forms = {}  # The one that each member has open.
+        self.triggers = {}  # Each one's member, and when it was sent, or None once it is used.
+        self.unknown_blocks = set()  # Types that Home and private answers are refused for.
         self.violations = []
         self.lock = threading.RLock()
         self._bots = itertools.count(1)
@@ -145,6 +148,10 @@ class Workspace:
         for detail, error in problems:
             if error:
                 raise Refusal(error, response_metadata={"messages": [f"[ERROR] {detail}"]})
+
+    def refuse_newer(self, blocks, error):
+        if any(block["type"] in self.unknown_blocks for block in blocks or ()):
+            raise Refusal(error)
 
     def need_scope(self, scope):
         if scope not in self.scopes:

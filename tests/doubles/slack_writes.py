@@ -106,6 +106,7 @@ def publish_view(slack, params):
     if not user:
         raise Refusal("invalid_arguments")
     slack.enforce("views.publish", limits.view_problems(view))
+    slack.refuse_newer(view["blocks"], "invalid_arguments")
     slack.homes[user] = {
         "private_metadata": "",
         "callback_id": "",
@@ -118,6 +119,32 @@ def publish_view(slack, params):
         "state": {"values": {}},
     }
     return {"view": slack.homes[user]}
+
+
+def open_view(slack, params):
+    user, sent_at = slack.triggers.get(params.get("trigger_id"), (None, None))
+    if user is None:
+        raise Refusal("invalid_trigger_id")
+    if sent_at is None:
+        raise Refusal("exchanged_trigger_id")
+    if time.monotonic() - sent_at > 3:
+        raise Refusal("expired_trigger_id")
+    slack.enforce("views.open", limits.view_problems(params.get("view"), "modal"))
+    slack.triggers[params["trigger_id"]] = user, None
+    slack.forms[user] = {"private_metadata": "", **params["view"], "id": f"V{uuid4().hex[:10]}"}
+    return {"view": slack.forms[user]}
+
+
+def validate(slack, params):
+    view = params.get("view")
+    problems = limits.view_problems(view, view["type"]) if view else limits.message_problems(params)
+    errors = [{"pointer": "/blocks", "message": each.detail} for each in problems if each.error]
+    for at, block in enumerate((view or params)["blocks"]):
+        if block["type"] in slack.unknown_blocks:
+            errors.append({"pointer": f"/blocks/{at}", "message": "unsupported type"})
+    if errors:
+        raise Refusal("invalid_blocks", errors=errors)
+    return {}
 
 
 def _direct(slack, user):
@@ -193,4 +220,6 @@ METHODS = {
     "files.getUploadURLExternal": start_upload,
     "files.completeUploadExternal": complete_upload,
     "views.publish": publish_view,
+    "views.open": open_view,
+    "blocks.validate": validate,
 }

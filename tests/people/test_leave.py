@@ -39,7 +39,7 @@ class Office:
         return "\n".join(text for block in message.blocks for text in texts_of(block))
 
     def home(self, user, at=NOW):
-        return texts_of(leave_summary(self._request(user, at)))[0]
+        return "".join(texts_of(each)[0] for each in leave_summary(self._request(user, at)))
 
     def match(self, name, at=NOW):
         return load_roster(self.team.settings(), self.state, at, RunReport()).owner(name)

@@ -15,6 +15,7 @@ NEEDS = {
     "auth_test": [],
     "apps_connections_open": [],
     "views_publish": [],
+    "views_open": [],
     "chat_postMessage": ["chat:write"],
     "chat_update": ["chat:write"],
     "conversations_history": ["channels:history", "groups:history", "im:history"],

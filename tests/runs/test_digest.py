@@ -17,7 +17,7 @@ def test_the_summary_opens_and_each_assignee_is_pinged_once(team, slack):
     assert team.run("overdue").outcome == "ok"
 
     summary, for_ann, rest, for_bob = slack.messages()
-    assert text_of(summary) == (
+    assert text_of(summary).partition("\nMy tickets")[0] == (
         "*overdue* · Wed 2025-03-12\n*13 overdue* of 16 open tickets created since 2024-08-12. "
         "Calendar days would have counted 15."
     )

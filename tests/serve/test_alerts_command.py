@@ -152,13 +152,13 @@ def test_home_shows_what_is_mine_and_how_old_the_data_is(served):
     home = served.home(BOB)
     for part in (
         "*3 overdue tickets*",
-        "*2 tickets* due",
+        "2 due soon",
         "H-1",
-        "not marked as away",
+        "Set leave",
         "Backlog as of",
         "View read",
     ):
         assert part in home
-    assert "587 more" in served.home(ANN)
+    assert "589 more" in served.home(ANN)
     assert "BTS-" not in served.home(STRANGER)
     assert "H-1" not in served.home(STRANGER)

@@ -37,8 +37,8 @@ def test_soon_lists_what_is_due_by_the_next_business_day(served):
 
 
 def test_someone_on_file_with_no_tickets_is_told_which_name_was_looked_for(served):
+    assert "Nothing overdue for the name Cy" in served.say("/overdue", CY)
     for answer in (served.say("/overdue", CY), served.home(CY)):
-        assert "Nothing overdue for the name Cy" in answer
         assert "If the source spells it otherwise" in answer
 
 

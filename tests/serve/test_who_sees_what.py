@@ -10,8 +10,9 @@ import pytest
 
 from bot.alerts.layout import ACTIONS
 from bot.kinds.table import KINDS
+from bot.listeners.home import PAGES as PAGES_OF_HOME
 from bot.listeners.home import home_view
-from bot.listeners.table import BUTTONS, COMMANDS
+from bot.listeners.table import BUTTONS, COMMANDS, FORMS
 from jobs.alerts.keys import job_hash
 from tests.doubles.slack import text_of
 from tests.serve.people import clicked, request_by, say, typed
@@ -50,7 +51,7 @@ AFTER = {
     "report": ["7d"],
     "help": [""],
     "status": [""],
-    "why": KEYS,
+    "why": [*KEYS, "1", "t-1", "h-1"],
     "away": [f"for <@{OTHER_OWNER}> from friday 1d"],
     "back": [f"for <@{OTHER_OWNER}>"],
     "run": ["overdue"],
@@ -65,6 +66,12 @@ PAGES = [
 VALUES = {
     "page_previous": PAGES,
     "page_next": PAGES,
+    "all_tickets": ["0"],
+    "all_tickets_next": ["1"],
+    "my_tickets": [job_hash("overdue")],
+    "break_down": [f"{job_hash('overdue')}:region"],
+    "home_mine": [""],
+    "home_team": [""],
     "snooze_ticket": [f"{job_hash('overdue')}:off:{key}" for key in KEYS],
 }
 
@@ -122,7 +129,10 @@ def answers(request, slack):
     for action in BUTTONS.keys() - set(ACTIONS):
         for value in VALUES[action]:
             yield value, clicked(request, action, value)
-    yield "Home", text_of(home_view(request))
+    for page in PAGES_OF_HOME:
+        yield "Home", text_of(home_view(request, page=page.page))
+    for form in FORMS.values():
+        yield form.title, text_of(form.view(request))
     for file in slack.uploads:
         if file["channel"] == f"D{request.user.id}":
             yield "the file", file["content"].decode()
@@ -171,7 +181,8 @@ def test_only_those_who_may_see_an_alert_can_press_its_buttons(team, slack, user
             for alert in alerts:
                 for action in ACTIONS:
                     answer = clicked(request, action, "1h", alert)
-                    assert ("That is for members" in answer) == (word not in SEES[user]), answer
+                    is_refused = answer.startswith(("That is for members", "Nothing that you may"))
+                    assert is_refused == (word not in SEES[user]), answer
                     assert words_in(answer) <= SEES[user]
     check_posts(slack)
 

@@ -14,7 +14,8 @@ RIGHT = {
         "trend": "trend", "export": "export", "report": "report 7d", "help": "help",
     },
     "/alerts": {
-        "status": "status cases", "why": "why BTS-1", "away": f"away 3d <@{ANN}>", "back": "back",
+        "me": "me cases", "status": "status cases",
+        "why": "why BTS-1", "away": f"away 3d <@{ANN}>", "back": "back",
         "run": "run cases", "pause": "pause cases 1h", "resume": "resume cases", "help": "help",
     },
 }  # fmt: skip

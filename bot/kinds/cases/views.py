@@ -8,7 +8,8 @@ from urllib.parse import unquote
 from bot.kinds.alert_views import WindowViews
 from bot.kinds.cases.layout import case_url
 from bot.kinds.cases.runs import CasesRuns
-from bot.kinds.views import Explanation
+from bot.kinds.viewer import Viewer
+from bot.kinds.views import Explanation, Inbox
 from bot.slack.text import inline, link, when
 from jobs.alerts import life
 from jobs.alerts.keys import subject_hash
@@ -17,7 +18,7 @@ from jobs.kinds.cases.rules import Verdict
 from jobs.kinds.cases.settings import CasesJob
 from jobs.runtime.times import show_duration
 from jobs.runtime.values import fold, fold_all, key_form
-from storage import alerts, verdicts
+from storage import alerts, similar_keys, verdicts
 from storage.verdicts import Judgement
 
 
@@ -28,6 +29,20 @@ class CasesViews(WindowViews[CasesJob]):
         pattern = re.escape(self.job.case_url or "").replace(r"\{case\}", "([^/?#&]+)")
         found = re.search(pattern, url) if pattern else None
         return unquote(found[1]) if found else None
+
+    def keys_like(self, typed: str) -> list[str]:
+        return list(map(case_number_in, similar_keys.of_cases(self.state, typed)))
+
+    def inbox(self, viewer: Viewer) -> Inbox:
+        inbox, roster = super().inbox(viewer), viewer.roster
+        if not (
+            inbox.items or any(viewer.owns(roster.owner(e.name).handle) for e in roster.people)
+        ):
+            inbox.unmatched = (
+                "I cannot match you to a case owner. If you own cases, ask a Duebell admin to add "
+                f"a row to the people file, with your name and the slack_id `{viewer.user.id}`."
+            )
+        return inbox
 
     def explain(self, subject: str) -> Sequence[Explanation]:
         """Explain a case by its activities or, where a wipe has lost those, by its alerts."""
@@ -94,7 +109,11 @@ def _explain(kind: CasesViews, case: str, judgements: list[Judgement]) -> Explan
     # Only an alert knows the route, and it stops following the case once it is over.
     last = raised[-1] if raised else None
     is_known = last and (not life.is_over(last) or judgements[-1].message_key == last.key)
-    return Explanation(lines, handle, last.destination if last and is_known else None)
+    if last and is_known:
+        answer = f"*Case {inline(case)}* alerted. {kind.standing(last)}"
+        return Explanation(lines, handle, last.destination, answer=answer)
+    answer = f"*Case {inline(case)}*, by its last activity: {_outcome(kind, judgements[-1])[0]}"
+    return Explanation(lines, handle, answer=answer)
 
 
 def _outcome(kind: CasesViews, judgement: Judgement) -> Sequence[str]:

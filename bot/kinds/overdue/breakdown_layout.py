@@ -79,14 +79,6 @@ def trend(days: Sequence[DayCount], wanted: int, label: str, *, private: bool = 
     return Message(title, layout)
 
 
-def trend_line(days: Sequence[DayCount]) -> str:
-    first, last = days[0], days[-1]
-    return (
-        f"*Trend*: {_bars(days)} from {first.overdue:,} overdue on {first.day} to "
-        f"{last.overdue:,} on {last.day}"
-    )
-
-
 def _bars(days: Sequence[DayCount]) -> str:
     most = max(each.overdue for each in days) or 1
     return "".join(_HEIGHTS[round((len(_HEIGHTS) - 1) * each.overdue / most)] for each in days)

@@ -21,15 +21,19 @@ from bot.kinds.commands import (
     refuse_any,
     unknown_word,
 )
-from bot.kinds.overdue import breakdown_layout, breakdowns, extracts, snoozing
+from bot.kinds.overdue import breakdown_layout, breakdowns, extracts, home, snoozing
 from bot.kinds.overdue.breakdowns import ASSIGNEE, dimensions_of
 from bot.kinds.overdue.holdings import holdings_of, sight_of_person
 from bot.kinds.overdue.sight import Sight, channel_link, sight_here, sight_to_post, with_own_work
 from bot.kinds.overdue.ticket_layout import (
+    ALL_TICKETS,
+    BREAK_DOWN,
+    MY_TICKETS,
     NEXT,
     PAGE_SIZE,
     PREVIOUS,
     Page,
+    all_tickets_button,
     list_title,
     page_lines,
     ticket_page,
@@ -38,6 +42,7 @@ from bot.kinds.viewer import Declined, User
 from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.text import inline, link
+from jobs.alerts.keys import job_hash
 from jobs.kinds.overdue.groups import DIMENSIONS
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import Failure, SettingsError, describe
@@ -103,6 +108,25 @@ def _list(request: Request, asked: _Asked) -> Message:
     return show_page(request, Page(asked.job.name, verdict, user.id, user.name))
 
 
+def _my_tickets(request: Request, click: Click) -> Message:
+    user = request.user
+    return show_page(
+        request, Page(_job_of(request, click.value).name, Verdict.OVERDUE, user.id, user.name)
+    )
+
+
+def _break_down(request: Request, click: Click) -> Message:
+    hashed, _, dimension = click.value.partition(":")
+    return _breakdown(request, _Asked(_job_of(request, hashed), None, []), dimension)
+
+
+def _job_of(request: Request, hashed: str) -> OverdueJob:
+    for job in request.settings.jobs_of(OverdueJob):
+        if job_hash(job.id) == hashed:
+            return job
+    raise Declined("This digest is from a job that is no longer set up.")
+
+
 def _turn_page(request: Request, click: Click) -> Message:
     return show_page(request, Page(**json.loads(click.value)))
 
@@ -120,7 +144,14 @@ def show_page(request: Request, page: Page) -> Message:
         start = page.number * PAGE_SIZE
         tickets = stored.page(state, page.verdict, held.selection, start, PAGE_SIZE)
     title = list_title(page.verdict, total, held.whose)
-    return ticket_page(title, page_lines(tickets, held.lines), page, total, held.footer)
+    return ticket_page(
+        title,
+        page_lines(tickets, held.lines),
+        page,
+        total,
+        held.footer,
+        is_own=user is request.user,
+    )
 
 
 def _team(request: Request, words: list[str]) -> Message:
@@ -239,16 +270,22 @@ def _from_the_source(job: OverdueJob, notice: str, work: Callable[[Request], Mes
 
 def _snooze(request: Request, words: list[str]) -> Message:
     jobs, words = _jobs_named_first(request, words)
-    if not (found := _last_day(jobs[0].local_date(request.now), list(map(_as_typed, words[1:])))):
-        raise _snooze_usage(request)
-    return blocks.note(snoozing.snooze(request, jobs, key_in(words[0]), *found))
+    today = jobs[0].local_date(request.now)
+    for at in range(1, len(words)):  # the keys end where the day begins
+        if found := _last_day(today, list(map(_as_typed, words[at:]))):
+            return blocks.note(snoozing.snooze(request, jobs, _keys(words[:at]), *found))
+    raise _snooze_usage(request)
+
+
+def _keys(words: list[str]) -> list[str]:
+    return [key_in(word.rstrip(",")) for word in words]
 
 
 def _unsnooze(request: Request, words: list[str]) -> Message:
     jobs, words = _jobs_named_first(request, words)
-    if len(words) != 1:
+    if not words:
         raise _snooze_usage(request)
-    return blocks.note(snoozing.unsnooze(request, jobs, key_in(words[0])))
+    return blocks.note(snoozing.unsnooze(request, jobs, _keys(words)))
 
 
 def _snooze_from_menu(request: Request, click: Click) -> Message:
@@ -313,13 +350,13 @@ COMMAND = Command(
             _me,
         ),
         Verb("soon", "yours that are due today or on the next business day", _soon),
-        Verb("@person", "someone else's; also with `soon`, `team` and `by …`", _someone),
         Verb(
-            "snooze KEY UNTIL [reason]",
-            "leave a ticket off the digest's lists through a day like friday, 2026-03-13 or 3d",
+            "snooze KEY… UNTIL [reason]",
+            "leave tickets off the digest's lists through a day like friday, 2026-03-13 or 3d",
             _snooze,
         ),
-        Verb("unsnooze KEY", "list it again", _unsnooze),
+        Verb("unsnooze KEY…", "list them again", _unsnooze),
+        Verb("@person", "someone else's; also with `soon`, `team` and `by …`", _someone),
         Verb("team", "post the breakdown by assignee in the job's channel", _team),
         Verb(
             "by store|region|category|status|age|priority",
@@ -337,4 +374,12 @@ BUTTONS = (
     Button(PREVIOUS, _turn_page, replaces=True),
     Button(NEXT, _turn_page, replaces=True),
     Button(snoozing.SNOOZE_TICKET, _snooze_from_menu),
+    Button(ALL_TICKETS, home.all_tickets),
+    Button(home.TABLE_NEXT, home.all_tickets, replaces=True),
+    Button(MY_TICKETS, _my_tickets),
+    Button(BREAK_DOWN, _break_down),
+    snoozing.FORM,
 )
+
+
+ON_HOME = (all_tickets_button(), snoozing.FORM.button)

@@ -4,11 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from bot.kinds.overdue.ticket_layout import Lines
+from bot.kinds.overdue.breakdowns import dimensions_of
+from bot.kinds.overdue.ticket_layout import BREAK_DOWN, MY_TICKETS, Lines
 from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.splitting import into_messages
 from bot.slack.text import addressed, inline, mentions
+from jobs.alerts.keys import job_hash
+from jobs.calendar import schedule
 from jobs.kinds.overdue.groups import SinceLastDigest, Workload
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.times import show_day
@@ -18,6 +21,7 @@ from storage.backlog import Totals
 from storage.tickets import Ticket
 
 FIRST_TICKETS = 10
+LONGEST_DIMENSION = 70  # that fits in a menu
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,14 @@ def summary(job: OverdueJob, figures: Figures) -> Message:
     if totals.since:
         headline += f" created since {totals.since}"
     details = " ".join([f"{headline}.", *_sentences(job, figures)])
-    return Message(f"{title}: {headline}", blocks.sections([title, details]))
+    layout = blocks.sections([title, details])
+    if totals.overdue and job.schedule != schedule.OFF:  # only `serve` answers buttons
+        hashed = job_hash(job.id)
+        names = (each for each in dimensions_of(job) if len(each) <= LONGEST_DIMENSION)
+        by = {f"{hashed}:{name}": f"By {name}" for name in islice(names, 100)}
+        mine = blocks.button("My tickets", MY_TICKETS, hashed)
+        layout.append(blocks.actions(mine, blocks.menu("Break down", BREAK_DOWN, by)))
+    return Message(f"{title}: {headline}", layout)
 
 
 def _sentences(job: OverdueJob, figures: Figures) -> Iterator[str]:
@@ -91,7 +102,7 @@ def goes_to_unassigned(job: OverdueJob, workload: Workload) -> bool:
 
 
 def in_order(tickets: Iterable[Ticket], lines: Lines) -> list[Ticket]:
-    """Those that are not snoozed: the newly overdue, those back from a snooze, and the rest."""
+    """Order those that are not snoozed: the newly overdue, those back from a snooze, the rest."""
     return sorted(
         (ticket for ticket in tickets if not lines.is_snoozed(ticket)),
         key=lambda ticket: (
@@ -101,6 +112,11 @@ def in_order(tickets: Iterable[Ticket], lines: Lines) -> list[Ticket]:
     )
 
 
+def only_news(tickets: Iterable[Ticket], lines: Lines) -> list[Ticket]:
+    """Return those that are newly overdue or back from a snooze."""
+    return [e for e in tickets if e.first_key in lines.new or e.first_key in lines.snoozes]
+
+
 def opening(
     job: OverdueJob,
     workload: Workload,
@@ -108,18 +124,20 @@ def opening(
     lines: Lines,
     unassigned: Sequence[str],
 ) -> Part:
-    """The one message that pings an assignee. `listed` leaves out what is snoozed."""
+    """Lay out the one message that pings an assignee. It counts the tickets not in `listed`."""
     who = addressed(workload.match)
     if goes_to_unassigned(job, workload):
         name = inline(workload.match.name)
         whose = f"for {name}, who is away" if workload.assignee else name.lower()
         who = f"{mentions(unassigned)} ({whose})"
+    snoozed = sum(map(lines.is_snoozed, workload.tickets))
     counts = tallied(
         (sum(ticket.first_key in lines.new for ticket in listed), "new"),
-        (len(workload.tickets) - len(listed), "snoozed"),
+        (snoozed, "snoozed"),
+        (len(workload.tickets) - len(listed) - snoozed, "listed before"),
     )
     title = ", ".join([f"{who}: *{counted(len(workload.tickets), 'overdue ticket')}*", *counts])
-    shown = into_messages(map(lines.of, listed[:FIRST_TICKETS]))[0]
+    shown = into_messages(map(lines.of, listed[:FIRST_TICKETS]))[0] if listed else []
     message = blocks.note(title, *shown)
     if rest := len(listed) - len(shown):
         message.blocks.append(blocks.context(f"{rest:,} more in the thread"))

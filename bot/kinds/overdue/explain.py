@@ -2,6 +2,7 @@
 
 from bot.kinds.overdue.snoozing import snooze_sentence
 from bot.kinds.overdue.sum_layout import the_sum
+from bot.kinds.overdue.ticket_layout import Lines, lines_for
 from bot.kinds.views import Explanation, whereabouts
 from bot.slack.text import inline, link, mention, when
 from jobs.alerts.keys import ticket_hash
@@ -10,7 +11,7 @@ from jobs.people.roster import Match
 from jobs.settings.context import JobContext, load_roster
 from storage import backlog, digests, outbox
 from storage.backlog import Totals
-from storage.tickets import UNKNOWN_ROUTE, Ticket, Verdict
+from storage.tickets import UNJUDGED, UNKNOWN_ROUTE, Ticket, Verdict
 
 
 def ticket_named(context: JobContext[OverdueJob], key: str) -> list[Explanation]:
@@ -22,7 +23,16 @@ def ticket_named(context: JobContext[OverdueJob], key: str) -> list[Explanation]
     match = roster.assignee(ticket.assignee)
     lines = _lines(context, ticket, totals, match)
     channel = None if ticket.route == UNKNOWN_ROUTE else job.channel_for(ticket.route)
-    return [Explanation(lines, match.handle, channel, the_sum(job, ticket, totals.read_at))]
+    answer = f"*{inline(ticket.key)}* is {_standing(ticket, lines_for(context))}."
+    return [Explanation(lines, match.handle, channel, the_sum(job, ticket, totals.read_at), answer)]
+
+
+def _standing(ticket: Ticket, lines: Lines) -> str:
+    if ticket.verdict is Verdict.OVERDUE:
+        return f"overdue: {lines.timers(ticket)}"
+    if ticket.verdict in UNJUDGED:
+        return "not judged, so it may be overdue"
+    return "paused, and not late" if ticket.verdict is Verdict.PAUSED else "not overdue"
 
 
 def _lines(

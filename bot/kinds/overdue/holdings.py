@@ -1,6 +1,7 @@
 """One person's tickets, from the stored backlog."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from bot.kinds.overdue.sight import Sight, sight_of
@@ -21,10 +22,6 @@ _NOT_LISTED = {
 }
 
 
-class NoAssignee(Declined):
-    """Nothing links the person to the backlog, which is as it should be for many a lead."""
-
-
 def no_backlog_yet() -> Declined:
     return Declined("The backlog has not been read yet. It will be on the job's next business day.")
 
@@ -37,15 +34,16 @@ class Holdings:
     whose: str
     footer: str
     lines: Lines
+    has_doubts: bool  # whether an empty list may leave out late work, for a reason in the footer
 
 
 def sight_of_person(viewer: Viewer, job: OverdueJob, user: User) -> Sight:
-    """Raises Declined where the viewer may see none of that person's tickets."""
+    """Return which of that person's tickets the viewer may see, or raise Declined for none."""
     return Sight() if viewer.owns(user.id) else sight_of(viewer, job)
 
 
 def holdings_of(viewer: Viewer, job: OverdueJob, user: User, sight: Sight) -> Holdings:
-    """The viewer's own take in what they cover. Raises Declined where there is no telling."""
+    """Return a person's tickets, with those that they cover if they ask, or raise Declined."""
     state, is_own = viewer.state.of(job.id), user.id == viewer.user.id
     totals = backlog.totals(state)
     if totals is None:
@@ -72,9 +70,19 @@ def holdings_of(viewer: Viewer, job: OverdueJob, user: User, sight: Sight) -> Ho
     if sight.channels is not None:
         routes = backlog.routes_of(state, accounts)
         selection = Selection(accounts, [each for each in routes if sight.takes_in(job, each)])
-    footer = " ".join([*notes, *_not_listed(viewer, job, selection)])
+    not_listed = list(_not_listed(viewer, job, selection))
+    footer = " ".join([*notes, *not_listed])
     lines = replace(lines_for(viewer.context(job)), covered=covered)
-    return Holdings(selection, whose + sight.label, footer, lines)
+    return Holdings(selection, whose + sight.label, footer, lines, bool(not_listed) or not accounts)
+
+
+def own_holdings(viewer: Viewer) -> list[tuple[OverdueJob, Holdings]]:
+    """Return the viewer's part of each backlog in which they can be matched."""
+    found = []
+    for job in viewer.settings.jobs_of(OverdueJob):
+        with suppress(Declined):
+            found.append((job, holdings_of(viewer, job, viewer.user, Sight())))
+    return found
 
 
 def _not_listed(viewer: Viewer, job: OverdueJob, selection: Selection) -> Iterator[str]:
@@ -89,7 +97,7 @@ def _not_listed(viewer: Viewer, job: OverdueJob, selection: Selection) -> Iterat
 def _name_on_file(
     viewer: Viewer, job: OverdueJob, user: User, who: str, assignees: list[Assignee], age: str
 ) -> str:
-    """Without a match, "nothing overdue for you" would be a guess."""
+    """Return the user's name in the people file. Without one, "nothing overdue" is a guess."""
     for person in viewer.roster.people:
         if user.is_known_as(viewer.roster.owner(person.name).handle):
             if any(fold(each.name) == fold(person.name) for each in assignees):
@@ -100,11 +108,11 @@ def _name_on_file(
                 )
             return inline(person.name)
     if user.id == viewer.user.id and viewer.leads(job):
-        raise NoAssignee(
+        raise Declined(
             "I know of no ticket that is assigned to you. For the team's, open Duebell's Home or "
             f"write `{viewer.settings.slack.commands.overdue} team private`. {age}"
         )
-    raise NoAssignee(
+    raise Declined(
         f"I cannot match {who} to an assignee, so I cannot tell which tickets to show. Ask a "
         f"Duebell admin to add a row to the people file, with the name as "
         f"{job.tickets_source.label} shows it and the slack_id `{user.id}`. {age}"

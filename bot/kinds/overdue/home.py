@@ -1,82 +1,102 @@
-"""An overdue job on App Home."""
+"""An overdue job on App Home, and the table of someone's tickets."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import product
 
-from bot.kinds.overdue.breakdown_layout import trend_line
+from bot.kinds.commands import Click, Request
+from bot.kinds.overdue.breakdown_layout import CHART_TITLE
 from bot.kinds.overdue.breakdowns import recent_counts
-from bot.kinds.overdue.holdings import Holdings, NoAssignee, holdings_of
+from bot.kinds.overdue.holdings import holdings_of, no_backlog_yet, own_holdings
 from bot.kinds.overdue.sight import Sight
 from bot.kinds.overdue.snoozing import with_menu
-from bot.kinds.overdue.ticket_layout import age_of, list_title
+from bot.kinds.overdue.ticket_layout import HEADINGS, age_of
 from bot.kinds.viewer import Declined, Viewer
+from bot.kinds.views import MOST_ITEMS, Group, Inbox, Item, TeamWork
 from bot.slack import blocks
-from bot.slack.blocks import Block
-from bot.slack.text import inline
+from bot.slack.blocks import Cell, Message
 from jobs.kinds.overdue.settings import OverdueJob
-from jobs.runtime.wording import counted, first_people, tallied
-from jobs.settings.context import JobContext
+from jobs.runtime.wording import counted
+from jobs.settings.context import JobContext, load_roster_without_fail
 from storage import backlog, snoozes
 from storage import tickets as stored
 from storage.tickets import Verdict
 
-SHOWN = 10
-_COLUMNS = ("overdue", "due soon", "snoozed")
+_GROUPS = {Verdict.OVERDUE: Group.OVERDUE, Verdict.DUE_SOON: Group.DUE_SOON}
+TABLE_NEXT = "all_tickets_next"
 
 
-def own_tickets(viewer: Viewer, job: OverdueJob) -> list[Block]:
-    with viewer.state.snapshot():
+def own_tickets(viewer: Viewer, job: OverdueJob) -> Inbox:
+    state, inbox = viewer.state.of(job.id), Inbox()
+    with state.snapshot():
+        if backlog.totals(state) is None:
+            return Inbox(footnote=str(no_backlog_yet()))
         try:
             held = holdings_of(viewer, job, viewer.user, Sight())
-        except NoAssignee as declined:
-            return [] if viewer.leads(job) else [blocks.section(str(declined))]
         except Declined as declined:
-            return [blocks.section(str(declined))]
-        if viewer.leads(job) and not held.selection.assignees:
-            return []
-        return [
-            *_list(viewer, job, held, Verdict.OVERDUE),
-            *_list(viewer, job, held, Verdict.DUE_SOON),
-            blocks.context(held.footer),
-        ]
+            return Inbox(unmatched=str(declined))
+        for verdict, group in _GROUPS.items():
+            inbox.totals[group] = backlog.count(state, verdict, held.selection)
+            for each in stored.page(state, verdict, held.selection, 0, MOST_ITEMS):
+                line = held.lines.of(each)
+                block = with_menu(line, job, each.key, is_snoozed=held.lines.is_snoozed(each))
+                # The job's own order stands, and several jobs take turns.
+                order = (sum(item.group is group for item in inbox.items),)
+                inbox.items.append(Item(group, order, each.key, [block]))
+    if inbox.items or (held.has_doubts and not viewer.leads(job)):
+        inbox.footnote = held.footer
+    return inbox
 
 
-def _list(viewer: Viewer, job: OverdueJob, held: Holdings, verdict: Verdict) -> Iterator[Block]:
-    total = backlog.count(viewer.state.of(job.id), verdict, held.selection)
-    tickets = stored.page(viewer.state.of(job.id), verdict, held.selection, 0, SHOWN)
-    yield blocks.section(list_title(verdict, total, held.whose))
-    for each in tickets:
-        yield with_menu(held.lines.of(each), job, each.key, is_snoozed=held.lines.is_snoozed(each))
-    if more := total - len(tickets):
-        word = "me" if verdict == Verdict.OVERDUE else "soon"
-        command = f"{viewer.settings.slack.commands.overdue} {word} {job.name}"
-        yield blocks.section(f"{more:,} more: `{command}`")
+def all_tickets(request: Request, click: Click) -> Message:
+    """Show the open tickets that someone owns or covers as a table, from a given one on."""
+    start, total, rows = int(click.value), 0, list[Sequence[Cell]]()
+    with request.state.snapshot():
+        holdings = own_holdings(request)
+        for verdict, (job, held) in product(Verdict, holdings):
+            state = request.state.of(job.id)
+            number = backlog.count(state, verdict, held.selection)
+            if (room := blocks.TABLE_ROWS - len(rows)) and total + number > start:
+                found = stored.page(state, verdict, held.selection, max(start - total, 0), room)
+                rows += map(held.lines.row, found)
+            total += number
+    if not rows:
+        return blocks.note(f"I know of no {'further ' * bool(start)}open ticket of yours.")
+    table = blocks.table("Your open tickets", HEADINGS, rows)
+    end = start + len(table["rows"]) - 1
+    title = f"*{counted(total, 'open ticket')}* that you own or cover, the most pressing first"
+    layout = [blocks.section(title), table]
+    if end - start < total:
+        more = blocks.button("Next" if end < total else "First", TABLE_NEXT, str(end % total))
+        layout.append(
+            blocks.section(f"{start + 1:,} to {end:,} of {total:,}") | {"accessory": more}
+        )
+    return Message(title, layout)
 
 
-def team_tickets(context: JobContext[OverdueJob]) -> list[Block]:
-    state, _job, today = context.state, context.id, context.job.local_date(context.now)
+def team_tickets(context: JobContext[OverdueJob]) -> TeamWork:
+    state, job, work = context.state, context.job, TeamWork()
+    roster = load_roster_without_fail(context.settings, state, context.now)
     with state.snapshot():
         if (totals := backlog.totals(state)) is None:
-            return []
-        names = {each.id: each.name for each in backlog.assignees(state)}
-        columns = (
-            backlog.count_by_assignee(state, Verdict.OVERDUE),
-            backlog.count_by_assignee(state, Verdict.DUE_SOON),
-            snoozes.count_by_assignee(state, Verdict.OVERDUE, today),
-        )
-    rows = [(names[a], [each.get(a, 0) for each in columns]) for a in {*columns[0], *columns[1]}]
-    rows.sort(key=lambda row: (-row[1][0], -row[1][1], row[0]))
-    whole = _tally([sum(each.values()) for each in columns]) or "nothing overdue or due soon"
-    lines = [f"*Team*: {whole}, of {counted(totals.open, 'open ticket')}"]
-    lines += first_people([f"{inline(name)}: {_tally(counts)}" for name, counts in rows])
+            return work
+        names = {each.id: roster.assignee(each).name for each in backlog.assignees(state)}
+        columns = {
+            "Overdue": backlog.count_by_assignee(state, Verdict.OVERDUE),
+            "Due soon": backlog.count_by_assignee(state, Verdict.DUE_SOON),
+            "Snoozed": snoozes.count_by_assignee(
+                state, Verdict.OVERDUE, job.local_date(context.now)
+            ),
+        }
+    for heading, counts in columns.items():
+        for assignee, number in counts.items():
+            work.counts[names[assignee], heading] += number
     if len(days := recent_counts(context, None)) > 1:
-        lines.append(trend_line(days))
-    notes = [age_of(totals, context.now, context.job.zone)]
+        points = [(f"{each.day:%b %d}", each.overdue) for each in days]
+        work.blocks.append(blocks.chart("line", f"Overdue in {job.name}"[:CHART_TITLE], points))
+    notes = [f"{job.name}: {counted(totals.open, 'open ticket')}."]
     if totals.paused:
         notes.append(f"Paused, and not late: {totals.paused:,}.")
     if totals.without_verdict:
         notes.append(f"Not judged: {totals.without_verdict:,}.")
-    return [*blocks.sections(lines), blocks.context(" ".join(notes))]
-
-
-def _tally(counts: Sequence[int]) -> str:
-    return ", ".join(tallied(*zip(counts, _COLUMNS, strict=True)))
+    work.blocks.append(blocks.context(" ".join([*notes, age_of(totals, context.now, job.zone)])))
+    return work

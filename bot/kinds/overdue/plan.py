@@ -189,6 +189,8 @@ class _DigestWriter:
         rest = layout.in_order(workload.tickets, self._lines)
         if not rest:
             return
+        if self._job.listed == "new" and self._change:
+            rest = layout.only_news(rest, self._lines)
         is_threaded = self._job.layout == "single_thread" and not place.recipient
         in_summary = self._summaries[place.channel] if is_threaded else None
         if standing := self._places.standing(self._key(workload.assignee), place):

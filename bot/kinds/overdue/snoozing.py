@@ -1,23 +1,30 @@
-"""Snoozing a ticket, by command or from the menu beside it on Home."""
+"""Snoozing a ticket, by command, by form, or from the menu beside it on Home."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, timedelta
+from itertools import product
+from typing import Any
 
+from bot.kinds.commands import Form, Request
+from bot.kinds.overdue.holdings import own_holdings
 from bot.kinds.viewer import Declined, Viewer
 from bot.slack import blocks
-from bot.slack.blocks import Block
+from bot.slack.blocks import Block, Message
 from bot.slack.text import inline, link, mention
 from jobs.alerts.keys import job_hash
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.times import show_day
+from jobs.runtime.wording import some_of
 from jobs.settings.context import JobContext
 from storage import backlog, snoozes
+from storage import tickets as stored
 from storage.snoozes import LONGEST, Snooze
-from storage.tickets import Ticket
+from storage.tickets import UNKNOWN_ROUTE, Ticket, Verdict
 
 SNOOZE_TICKET = "snooze_ticket"
 LONGEST_REASON = 200
+MOST_OPTIONS = 100
 LONGEST_VALUE = 150  # of a menu's option
 _UNSNOOZE = "off"
 _CHOICES = {
@@ -28,36 +35,42 @@ _CHOICES = {
 }
 
 
-def snooze(viewer: Viewer, jobs: Sequence[OverdueJob], key: str, until: date, reason: str) -> str:
-    """Returns the answer, or raises Declined. An empty reason keeps that of a snooze that holds."""
-    today = viewer.settings.local_date(viewer.now)
-    if not today <= until <= today + LONGEST:
-        raise Declined(
-            f"A snooze may last {LONGEST.days} days at most. Pick a day from today to "
-            f"{today + LONGEST}."
-        )
-    for job, ticket in (found := _theirs(viewer, jobs, key)):
-        earlier = _holding(viewer.context(job), ticket.first_key)
-        why = reason[:LONGEST_REASON] or (earlier.reason if earlier else "")
-        snoozes.save(viewer.state.of(job.id), Snooze(ticket.first_key, until, viewer.user.id, why))
+def snooze(
+    viewer: Viewer, jobs: Sequence[OverdueJob], keys: Sequence[str], until: date, reason: str
+) -> str:
+    """Snooze all of the tickets or none. An empty reason keeps that of a snooze that holds."""
+    found = [each for key in keys for each in _theirs(viewer, jobs, key)]
+    for today in {job.local_date(viewer.now) for job, _ in found}:
+        if not today <= until <= today + LONGEST:
+            raise Declined(
+                f"A snooze may last {LONGEST.days} days at most. Pick a day from today to "
+                f"{today + LONGEST}.",
+                "until",
+            )
+    with viewer.state.transaction():
+        for job, ticket in found:
+            earlier = _holding(viewer.context(job), ticket.first_key)
+            why = reason[:LONGEST_REASON] or (earlier.reason if earlier else "")
+            held = Snooze(ticket.first_key, until, viewer.user.id, why)
+            snoozes.save(viewer.state.of(job.id), held)
     return (
-        f"{_named(found[0][1])} is snoozed through {show_day(until)}. The digest will count it "
-        "but not list it, and its due time stays."
+        f"{_are(found)} snoozed through {show_day(until)}. The digest counts a snoozed ticket but "
+        "does not list it, and its due time stays."
     )
 
 
-def unsnooze(viewer: Viewer, jobs: Sequence[OverdueJob], key: str) -> str:
-    found = _theirs(viewer, jobs, key)
+def unsnooze(viewer: Viewer, jobs: Sequence[OverdueJob], keys: Sequence[str]) -> str:
+    found = [each for key in keys for each in _theirs(viewer, jobs, key)]
     held = [
         (job, ticket) for job, ticket in found if _holding(viewer.context(job), ticket.first_key)
     ]
     for job, ticket in held:
         snoozes.remove(viewer.state.of(job.id), ticket.first_key)
-    return f"{_named(found[0][1])} is {'no longer' if held else 'not'} snoozed."
+    return f"{_are(found)} {'no longer' if held else 'not'} snoozed."
 
 
 def snooze_sentence(context: JobContext[OverdueJob], key: str) -> str | None:
-    """For an explanation: who snoozed the ticket, until when and why. None unless it is snoozed."""
+    """Say who snoozed the ticket, until when and why, or return None if nobody has."""
     if (held := _holding(context, key)) is None:
         return None
     reason = f" Reason: {inline(held.reason, LONGEST_REASON)}" if held.reason else ""
@@ -78,37 +91,44 @@ def with_menu(line: str, job: OverdueJob, key: str, *, is_snoozed: bool) -> Bloc
 
 
 def choose(viewer: Viewer, value: str) -> str:
-    """Does what an option of `with_menu` says. Returns the answer, or raises Declined."""
+    """Do what an option of `with_menu` says. Returns the answer, or raises Declined."""
     hashed, choice, key = value.split(":", 2)
     jobs = [job for job in viewer.settings.jobs_of(OverdueJob) if job_hash(job.id) == hashed]
     if choice == _UNSNOOZE:
-        return unsnooze(viewer, jobs, key)
-    until = viewer.settings.local_date(viewer.now) + timedelta(days=int(choice))
-    return snooze(viewer, jobs, key, until, "")
+        return unsnooze(viewer, jobs, [key])
+    until = (jobs[0] if jobs else viewer.settings).local_date(viewer.now) + timedelta(
+        days=int(choice)
+    )
+    return snooze(viewer, jobs, [key], until, "")
 
 
 def _theirs(
     viewer: Viewer, jobs: Sequence[OverdueJob], key: str
 ) -> list[tuple[OverdueJob, Ticket]]:
-    """The ticket, in each job where they may snooze it. Raises Declined if there is none."""
+    """Return the ticket in each job where they may snooze it. Raises Declined if there is none."""
     theirs, is_visible = [], False
     for job in jobs:
         if (found := backlog.look_up(viewer.state.of(job.id), key)) is None:
             continue
         ticket, _ = found
         handle = viewer.roster.assignee(ticket.assignee).handle
-        if viewer.is_admin or viewer.owns(handle):
+        if viewer.leads(job) or viewer.owns(handle):
             theirs.append((job, ticket))
         else:
             with suppress(Declined):
-                is_visible |= viewer.may_see(job, job.channel_for(ticket.route), handle)
+                channel = None if ticket.route == UNKNOWN_ROUTE else job.channel_for(ticket.route)
+                is_visible |= viewer.may_see(job, channel, handle)
     if theirs:
         return theirs
     if is_visible:
-        raise Declined("Only a ticket's assignee, their cover and Duebell's admins may snooze it.")
+        raise Declined(
+            "Only a ticket's assignee, their cover, leads and admins may snooze it.", "tickets"
+        )
     # Whoever may not see it gets the same answer whether or not it exists.
-    whose = "" if viewer.is_admin else " of yours"
-    raise Declined(f'The backlog, as last read, has no open ticket "{inline(key)}"{whose}.')
+    whose = "" if all(map(viewer.leads, jobs)) else " of yours"
+    raise Declined(
+        f'The backlog, as last read, has no open ticket "{inline(key)}"{whose}.', "tickets"
+    )
 
 
 def _holding(context: JobContext[OverdueJob], key: str) -> Snooze | None:
@@ -117,5 +137,39 @@ def _holding(context: JobContext[OverdueJob], key: str) -> Snooze | None:
     return found if found and found.holds_on(today) else None
 
 
-def _named(ticket: Ticket) -> str:
-    return link(ticket.url, ticket.key)
+def _are(found: Sequence[tuple[OverdueJob, Ticket]]) -> str:
+    links = dict.fromkeys(link(ticket.url, ticket.key) for _, ticket in found)
+    return f"{some_of(links, 5)} {'is' if len(links) == 1 else 'are'}"
+
+
+def _draw(request: Request) -> list[Block]:
+    labels: dict[str, str] = {}
+    for verdict, (job, held) in product((Verdict.OVERDUE, Verdict.DUE_SOON), own_holdings(request)):
+        room = MOST_OPTIONS - len(labels)
+        for each in stored.page(request.state.of(job.id), verdict, held.selection, 0, room):
+            if len(each.key) <= LONGEST_VALUE:
+                labels[each.key] = " ".join(f"{each.key} {each.summary}".replace("<", "(").split())[
+                    :75
+                ]
+    if not labels:
+        return [blocks.section("You have no ticket that is overdue or due soon.")]
+    tomorrow = request.settings.local_date(request.now) + timedelta(days=1)
+    return [
+        blocks.entry(
+            "tickets", "Tickets", "multi_static_select", options=blocks.options_of(labels)
+        ),
+        blocks.entry(
+            "until", "Last day to leave them out", "datepicker", initial_date=str(tomorrow)
+        ),
+        blocks.entry(
+            "reason", "Reason", "plain_text_input", optional=True, max_length=LONGEST_REASON
+        ),
+    ]
+
+
+def _submit(request: Request, values: dict[str, Any]) -> Message:
+    jobs, until = request.settings.jobs_of(OverdueJob), date.fromisoformat(values["until"])
+    return blocks.note(snooze(request, jobs, values["tickets"], until, values.get("reason", "")))
+
+
+FORM = Form("snooze_tickets", "Snooze tickets", _draw, _submit)

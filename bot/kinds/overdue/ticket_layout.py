@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime, timedelta, tzinfo
 
 from bot.slack import blocks
-from bot.slack.blocks import Message
+from bot.slack.blocks import Block, Cell, Message
 from bot.slack.splitting import MESSAGE_CHARACTERS
 from bot.slack.text import cut, inline, link, when
 from jobs.kinds.overdue.groups import value_of
@@ -21,7 +21,16 @@ from storage.snoozes import Snooze
 from storage.tickets import Ticket, Timing, Verdict
 
 PREVIOUS, NEXT = "page_previous", "page_next"
+ALL_TICKETS, MY_TICKETS, BREAK_DOWN = "all_tickets", "my_tickets", "break_down"
 PAGE_SIZE = 20
+HEADINGS = ("Ticket", "State", "Due", "Summary", "Priority", "Status")
+_STATES = {
+    Verdict.OVERDUE: "Overdue",
+    Verdict.DUE_SOON: "Due soon",
+    Verdict.PAUSED: "Paused",
+    Verdict.NOT_JUDGED: "Not judged",
+    Verdict.NO_LEAD_TIME: "Not judged",
+}
 COUNTED_DOWN_FROM = timedelta(hours=12)
 _ALWAYS_SHOWN = ("key", "summary", "store", "status")
 
@@ -59,7 +68,7 @@ class Lines:
         owner = self.covered.get(ticket.assignee.id)
         parts = (
             link(ticket.url if linked else "", ticket.key),
-            self._timers(ticket) + self._marks(ticket),
+            self.timers(ticket) + self._marks(ticket),
             f"for {inline(owner, 40)}" if owner else "",
             inline(ticket.summary, 120),
             cut(" · ".join(details), 400) if self.show else "",
@@ -68,7 +77,23 @@ class Lines:
         )
         return " · ".join(filter(None, parts))
 
-    def _timers(self, ticket: Ticket) -> str:
+    def row(self, ticket: Ticket) -> list[Cell]:
+        """Return its cells under `HEADINGS`."""
+        timing, key = ticket.timing, ticket.key[:60]
+        state = _STATES.get(timing.verdict, "On time")
+        state = "Snoozed" if self.is_snoozed(ticket) else state
+        due = f"{timing.due_on or ''}"
+        if timing.is_timed and timing.due_at:
+            due = f"{timing.due_at.astimezone(self.zone):%Y-%m-%d %H:%M}"
+        texts = (ticket.summary, ticket.priority, ticket.status)
+        is_linked = link(ticket.url, "") != "" and " " not in ticket.url
+        return [
+            (ticket.url, key) if is_linked else key,
+            ": ".join(filter(None, (state, self.timer_title(timing.timer)))), due,
+            *(" ".join(text.split())[:60] for text in texts),
+        ]  # fmt: skip
+
+    def timers(self, ticket: Ticket) -> str:
         """Tell how each timer stands that is as pressing as the ticket is."""
         told, verdict = [], ticket.verdict
         for each in sorted(ticket.timings, key=lambda each: each.urgency):
@@ -133,7 +158,9 @@ def age_of(totals: Totals, now: datetime, zone: tzinfo) -> str:
     return f"Backlog as of {when(totals.read_at, zone)}, read {age} ago."
 
 
-def ticket_page(title: str, shown: Sequence[str], page: Page, total: int, footer: str) -> Message:
+def ticket_page(
+    title: str, shown: Sequence[str], page: Page, total: int, footer: str, *, is_own: bool
+) -> Message:
     first = page.number * PAGE_SIZE
     if total > PAGE_SIZE:
         footer = f"{first + 1:,} to {first + len(shown):,} of {total:,}. {footer}"
@@ -144,6 +171,7 @@ def ticket_page(title: str, shown: Sequence[str], page: Page, total: int, footer
         for label, action, number in turns
         if 0 <= number * PAGE_SIZE < total
     ]
+    buttons += [all_tickets_button()] * is_own
     return Message(title, [*layout, blocks.actions(*buttons)] if buttons else layout)
 
 
@@ -152,3 +180,7 @@ def lateness(timing: Timing) -> str:
     if timing.days_late and not timing.is_timed:
         return counted(timing.days_late, "business day")
     return show_lateness(timing.late, 0 if timing.clock == ROUND_THE_CLOCK else timing.days_late)
+
+
+def all_tickets_button() -> Block:
+    return blocks.button("All my tickets", ALL_TICKETS, "0")

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from bot.kinds.overdue import explain, home
 from bot.kinds.viewer import Viewer
-from bot.kinds.views import Explanation, SourceFacts, Views
-from bot.slack.blocks import Block
+from bot.kinds.views import Explanation, Inbox, SourceFacts, TeamWork, Views
 from jobs.kinds.overdue.backlog import read_backlog
 from jobs.kinds.overdue.doubts import doubts
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import Failure, describe
 from jobs.runtime.report import RunReport
-from storage import backlog
+from storage import backlog, similar_keys
 from storage.runs import Outcome, Run
 from storage.tickets import Ticket
 
@@ -49,9 +48,14 @@ class OverdueViews(Views[OverdueJob]):
             warn_of_doubts(self.job, (), self.context.report)
         return []
 
-    def home(self, viewer: Viewer) -> list[Block]:
-        team = home.team_tickets(self.context) if viewer.leads(self.job) else []
-        return [*home.own_tickets(viewer, self.job), *team]
+    def keys_like(self, typed: str) -> list[str]:
+        return similar_keys.of_tickets(self.state, typed)
+
+    def inbox(self, viewer: Viewer) -> Inbox:
+        return home.own_tickets(viewer, self.job)
+
+    def team(self) -> TeamWork:
+        return home.team_tickets(self.context)
 
 
 def warn_of_doubts(job: OverdueJob, tickets: Iterable[Ticket], report: RunReport) -> None:

@@ -108,6 +108,7 @@ class OverdueJob(Job):
     show: Names = ()
     sort: Literal["late", "priority"] = "late"
     layout: Literal["per_assignee", "single_thread"] = "per_assignee"
+    listed: Literal["all", "new"] = Field("all", alias="list")
     refresh: Annotated[timedelta | None, or_off(positive_duration)] = timedelta(hours=1)
     escalate: TicketEscalation | None = None
 
