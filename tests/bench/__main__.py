@@ -2,7 +2,7 @@
 
 import argparse
 
-from tests.bench import clock, in_process, jira_reads, pacing, rows, serving
+from tests.bench import clock, in_process, jira_reads, pacing, rows, serving, ticket_files
 
 BENCHMARKS = {
     "data-center": jira_reads.data_center,
@@ -14,6 +14,8 @@ BENCHMARKS = {
     "direct": pacing.direct_digests,
     "due-times": clock.due_times,
     "histories": clock.many_histories,
+    "timers": clock.three_timers,
+    "try": ticket_files.large_export,
     "tickets": in_process.many_tickets,
     "verdicts": in_process.many_verdicts,
     "activities": in_process.many_activities,

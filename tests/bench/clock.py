@@ -7,6 +7,8 @@ from pathlib import Path
 from random import Random
 from statistics import median
 
+from sqlalchemy import Engine, event
+
 from jobs.calendar.clock import Stopwatch, WorkingTime
 from jobs.calendar.days import Calendar
 from jobs.calendar.settings import CalendarSettings
@@ -70,6 +72,52 @@ def many_histories():
     work = f"A run over {LARGE:,} overdue tickets with {3 * LARGE:,} rows of history"
     yield at_most(work, large, small, f"for {SMALL:,}", 12)
     yield under("Its peak memory", peak, 300, "MB")
+
+
+def three_timers():
+    def measure(**timers):
+        with new_team() as team:
+            add_tickets(team, LARGE, NOW)
+            for name, zone in [("india", "Asia/Kolkata"), ("texas", "America/Chicago")]:
+                team.set(f"calendars.{name}", timezone=zone, hours="09:00-17:00")
+            team.set("calendar", hours="09:00-18:00")
+            clocks = ["business", "india", "texas"] if timers else ["business"] * 3
+            rows = [f"P{n},8h{',2h' * len(timers)},{clock}" for n, clock in enumerate(clocks)]
+            header = ",".join(["category", "target", *timers, "clock"])
+            team.write("sla.csv", "\n".join([header, *rows]))
+            team.script("""
+                UPDATE tickets SET category = 'P' || (rowid % 3);
+                ALTER TABLE tickets ADD replied_at; ALTER TABLE tickets ADD waiting_since;
+                UPDATE tickets SET waiting_since = datetime(created_at, '+2 days'),
+                    replied_at = iif(rowid % 2, datetime(created_at, '+1 hour'), NULL);
+            """)
+            team.set("jobs.overdue", sla={"file": "sla.csv"}, timers=timers or None)
+            seconds, peak = fresh_run(team, "overdue", "overdue", LARGE)
+            return seconds, peak, _reads(team)
+
+    one, _, _ = measure()
+    three, peak, reads = measure(first={"stop": "replied_at"}, next={"start": "waiting_since"})
+    work = f"A run over {LARGE:,} overdue tickets with three timers on three calendars"
+    yield at_most(work, three, one, "with one of each", 2)
+    yield under("Its peak memory", peak, 300, "MB")
+    yield Figure("Its reads of the tickets", str(reads), "", "one", reads == 1)
+
+
+def _reads(team):
+    """Counts the queries for tickets in a further run, over a few of them."""
+    team.wipe_state()
+    team.script("DELETE FROM tickets WHERE rowid > 9")
+    queries = []
+
+    def note(connection, cursor, statement, *_):
+        queries.append(statement)
+
+    event.listen(Engine, "before_cursor_execute", note)
+    try:
+        assert team.run("overdue").outcome == "ok"
+    finally:
+        event.remove(Engine, "before_cursor_execute", note)
+    return sum("FROM tickets" in each for each in queries)
 
 
 def _due_times(starts, span):

@@ -1,16 +1,12 @@
 """Whole runs on a SQLite warehouse with Slack left out, each in a fresh process."""
 
 import os
-import re
-import resource
 import shutil
 import sqlite3
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from multiprocessing import get_context
-from pathlib import Path
 from statistics import median
 
 from bot.runs.alarms import run_with_alarms
@@ -18,6 +14,7 @@ from bot.slack.in_memory import InMemorySlack
 from jobs.settings.load import load_settings
 from storage.files import verify_if_due
 from tests.bench.figure import at_most, new_team, under
+from tests.bench.memory import peak_megabytes
 from tests.team import DAY, HOUR, INBOUND, NOW, OPEN, OUTBOUND, PENDING
 
 SMALL, LARGE = 10_000, 100_000
@@ -139,11 +136,4 @@ def _timed_run(config, job, count, expected):
     run = run_with_alarms(settings, _Discarding(), settings.job(job), NOW).run
     seconds = time.perf_counter() - started
     assert (run.outcome, run.counts[count]) == ("ok", expected), run
-    return seconds, _peak_bytes() / 1e6
-
-
-def _peak_bytes():
-    if sys.platform == "darwin":
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    # On Linux, ru_maxrss starts at the parent's peak.
-    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
+    return seconds, peak_megabytes()

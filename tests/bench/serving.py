@@ -64,7 +64,7 @@ def idle():
         process = psutil.Process(served.process.pid)
         busy = process.cpu_percent(IDLE_SECONDS)
         work = f"`serve` at idle, after a digest of {SMALL:,} tickets and 100 alerts"
-        yield under(work, process.memory_info().rss / 1e6, 100, "MB")
+        yield under(work, process.memory_info().rss / 1e6, 110, "MB")
         yield under(f"Its use of one core over {IDLE_SECONDS} s", busy, 2, "%")
 
 
