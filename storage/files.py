@@ -33,6 +33,8 @@ def open_state(path: Path) -> Iterator[State]:
         db = Database(_connect(path), execute_plugins=False)
     with closing(db):
         with explaining_errors(path):
+            # Or each row of a large transaction is first copied to a temporary file.
+            db.execute("PRAGMA temp_store = MEMORY")
             _prepare(path, db)
         yield State(path, db)
 

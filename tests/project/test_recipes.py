@@ -4,6 +4,7 @@ and DuckDB stands in for the warehouse.
 
 import re
 import tomllib
+from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,13 +12,13 @@ import duckdb
 import pytest
 
 from tests.doubles.jira import Jira
-from tests.doubles.slack import pinged, text_of
+from tests.doubles.slack import pinged
+from tests.project import week
 from tests.team import ANN, HOUR, MINUTE, NOW
 
 DOCS = Path(__file__).parents[2] / "docs"
-RECIPES = dict(
-    re.findall(r"(?s)\n## (.+?)\n.*?```toml\n(.*?)```", (DOCS / "recipes.md").read_text())
-)
+TEXT = (DOCS / "recipes.md").read_text()
+RECIPES = dict(re.findall(r"(?s)\n## (.+?)\n.*?```toml\n(.*?)```", TEXT))
 GROUP, LEAD = "S0123456789", "U0123456789"
 AN_HOUR_AGO = f"TIMESTAMP '{NOW - HOUR:%F %T}'"
 
@@ -106,21 +107,22 @@ def test_a_stale_pipeline(follow, team, slack):
     assert "*Resolved*" in alert
 
 
-def test_a_first_reply_sla(follow, team, slack):
-    tickets = f"""(VALUES ('T-1', NULL), ('T-2', now())) a(id, first_reply_at),
-        (VALUES ('No card', {AN_HOUR_AGO}, 'Ann', 'ann@example.com'))
-        b(subject, created_at, agent, agent_email)"""
-    follow("A first-reply SLA", ticket=tickets)
-    posted = []
-    for minutes in (145, 155, 185):  # it is due 180 minutes from now
-        run(team, "first-reply", NOW + minutes * MINUTE)
-        posted.append(len(slack.messages()))
-    assert posted == [0, 1, 2]
-    assert [list(pinged(each)) for each in slack.messages()] == [[ANN], [ANN]]
-    fill(team, ticket=tickets.replace("NULL", "now()"))
-    for minutes in (190, 195):
-        assert team.run("first-reply", NOW + minutes * MINUTE).outcome == "ok"
-    assert re.search(r"(?s)T-1.*\*Resolved\*", text_of(slack.messages()[0]))
+def test_a_desk_in_two_regions(follow, team, slack):
+    assert RECIPES["A desk in two regions"].count("\n") < 40
+    follow("A desk in two regions")
+    team.write("sla.csv", re.search(r"(?s)```csv\n(.*?)```", TEXT)[1])
+    week.set_up(team)
+    heard = {}
+    for now in week.moments():
+        week.show_tickets(team, now)
+        before = len(slack.posted)
+        assert team.run("breaches", now).outcome == "ok"
+        if pings := Counter(who for each in slack.posted[before:] for who in pinged(each)):
+            heard[now] = pings
+    assert heard == week.expected_pings()
+    assert team.run("overdue", week.NEXT_DIGEST).outcome == "ok"
+    for timer, (met, judged) in week.expected_report().items():
+        assert f"*{timer}: {100 * met // judged}% met ({met} of {judged})" in team.texts()[-1]
 
 
 def test_regional_channels(follow, team, slack):
