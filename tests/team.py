@@ -214,8 +214,9 @@ class Team:
 
     def alerts(self):
         """(header, case) for each case alert, in the order of posting."""
-        pattern = r"(New Case Assigned|Customer Replied|New Case)\n\*Case Number\*\n(\S+)"
-        return [found.groups() for text in self.texts() if (found := re.search(pattern, text))]
+        pattern = r"(New Case Assigned|Customer Replied|New Case)(?:\n\*Case Number\*\n|: )(\S+)"
+        whole = (text for text in self.texts() if "*Case Number*" in text or text[0] in "✅📨")
+        return [found.groups() for text in whole if (found := re.search(pattern, text))]
 
     def alerted_cases(self):
         return sorted(case for _, case in self.alerts())

@@ -162,7 +162,7 @@ class Editor:
         parts = Parts.of(copy) if entry.alert else Parts.of(copy).with_news(alert)
         if alert.handed_over and not entry.alert:
             parts = replace(parts, who=layout.passed_to(alert))
-        payload = payload_of(self._recovery.message_of(alert, parts), marker)
+        payload = payload_of(self._recovery.edit_of(alert, parts), marker)
         # Slack keeps the metadata, which may name more rows than a marker from a click does.
         return {"text": payload["text"], "blocks": payload["blocks"]}
 

@@ -100,8 +100,6 @@ def _believed(job: AlertJob, alert: Alert, subject: Subject, trust: Trust) -> tu
 
 def _resolved(context: Context, alert: Alert, subject: Subject) -> Alert:
     context.report.counts["resolved"] += 1
-    news = {"fields": dict(subject.fields)} if subject.fields else {}
-    alert = life.show_news(alert, news, alert.content_hash) if news else alert
     return life.resolve(alert, subject.over, context.now, still_pings=subject.still_pings)
 
 

@@ -1,9 +1,11 @@
 """What every alert's message has around its content, and the replies that follow it up.
 
     who is pinged      left out where there is nobody to name
+    state              one emoji and a word, and then what has happened
     content            the kind's own
-    status             left out while there is nothing to say
-    buttons            left out once it is resolved
+    buttons
+
+A resolved alert shrinks to its title and the reason.
 
 The state keeps no text that was sent, so an edit takes the content from Slack's copy.
 """
@@ -17,13 +19,14 @@ from html import unescape
 from typing import Any
 
 from bot.alerts import older, stamp
-from bot.alerts.subjects import NOBODY
+from bot.alerts.subjects import NOBODY, title_in
 from bot.delivery.marker import decode
 from bot.slack import blocks
 from bot.slack.api import SlackMessage
 from bot.slack.blocks import Block, Message
 from bot.slack.plain import as_plain_text
 from bot.slack.text import cut, inline, link, mention, unrewritten, when
+from jobs.alerts import life
 from jobs.alerts.life import is_held, is_over
 from jobs.kinds.job import AlertJob
 from jobs.runtime.times import show_duration
@@ -32,21 +35,30 @@ from storage.alerts import Alert, Owed, Status
 
 # Action IDs. Messages of the first release hold the first.
 ACKNOWLEDGE, RELEASE, TAKE_OVER, SNOOZE = "take", "release", "take_over", "snooze"
-DONE, WHY = "done", "why"
-ACTIONS = (ACKNOWLEDGE, RELEASE, TAKE_OVER, SNOOZE, DONE, WHY)
+ASSIGN, DONE, WHY = "assign", "done", "why"
+ACTIONS = (ACKNOWLEDGE, RELEASE, TAKE_OVER, SNOOZE, ASSIGN, DONE, WHY)
 NEXT_BUSINESS_DAY = "next"
 SNOOZES = {"1h": "1 hour", "4h": "4 hours", NEXT_BUSINESS_DAY: "Until the next business day"}
 # A field of this name follows the owner.
 OWNER_FIELD = "Assigned To"
 
-_CONTENT, _STATUS = "content", "status"
+_BODY, _STATUS = "body", "status"  # block IDs
 _RESOLVED = "Resolved: "
+_MOVED = "*Moved* to where its work now is."
 _REASON = re.compile(r"\*Resolved\*: (.*)\.$", re.MULTILINE)
-_PLAIN_STATUS = "\n— "
-_STATUS_AS_POSTED = re.compile(
-    r"\n(?:(?:.* is on it, since|Snoozed until) <!date.*|Escalated\.|Its clock is paused\.)\Z"
-)
-_PLAIN_WHO = re.compile(r"<(?:@|!subteam).*\n")
+_EMOJI = {
+    "Open": "\N{BELL}",
+    "Due soon": "\N{LARGE ORANGE CIRCLE}",
+    "Past due": "\N{LARGE RED CIRCLE}",
+    "Taken": "\N{EYES}",
+    "Snoozed": "\N{SLEEPING SYMBOL}",
+    "Paused": "\N{HOURGLASS}",
+    "Escalated": "\N{POLICE CARS REVOLVING LIGHT}",
+    "Resolved": "\N{WHITE HEAVY CHECK MARK}",
+    "Moved": "\N{INCOMING ENVELOPE}",
+}
+# In plain text: who is pinged, and the line of the state. Slack may have spelt out its emoji.
+_PLAIN_HEAD = re.compile(rf"(.*\n)??(?:[{''.join(_EMOJI.values())}]|:[a-z_]+:) .*\n")
 _NOBODY = "nobody"
 # Slack's, for the text of a header, and for each of a block's fields or elements.
 _LIMITS = {"header": 150, "fields": 2000, "elements": blocks.SECTION_LIMIT}
@@ -63,19 +75,20 @@ class Parts:
     def of(cls, message: SlackMessage) -> "Parts":
         """Takes apart Slack's copy of a message, or a body from the outbox."""
         layout = [_as_posted(each) for each in message["blocks"] if not _shows_life(each)]
-        second = message["blocks"][1] if layout[1:] else {}
-        has_who = second.get("block_id") == _CONTENT or second.get("type") == "header"
-        who = layout.pop(0)["text"]["text"] if has_who else ""
+        second, who = message["blocks"][1] if layout[1:] else {}, ""
+        if second.get("block_id") == _BODY:
+            who = layout.pop(0)["text"]["text"].rpartition("\n")[0]
+        elif older.follows_who(second):
+            who = layout.pop(0)["text"]["text"]
         text = unrewritten(str(message.get("text", ""))).removeprefix(_RESOLVED).removeprefix(who)
         return cls(who, Message(text.lstrip(), layout))
 
     def with_news(self, alert: Alert) -> "Parts":
         news = alert.news or {}
         content = Message(**news["content"]) if "content" in news else self.content
-        fields = dict(news.get("fields", {}))
-        if alert.owner_hash and (alert.handed_over or fields):
-            fields[OWNER_FIELD] = inline(alert.owner) or _NOBODY
-        layout = [_with_fields(block, fields) for block in content.blocks]
+        layout = older.as_deadline_today(content.blocks) if alert.stage else content.blocks
+        if alert.owner_hash and alert.handed_over:
+            layout = [_with_owner(block, inline(alert.owner) or _NOBODY) for block in layout]
         return replace(self, content=Message(content.text, layout))
 
 
@@ -88,21 +101,61 @@ def alert_message(
     zone: tzinfo,
     name: Callable[[str], str] = mention,
 ) -> Message:
-    first, *rest = parts.content.blocks
-    layout = [*([blocks.section(parts.who)] if parts.who else []), first | {"block_id": _CONTENT}]
-    layout += rest
+    """Lays out the alert in its present state. Its last block carries the stamp."""
     stamp_id = stamp.stamp_of(alert, replies)
-    if status := status_line(alert, zone, name):
-        layout.append(blocks.context(status) | {"block_id": _STATUS})
-    if controls:
-        layout.append(blocks.actions(*controls) | {"block_id": stamp_id})
-    elif status:
-        layout[-1] |= {"block_id": f"{stamp_id}:{_STATUS}"}
+    if is_over(alert):
+        return _shrunk(alert, parts, zone, name, f"{stamp_id}:{_STATUS}")
+    first, *rest = parts.content.blocks
+    head = "\n".join(filter(None, (parts.who, state_line(alert, zone, name))))
+    layout = [blocks.section(head), first | {"block_id": _BODY}, *rest]
+    layout += [blocks.actions(*controls)] if controls else [] if rest else [{"type": "divider"}]
+    layout[-1] = layout[-1] | {"block_id": stamp_id}
+    return Message(" ".join(filter(None, (parts.who, parts.content.text))), layout)
+
+
+def _shrunk(
+    alert: Alert, parts: Parts, zone: tzinfo, name: Callable[[str], str], stamp_id: str
+) -> Message:
+    title, key = title_in(alert, parts.content), inline(alert.subject)
+    if key and "<" not in title:
+        title = title.replace(key, link(alert.url, alert.subject), 1)
+    who = parts.who if alert.owed == Owed.POST else ""  # a new owner is still told
+    outcome = blocks.context(status_line(alert, zone))
+    if alert.holder and alert.reason != life.MOVED:
+        outcome["elements"] += blocks.context(f"{name(alert.holder)} had it.")["elements"]
+    head = blocks.section(" ".join(filter(None, (state_of(alert)[0], title, who))))
+    return Message(_RESOLVED + parts.content.text, [head, outcome | {"block_id": stamp_id}])
+
+
+def state_of(alert: Alert) -> tuple[str, str]:
+    """Returns the emoji and the word for the alert's state."""
+    if is_over(alert):
+        word = "Moved" if alert.reason == life.MOVED else "Resolved"
+    elif is_held(alert):
+        word = "Taken" if alert.status == Status.ACKNOWLEDGED else "Snoozed"
+    elif alert.paused or _is_escalated(alert):
+        word = "Paused" if alert.paused else "Escalated"
     else:
-        layout += [] if rest else [{"type": "divider"}]
-        layout[-1] = layout[-1] | {"block_id": stamp_id}
-    prefix = _RESOLVED if is_over(alert) else ""
-    return Message(prefix + " ".join(filter(None, (parts.who, parts.content.text))), layout)
+        word = _stage_word(alert) or "Open"
+    return _EMOJI[word], word
+
+
+def state_line(alert: Alert, zone: tzinfo, name: Callable[[str], str] = mention) -> str:
+    """Says the alert's state and, for a deadline, which timer is due soon or past due."""
+    (emoji, word), status = state_of(alert), status_line(alert, zone, name)
+    stage = "" if is_over(alert) else alert.stage and (alert.header or _stage_word(alert))
+    if not status:
+        return f"{emoji} {stage or word}"
+    status = {"Taken": f"Taken: {status}", "Paused": "Paused."}.get(word, status)
+    return f"{emoji} {status}{f' {stage}.' if stage else ''}"
+
+
+def _stage_word(alert: Alert) -> str:
+    return "Past due" if alert.stage == life.BREACH else "Due soon" if alert.stage else ""
+
+
+def _is_escalated(alert: Alert) -> bool:
+    return bool(alert.escalated) or alert.late_sent is not None
 
 
 def has_blocks(copy: SlackMessage) -> bool:
@@ -111,15 +164,14 @@ def has_blocks(copy: SlackMessage) -> bool:
 
 
 def plain_text(alert: Alert, copy: SlackMessage, zone: tzinfo) -> str:
-    told = (passed_to(alert) if alert.handed_over else "", status_line(alert, zone))
-    status = " ".join(filter(None, told))
-    posted = unrewritten(str(copy["text"]))
-    text, has_status, _ = posted.rpartition(_PLAIN_STATUS)
-    text = text if has_status else _STATUS_AS_POSTED.sub("", posted)
+    """Returns the new text of a message that Slack took only as plain text."""
+    text = unrewritten(str(copy["text"]))
+    head = _PLAIN_HEAD.match(text)
+    who, text = (head[1] or "", text[head.end() :]) if head else older.plain_parts(text)
     if content := (alert.news or {}).get("content"):
-        who = _PLAIN_WHO.match(text)
-        text = (who[0] if who else "") + as_plain_text(content["blocks"])
-    return text + (status and _PLAIN_STATUS + status)
+        text = as_plain_text(content["blocks"])
+    who = f"{passed_to(alert)}\n" if alert.handed_over else who
+    return f"{who}{state_line(alert, zone)}\n{text}"
 
 
 def passed_to(alert: Alert) -> str:
@@ -129,6 +181,8 @@ def passed_to(alert: Alert) -> str:
 
 def status_line(alert: Alert, zone: tzinfo, name: Callable[[str], str] = mention) -> str:
     """Says what has happened to the alert, which is nothing for an untouched one."""
+    if is_over(alert) and alert.reason == life.MOVED:
+        return _MOVED
     if is_over(alert):
         return f"*Resolved*: {alert.reason}." if alert.reason else "*Resolved*."
     return " ".join(_status(alert, zone, name))
@@ -139,7 +193,7 @@ def _status(alert: Alert, zone: tzinfo, name: Callable[[str], str]) -> Iterator[
         yield f"{name(alert.holder)} is on it, since {when(alert.since, zone)}."
     elif alert.status == Status.SNOOZED and alert.holder and alert.until:
         yield f"Snoozed until {when(alert.until, zone)} by {name(alert.holder)}."
-    elif alert.escalated:
+    elif _is_escalated(alert):
         yield "Escalated."
     if alert.paused:
         yield "Its clock is paused."
@@ -147,6 +201,8 @@ def _status(alert: Alert, zone: tzinfo, name: Callable[[str], str]) -> Iterator[
 
 def reason_in(copy: SlackMessage) -> str:
     texts = [*blocks.texts_of((copy.get("blocks") or [{}])[-1]), str(copy.get("text", ""))]
+    if any(_MOVED in text for text in texts):
+        return life.MOVED
     return next((found[1] for text in texts if (found := _REASON.search(text))), "")
 
 
@@ -162,6 +218,18 @@ def owner_in(copy: SlackMessage) -> str:
     texts = (each["text"] for block in copy.get("blocks") or () for each in block.get("fields", ()))
     name = next((unescape(t.removeprefix(label)) for t in texts if t.startswith(label)), "")
     return "" if name == _NOBODY else name
+
+
+def label_of(name: str) -> str:
+    """Turns a column's name into a field's label, which is never the one that follows the owner."""
+    label = inline(name.replace("_", " "), 60)
+    label = label[:1].upper() + label[1:]
+    return label.capitalize() if label == OWNER_FIELD else label
+
+
+def in_sections(fields: Sequence[tuple[str, str]]) -> list[Block]:
+    """Lays out labels and values, ten to a section, which is all that Slack takes."""
+    return [blocks.fields(*fields[start : start + 10]) for start in range(0, len(fields), 10)]
 
 
 def subject_link(alert: Alert) -> str:
@@ -252,6 +320,8 @@ def buttons(job: AlertJob, alert: Alert) -> list[Block]:
     labels = {ACKNOWLEDGE: "I'm on it"}
     if alert.status == Status.ACKNOWLEDGED:
         labels = {RELEASE: "Release", TAKE_OVER: "Take over"}
+    if job.assigning_source:
+        labels[ASSIGN] = "Assign to me"
     if job.ends_by_hand:
         labels[DONE] = "Done"
     pressed = (blocks.button(label, action, action) for action, label in labels.items())
@@ -283,9 +353,9 @@ def _as_posted(block: Block) -> Block:
     return block
 
 
-def _with_fields(block: Block, values: dict[str, str]) -> Block:
+def _with_owner(block: Block, name: str) -> Block:
     def renewed(field: dict[str, Any]) -> dict[str, Any]:
-        label = field["text"].partition("\n")[0].strip("*")
-        return blocks.field(label, values[label]) if label in values else field
+        is_owner = field["text"].startswith(f"*{OWNER_FIELD}*\n")
+        return blocks.field(OWNER_FIELD, name) if is_owner else field
 
     return block | {"fields": list(map(renewed, block["fields"]))} if "fields" in block else block

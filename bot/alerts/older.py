@@ -1,4 +1,4 @@
-"""Reads what older releases recorded of an alert's life in Slack. Nothing writes these now."""
+"""Reads the stamps and the layouts that older releases left in Slack. Nothing writes these now."""
 
 import re
 from datetime import UTC, datetime
@@ -6,6 +6,7 @@ from typing import Any
 
 from bot.delivery.marker import block_ids_of
 from bot.slack.api import SlackMessage
+from bot.slack.blocks import Block, section
 from jobs.alerts import keys
 
 LIFE1 = "life1:"
@@ -17,6 +18,12 @@ _TIMES = ("led_at", "activity_at", "since", "until", "round_at", "missing_since"
 _FIELDS = (*_TEXTS, *_HANDLES, *_NUMBERS, *_FLAGS, *_TIMES)
 # Both older releases gave this ID to the status line of an acknowledged alert.
 TAKEN = re.compile(r"taken:(\w+):(\d+)")
+_DEADLINE_HEADING = re.compile(r"\A\*(?:Due soon|Past due): ")
+_PLAIN_STATUS = "\n— "
+_PLAIN_STATUS_AS_POSTED = re.compile(
+    r"\n(?:(?:.* is on it, since|Snoozed until) <!date.*|Escalated\.|Its clock is paused\.)\Z"
+)
+_PLAIN_WHO = re.compile(r"(?:<(?:@|!subteam).*\n)?")
 
 
 def read_life1(block_id: str) -> tuple[int, dict[str, Any], str]:
@@ -45,3 +52,26 @@ def taker_in(message: SlackMessage) -> tuple[str, datetime] | None:
         if taken := TAKEN.fullmatch(block_id):
             return taken[1], datetime.fromtimestamp(int(taken[2]), UTC)
     return None
+
+
+def follows_who(block: Block) -> bool:
+    """Whether a message's second block shows that its first holds only who is pinged."""
+    return block.get("block_id") == "content" or block.get("type") == "header"
+
+
+def as_deadline_today(layout: list[Block]) -> list[Block]:
+    """Takes the stage, which the state's line now tells, and any stale span out of a deadline."""
+    first, *rest = layout
+    if not _DEADLINE_HEADING.match(heading := first.get("text", {}).get("text", "")):
+        return layout
+    fields = [e for block in rest for e in block.get("fields", ()) if ", as of <" not in e["text"]]
+    rest = [{"type": "section", "fields": fields}] if fields else []
+    return [section(_DEADLINE_HEADING.sub("*", heading)), *rest]
+
+
+def plain_parts(text: str) -> tuple[str, str]:
+    """Returns the line of who is pinged and the content of a message that went as plain text."""
+    before, has_status, _ = text.rpartition(_PLAIN_STATUS)
+    text = before if has_status else _PLAIN_STATUS_AS_POSTED.sub("", text)
+    who = _PLAIN_WHO.findall(text)[0]
+    return who, text.removeprefix(who)

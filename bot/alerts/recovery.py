@@ -166,6 +166,9 @@ class AlertRecovery(Recovery):
             alert, parts, replies=replies, controls=controls, zone=job.zone, name=name
         )
 
+    def edit_of(self, alert: Alert, parts: Parts) -> Message:
+        return self.message_of(alert, parts, self._name if life.is_over(alert) else mention)
+
     def count_replies(self, alert: Alert) -> int:
         replies = outbox.following_up(self._state, alert.key)
         return sum(each.thread_ts is not None and each.ts is not None for each in replies)

@@ -1,6 +1,7 @@
 """What a kind of job tells the shared code: new alerts, and what the source shows of old ones."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -17,6 +18,10 @@ from storage.alerts import Alert
 
 NOBODY = keys.owner_hash("")
 LONGEST_TITLE = 150
+# Version 0.2 also put the time left after the key.
+_STAGE = re.compile(
+    r"\A.{0,60}?(?:[Dd]ue soon|[Pp]ast due): (\S+?)(?:, [^.]* (?:late|left)\.|\.)?(?= |\Z)"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +58,6 @@ class Subject:
     route: str | None = ""  # its value in what `route.by` names. None leaves an alert's as it is
     content: Callable[[], Message] | None = None  # called only where a message is due
     content_hash: str = ""  # where given, the message is edited whenever this changes
-    fields: Mapping[str, str] = field(default_factory=dict)  # shown once it is resolved
     stage: int | None = None  # None leaves an alert with the stage and the warning that it has
     warning: str = ""  # the last one that it has passed, by its own value, in up to 12 characters
     stage_is_news: bool = False  # whether the owner of an existing alert is to be pinged
@@ -169,7 +173,12 @@ def described(job: AlertJob, alert: Alert, subject: Subject) -> Alert:
 
 def titled(alert: Alert, content: Message) -> Alert:
     """Returns the alert with the title by which Home lists it."""
-    return replace(alert, title=cut(content.text, LONGEST_TITLE))
+    return replace(alert, title=title_in(alert, content))
+
+
+def title_in(alert: Alert, content: Message) -> str:
+    """Returns the text of its notification, less the stage with which a deadline's begins."""
+    return cut(_STAGE.sub(r"\1", content.text) if alert.stage else content.text, LONGEST_TITLE)
 
 
 LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)

@@ -184,7 +184,8 @@ class Demo:
     def show(self, posts: list[Post]) -> list[Post]:
         """Draw what is new in each edited message, and then these posts."""
         for post in self._slack.posts:
-            texts = _texts(post.payload["blocks"])
+            head, *rest = _texts(post.payload["blocks"])
+            texts = [*head.splitlines(), *rest]  # who is pinged shares a block with the state
             if news := [each for each in texts if each not in self._seen.get(post.ts, texts)]:
                 self.terminal.lines(["      edited: " + " · ".join(news).replace("\n", " ")])
             self._seen[post.ts] = texts

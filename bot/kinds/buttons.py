@@ -8,18 +8,23 @@ from bot.alerts.editor import Editor
 from bot.alerts.recovery import AlertRecovery
 from bot.alerts.stamp import stamp_in
 from bot.delivery.destinations import is_conversation
+from bot.delivery.marker import Kind, Marker, entry_for
 from bot.delivery.recovery import Found, record_found
 from bot.kinds.viewer import Declined, Viewer, not_a_member
 from bot.slack import blocks
 from bot.slack.api import Result
 from bot.slack.blocks import Message
-from bot.slack.text import mention
-from jobs.alerts import life
+from bot.slack.text import escape, inline, mention
+from jobs.alerts import keys, life
 from jobs.kinds.job import AlertJob
+from jobs.people.people_file import Person
+from jobs.runtime.errors import Failure, redact
 from jobs.runtime.times import parse_duration
 from jobs.settings.context import JobContext
 from storage import alerts, outbox
 from storage.alerts import Alert, Status
+from storage.outbox import Entry
+from storage.tickets import Assignee
 
 _FOR_THE_HOLDER = {layout.SNOOZE: "snooze", layout.RELEASE: "release", layout.DONE: "end"}
 
@@ -64,6 +69,8 @@ def act(
         editor.sync_thread(post, clicked)
     elif post.ts:
         editor.sync(post)
+    if action == layout.ASSIGN and not life.is_over(alert := alerts.get(state, key) or alert):
+        _assign(context, viewer, alert, post, clicked)
     with state.transaction():
         alert = alerts.get(state, key) or alert
         try:
@@ -76,6 +83,52 @@ def act(
     if post.ts and editor.edit(post, clicked).result is not Result.POSTED and answer is None:
         return blocks.note("That is noted. The message will show it as soon as Slack allows.")
     return answer
+
+
+def _assign(
+    context: JobContext[AlertJob], viewer: Viewer, alert: Alert, post: Entry, clicked: Found | None
+) -> None:
+    """Assigns the ticket to the viewer in Jira, and queues a record of that for the thread."""
+    if (source := context.job.assigning_source) is None:
+        raise Declined("This job may not assign tickets. Ask an admin.")
+    if not alert.subject or keys.owner_hash(alert.owner_id) != alert.owner_hash:
+        raise Declined("I can assign this ticket once the job's next run has read it.")
+    if (shown := clicked and stamp_in(clicked.message)) and (
+        shown.fields["owner_hash"] != alert.owner_hash
+    ):
+        raise Declined("Its assignee has changed since this message was shown. Look again.")
+    person = _person_of(viewer)
+    try:
+        with source.open(context.report) as tickets:
+            tickets.assign(alert.subject, person.jira_id, alert.owner_id)
+    except Failure as failure:
+        raise Declined(escape(redact(str(failure)))) from None
+    name = inline(person.display_name or person.name)
+    text = f"{name} assigned {layout.subject_link(alert)} to themselves."
+    key = keys.message_key(context.id, "assigned", alert.key, alert.round, person.jira_id)
+    record = entry_for(
+        Marker(Kind.NOTE, keys.job_hash(context.id), key), blocks.note(text), context.now,
+        destination=alert.destination, parent_key=alert.key,
+        recipient=post.recipient if is_conversation(post.channel) else None,
+    )  # fmt: skip
+    outbox.add(context.state, [record])
+
+
+def _person_of(viewer: Viewer) -> Person:
+    """Returns the viewer's row of the people file. Raises Declined unless it has one jira_id."""
+    roster = viewer.roster
+    rows = {
+        each.jira_id: each
+        for each in roster.people
+        if each.jira_id
+        and viewer.user.is_known_as(roster.assignee(Assignee(each.jira_id, each.name)).handle)
+    }
+    if len(rows) != 1:
+        raise Declined(
+            "I do not know who you are in Jira. Ask an admin to give you one jira_id in the "
+            "people file."
+        )
+    return rows.popitem()[1]
 
 
 def _may_act(viewer: Viewer, job: AlertJob, alert: Alert, channel: str | None) -> bool:

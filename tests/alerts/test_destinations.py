@@ -102,7 +102,7 @@ def test_a_direct_alert_is_handed_over_directly_and_escalates_in_the_channel(tea
         host.run(NOW + hours * HOUR)
     assert places(slack) == [f"D{ANN}", f"D{BOB}", CASES]
     assert sorted(pings(slack)) == sorted([ANN, BOB, LEAD, GROUP])
-    assert "it has moved" in text_of(first(slack))
+    assert "*Moved*" in text_of(first(slack))
 
 
 @pytest.mark.parametrize("host", ["kept", "wiped", "restored"], indirect=True)
@@ -121,10 +121,10 @@ def test_a_ping_away_from_the_thread_has_the_buttons_and_follows_the_alert(team,
     update(team, "C-1", case_status="Closed")
     host.run(NOW + 5 * HOUR)
     assert [offers(each) for each in slack.messages()] == [[], []]
-    assert "*Case Status*\nOpen" in text_of(first(slack)), "a former owner gets no new values"
-    assert text_of(slack.messages()[1]) == (
-        f"<@{BOB}> You now have C-1.\nNew Case: C-1\n*Resolved*: the case is Closed."
-    )
+    assert [text_of(each) for each in slack.messages()] == [
+        f"✅ {title}\n*Resolved*: the case is Closed.\nBob had it."
+        for title in ("New Case: C-1", f"<@{BOB}> You now have C-1.")
+    ]
 
 
 def test_turning_direct_on_or_off_repeats_nothing(team, slack):

@@ -61,8 +61,7 @@ def test_a_case_that_is_closed_resolves_its_alert_for_good(team, slack, host, al
     host.run(NOW + 2 * DAY)
 
     shown = text_of(first(slack))
-    assert shown.endswith("Please call\n*Resolved*: the case is Closed.")
-    assert "*Case Status*\nClosed" in shown
+    assert shown == "✅ New Case: C-1\n*Resolved*: the case is Closed."
     assert (offers(first(slack)), pings(slack)) == ([], [ANN])
     assert "Resolved*: the case is Closed." in ask(team, "why C-1", LEAD)
     assert "C-1" not in home(team, ANN)
@@ -71,7 +70,7 @@ def test_a_case_that_is_closed_resolves_its_alert_for_good(team, slack, host, al
 def test_an_answer_resolves_it(team, slack, host, alerted):
     team.activity("C-1", NOW + HOUR, type=OUTBOUND)
     host.run(NOW + 3 * HOUR)
-    assert (first(slack)["text"], pings(slack)) == (f"Resolved: <@{ANN}> New Case: C-1", [ANN])
+    assert (first(slack)["text"], pings(slack)) == ("Resolved: New Case: C-1", [ANN])
 
 
 def test_a_new_owner_is_pinged_once_and_named_in_the_escalation(team, slack, host, alerted):
@@ -86,7 +85,7 @@ def test_a_new_owner_is_pinged_once_and_named_in_the_escalation(team, slack, hos
     assert pings(slack) == [ANN, BOB, LEAD]
     assert (ping["thread_ts"], escalation["thread_ts"]) == (alert["ts"], alert["ts"])
     assert "(owner: Bob)" in escalation["text"]
-    assert text_of(alert).startswith("Now with *Bob*.\nNew Case")
+    assert text_of(alert).startswith("Now with *Bob*.\n🚨 Escalated.\nNew Case")
     assert "*Assigned To*\nBob" in text_of(alert)
 
 
@@ -325,7 +324,9 @@ def test_an_alert_that_went_as_plain_text_has_a_life_too(team, slack):
             update(team, "C-1", **change)
         team.wipe_state()
         assert team.run(at=NOW + hours * HOUR).outcome == "ok"
-    assert first(slack)["text"].endswith("\n— Now with *Bob*. *Resolved*: the case is Closed.")
+    assert first(slack)["text"].startswith(
+        "Now with *Bob*.\n✅ *Resolved*: the case is Closed.\nNew"
+    )
     assert pings(slack) == [ANN, BOB]
 
 
@@ -359,7 +360,7 @@ def test_why_and_home_tell_what_the_message_tells(team, slack, alert):
     team.run(at=NOW + HOUR)
     assert ["C-1" in home(team, user) for user in (ANN, BOB)] == [False, True]
     click(team, first(slack), "snooze", BOB, NOW + HOUR, "1h")
-    status = text_of(first(slack)).split("\n")[10]
+    status = text_of(first(slack)).split("\n")[1].removeprefix("💤 ")
     assert status.startswith("Snoozed until")
     assert (status in home(team, BOB), status in ask(team, "why C-1", LEAD)) == (True, True)
 

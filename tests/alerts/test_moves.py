@@ -33,7 +33,7 @@ def test_a_new_route_value_moves_the_alert_whole_and_pings_nobody_who_knows(host
     host.press("take", BOB)
     host.change(region="South", note="second note")
     assert (host.run(10), host.run(20), open_in(host)) == ([(SOUTH,)], [], [SOUTH])
-    assert "it has moved" in host.text(NORTH) and "second note" not in host.text(NORTH)
+    assert "*Moved*" in host.text(NORTH) and "second note" not in host.text(NORTH)
     assert "second note" in host.text(SOUTH) and "Bob is on it" in host.text(SOUTH)
     host.change(region="North")
     assert (host.run(30), host.run(40), open_in(host)) == ([(NORTH,)], [], [NORTH])
@@ -75,7 +75,7 @@ def test_a_move_that_a_wipe_interrupts_leaves_one_open_alert(desk, slack, method
     desk.run(80)
     desk.run(200)
     assert (open_in(desk), len(slack.messages(SOUTH))) == ([SOUTH], 1)
-    assert "it has moved" in desk.text(NORTH)
+    assert "*Moved*" in desk.text(NORTH)
 
 
 def test_a_changed_setting_moves_nothing(host):

@@ -52,7 +52,7 @@ class Rows:
         """Each alert's key in the order of posting, followed by "over" if it is resolved."""
         texts = map(text_of, self.slack.messages(channel))
         found = (re.search(r"Refund (\S+) of", text) for text in texts)
-        return [f[1] + (" over" if "*Resolved*" in f.string else "") for f in found if f]
+        return [f[1] + (" over" if f.string[0] in "✅📨" else "") for f in found if f]
 
     def writes(self):
         return [method for method, _ in self.slack.calls if method in (POST, UPDATE)]

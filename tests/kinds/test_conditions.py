@@ -37,7 +37,7 @@ def test_the_message_follows_the_values_that_it_shows(rows, team, wipe):
     rows.run(2, wipe=wipe)
     rows.run(3, wipe=wipe)
     assert rows.writes() == [POST, UPDATE]
-    assert team.texts()[0].startswith(f"<@{ANN}>\n*Refund R1 of 900*\nFound by rows")
+    assert team.texts()[0].startswith(f"<@{ANN}>\n🔔 Open\n*Refund R1 of 900*\nFound by rows")
 
 
 def test_an_edit_that_a_wipe_interrupts_is_made_up_for(rows, team, slack):
@@ -201,7 +201,7 @@ def test_a_jira_row_has_a_default_title_and_link_and_any_named_field(rows, team,
     jira.add(NOW - DAY, summary="Till <down>", category="Card", fields={AMOUNT: 500.0})
     rows.run()
     assert team.texts(OVERDUE)[0].startswith(
-        f"<@{ANN}>\n*<{jira.url}/browse/BTS-1|BTS-1: Till &lt;down&gt;>*\nFound by rows\n"
+        f"<@{ANN}>\n🔔 Open\n*<{jira.url}/browse/BTS-1|BTS-1: Till &lt;down&gt;>*\nFound by rows\n"
         "*Priority*\nMedium\n*Amount*\n500\n"
     )
     rows.set(text="{Amout}")

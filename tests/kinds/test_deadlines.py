@@ -95,10 +95,7 @@ def test_a_warning_is_an_alert_and_the_breach_pings_in_its_thread(host, slack):
     host.add("T-1", "12 09:00")
 
     assert host.run("12 11:55") == []
-    assert host.run("12 13:05") == [
-        f"<@{ANN}>\n*Due soon: T-1* Card refund\n"
-        "*Working Time Left*\n55 min, as of 12 13:05\n*Due*\n12 14:00"
-    ]
+    assert host.run("12 13:05") == [f"<@{ANN}>\n🟠 Due soon\n*T-1* Card refund\n*Due*\n12 14:00"]
     assert host.run("12 14:00") == []
     assert not [method for method, _ in slack.calls if method == "chat.update"]
     assert host.run("12 14:05") == [f"<@{ANN}> T-1 is 5 min late. It was due 12 14:00."]
@@ -106,7 +103,7 @@ def test_a_warning_is_an_alert_and_the_breach_pings_in_its_thread(host, slack):
 
     alert, ping = slack.messages()
     assert ping["thread_ts"] == alert["ts"]
-    assert "*Past due: T-1* Card refund\n*Late By*\n5 min, as of 12 14:05" in readable(alert)
+    assert readable(alert) == f"<@{ANN}>\n🔴 Past due\n*T-1* Card refund\n*Due*\n12 14:00"
 
 
 def test_of_several_stages_passed_at_once_only_the_last_is_sent(desk):
@@ -115,7 +112,7 @@ def test_of_several_stages_passed_at_once_only_the_last_is_sent(desk):
     desk.add("T-2", "11 14:30")
 
     alerts = "\n".join(desk.run("12 12:30"))
-    assert sorted(re.findall(r"\*(.*): (T-\d)", alerts)) == [
+    assert sorted(re.findall(r"[🟠🔴] (.*)\n\*(T-\d)", alerts)) == [
         ("Due soon", "T-1"), ("Past due", "T-2"),
     ]  # fmt: skip
     assert desk.run("12 13:25") == []
@@ -126,7 +123,7 @@ def test_without_warnings_only_the_breach_alerts(desk):
     desk.watch(warn=[])
     desk.add("T-1", "12 09:00")
     assert desk.run("12 13:55") == []
-    assert "Past due: T-1" in desk.run("12 14:05")[0]
+    assert "Past due\n*T-1*" in desk.run("12 14:05")[0]
 
 
 @pytest.mark.parametrize(("action", "value"), [("take", ""), ("snooze", "4h")])
@@ -145,8 +142,8 @@ def test_a_target_in_days_breaches_at_the_close_and_a_day_off_is_watched_too(des
     desk.add("T-2", "14 12:00", "Outage")
 
     assert desk.run("14 18:00") == []
-    assert desk.run("14 18:05") == [f"<@{ANN}>\n*Past due: T-1* Card refund\n*Due*\n14 18:00"]
-    assert "Past due: T-2" in desk.run("15 12:05")[0]
+    assert desk.run("14 18:05") == [f"<@{ANN}>\n🔴 Past due\n*T-1* Card refund\n*Due*\n14 18:00"]
+    assert "Past due\n*T-2*" in desk.run("15 12:05")[0]
 
 
 def test_a_ticket_that_leaves_is_resolved_and_one_that_returns_alerts_anew(wiped):
@@ -158,7 +155,7 @@ def test_a_ticket_that_leaves_is_resolved_and_one_that_returns_alerts_anew(wiped
     assert wiped.texts[0].endswith("*Resolved*: the ticket has left the backlog.")
 
     wiped.team.script("UPDATE desk SET resolved_at = NULL")
-    assert "Past due: T-1" in wiped.run("12 15:00")[0]
+    assert "Past due\n*T-1*" in wiped.run("12 15:00")[0]
     assert wiped.run("12 15:05") == []
 
 
@@ -168,12 +165,12 @@ def test_a_due_time_that_moves_far_resolves_it_until_it_nears_again(wiped):
     wiped.run("12 10:45")
     wiped.change("T-1", promised=at("12 11:10"))
     assert wiped.run("12 10:50") == []
-    assert wiped.texts[0].endswith("20 min, as of 12 10:50\n*Due*\n12 11:10")
+    assert wiped.texts[0].endswith("Card refund\n*Due*\n12 11:10")
 
     wiped.change("T-1", promised=at("12 18:00"))
     assert wiped.run("12 11:15") == []
     assert wiped.texts[0].endswith("*Resolved*: its due time is now 12 18:00.")
-    assert "Due soon: T-1" in wiped.run("12 16:00")[0]
+    assert "Due soon\n*T-1*" in wiped.run("12 16:00")[0]
 
 
 def test_a_paused_ticket_neither_advances_nor_escalates_nor_is_resolved(desk):
@@ -183,7 +180,9 @@ def test_a_paused_ticket_neither_advances_nor_escalates_nor_is_resolved(desk):
     desk.move("T-1", "12 13:30", WAITING)
 
     assert desk.run("12 13:35") == desk.run("12 17:00") == []
-    assert desk.texts[0].endswith("*Working Time Left*\n30 min\nIts clock is paused.")
+    assert desk.texts[0].endswith(
+        "Paused. Due soon.\n*T-1* Card refund\n*Working Time Left*\n30 min"
+    )
 
     desk.move("T-1", "13 09:00", "Open")
     assert desk.run("13 09:05") == []
@@ -259,7 +258,7 @@ def test_old_stages_are_left_to_the_digest_for_good_and_downtime_loses_none(host
     host.add("OLD-1", "10 09:00")
     host.add("T-1", "11 17:00")  # it warns at 11:00 and is due at 12:00
     assert host.run("12 09:00") == []
-    assert "Due soon: T-1" in host.run("12 11:00")[0]
+    assert "Due soon\n*T-1*" in host.run("12 11:00")[0]
 
     host.add("T-2", "12 13:00")
     sent = sorted(host.run("17 09:00"))
@@ -273,7 +272,7 @@ def test_a_first_run_that_fails_is_still_the_first(desk):
     desk.team.script("ALTER TABLE desk RENAME TO away")
     desk.run("12 10:00", "failed")
     desk.team.script("ALTER TABLE away RENAME TO desk")
-    assert "Past due: T-1" in desk.run("14 10:00")[0]
+    assert "Past due\n*T-1*" in desk.run("14 10:00")[0]
 
 
 def test_a_new_state_finds_a_warning_that_is_older_than_retention(desk, slack):
@@ -344,7 +343,7 @@ def test_each_stage_pings_once(desk, slack, mishap):
         desk.run(at(when) + MINUTE)
 
     alert, warning, breach = desk.texts
-    assert "Past due: T-1" in alert
+    assert "Past due\n*T-1*" in alert
     assert re.fullmatch(rf"<@{ANN}> T-1 has (30|29) min left.*", warning)
     assert re.fullmatch(rf"<@{ANN}> T-1 is [56] min late.*", breach)
 
@@ -379,7 +378,7 @@ def test_jira_pauses_move_the_warning_and_a_handover_pings_the_new_owner(desk, j
 
     move(ticket, at("12 14:00"), "In Progress")
     assert desk.run("12 15:55") == []
-    assert desk.run("12 16:00")[0].endswith("1 h, as of 12 16:00\n*Due*\n12 17:00")
+    assert desk.run("12 16:00")[0].endswith("*Due*\n12 17:00\n*Priority*\nMedium")
 
     ticket["fields"]["assignee"] = jira.add(at("12 16:00"), "Bob", category="Slow")["fields"][
         "assignee"
@@ -394,7 +393,7 @@ def test_a_service_management_cycle_that_completes_resolves_the_alert(desk, jira
     ticket = jira.add(at("4 09:00"), due=sla(at("12 11:00"), elapsed=3.5 * HOUR))
     jira.add(at("4 09:00"), due=sla(paused=True, elapsed=5 * HOUR))
     [alert] = desk.run("12 10:30")
-    assert "Due soon: BTS-1" in alert
+    assert "Due soon\n*BTS-1*" in alert
 
     ticket["fields"]["customfield_10400"] = sla(at("12 11:00"), completed=True)
     assert desk.run("12 11:05") == []

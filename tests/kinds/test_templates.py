@@ -19,10 +19,10 @@ def rows(team):
 
 
 def shown(rows, columns, **settings):
-    """The lines of the alert for one row with these columns."""
+    """The lines of the alert for one row with these columns, below its state."""
     rows.set(query=f"SELECT 'K/1' AS key, {columns}", **settings)
     rows.run()
-    return rows.team.texts()[0].partition("\nI'm on it")[0].splitlines()
+    return rows.team.texts()[0].partition("\nI'm on it")[0].splitlines()[1:]
 
 
 @pytest.mark.parametrize("text", ["{a.b}", "{a[0]}", "{a!r}", "{a:>9}", "{}", "{a", "a}", "{a{b}}"])

@@ -185,4 +185,4 @@ def test_the_readme_leads_from_an_export_to_a_digest_and_then_to_a_warning(tmp_p
 
     _, by_days, by_hours = examples(README.read_text())
     assert "BTS-1 · 2 business days late" in dry_run(by_days, "overdue")
-    assert "Due soon: BTS-2" in dry_run(by_hours, "breaches")
+    assert re.search(r"Due soon\W+BTS-2", dry_run(by_hours, "breaches"))

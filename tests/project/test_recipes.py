@@ -67,7 +67,8 @@ def test_an_unowned_p1(follow, team, slack):
         run(team, "p1", NOW + HOUR)
         run(team, "p1", NOW + HOUR + 5 * MINUTE)
     alert, escalation = team.texts("CSUPPORT")
-    assert re.fullmatch(rf"(?s)<!subteam\^{GROUP}>.*BTS-1: Tills are down.*Resolved.*", alert)
+    assert re.fullmatch(r"(?s)✅ .*BTS-1.*: Tills are down.*Resolved.*", alert)
+    assert team.slack.pings()[0][0] == GROUP
     assert escalation.startswith(f"<@{LEAD}> Nobody has taken")
 
 
@@ -78,7 +79,7 @@ def test_a_reopened_case(follow, team, slack):
         b(changed_at, owner_email, case_number)"""
     follow("A reopened case", status_change=changes)
     run(team, "reopened")
-    start = f"<@{ANN}>\n*<https://crm.example.com/cases/C-7|Case C-7 was reopened>*"
+    start = f"<@{ANN}>\n🔔 Open\n*<https://crm.example.com/cases/C-7|Case C-7 was reopened>*"
     assert [text.startswith(start) for text in team.texts("CSUPPORT")] == [True, True]
 
 
@@ -89,7 +90,10 @@ def test_a_large_refund(follow, team, slack):
     follow("A large refund", refund=refunds)
     run(team, "refunds")
     (alert,) = team.texts("CBILLING")
-    assert f"<@{ANN}>\n*<https://shop.example.com/refunds/2|Refund of 750.50 for Kim>*" in alert
+    assert (
+        f"<@{ANN}>\n🔔 Open\n*<https://shop.example.com/refunds/2|Refund of 750.50 for Kim>*"
+        in alert
+    )
     assert "*Reason*\nDamaged" in alert
 
 

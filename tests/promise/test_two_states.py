@@ -135,7 +135,7 @@ def test_a_message_that_went_as_plain_text_follows_its_values(team, slack, condi
     team.run("wrongs")
     team.script("UPDATE wrongs SET level = 2")
     team.run("wrongs", NOW + HOUR)
-    assert first(slack)["text"].startswith(f"<@{ANN}>\n*W-1 is at level 2*")
+    assert first(slack)["text"].startswith(f"<@{ANN}>\n🔔 Open\n*W-1 is at level 2*")
 
 
 def test_a_new_state_on_a_clock_that_is_behind_does_not_shorten_the_wait(team, slack, alerted):

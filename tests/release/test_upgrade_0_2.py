@@ -239,3 +239,14 @@ def test_steps_that_come_with_the_upgrade_skip_the_alerts_that_are_past_them(tea
     team.set("jobs.breaches", escalate=steps)
     assert run("12 12:00", "breaches") == []
     assert run("12 13:00", "breaches") == [("TICKET-5", ADMIN), ("TICKET-5", ANN)]
+
+
+def test_a_released_message_takes_the_new_look_at_its_next_edit(team, slack, run, has_state):
+    team.script("UPDATE tickets SET status = 'Done' WHERE key = 'TICKET-2'")
+    run("12 14:00", "breaches", "cases")
+    assert text_of(alert_on(slack, "TICKET-2")) == (
+        "✅ TICKET-2 Refund\n*Resolved*: closed as Done.\nBob had it."
+    )
+    ticket, case = (text_of(alert_on(slack, each)) for each in ("TICKET-1", "CASE-1"))
+    assert ticket.startswith(f"<@{ANN}>\n🚨 Escalated. Due soon.\n*TICKET-1* Refund\n*Due*\n")
+    assert case.startswith(f"<@{ANN}>\n🚨 Escalated.\nNew Case\n*Case Number*\n")

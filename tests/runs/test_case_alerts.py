@@ -28,8 +28,9 @@ def test_the_layout_has_mention_header_fields_and_description(team, slack):
     assert team.run().outcome == "ok"
 
     (message,) = slack.messages()
-    assert text_of(message).split("\n")[:11] == [
+    assert text_of(message).split("\n")[:12] == [
         f"<@{ANN}>",
+        "🔔 Open",
         "New Case",
         "*Case Number*",
         "<https://crm.test/1%2F44|1/44>",

@@ -3,7 +3,7 @@
 from datetime import timedelta, tzinfo
 from urllib.parse import quote
 
-from bot.alerts.layout import OWNER_FIELD
+from bot.alerts.layout import OWNER_FIELD, in_sections, label_of
 from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.text import cut, escape, inline, link, when
@@ -25,6 +25,7 @@ def case_alert(
     job: CasesJob, alert: CaseAlert, owner: str, zone: tzinfo, late_by: timedelta | None
 ) -> Message:
     lead = alert.lead
+    shown = zip(job.fields, lead.fields, strict=False)
     layout = [
         blocks.header(alert.header.value),
         blocks.fields(
@@ -33,6 +34,7 @@ def case_alert(
             (STATUS_FIELD, inline(lead.case_status) or "none"),
             ("Date", when(lead.created_at, zone)),
         ),
+        *in_sections([(label_of(n), inline(v, 200)) for n, v in shown if v]),
     ]
     description = escape(newest_words(lead.description)[: 2 * LONGEST_DESCRIPTION]).strip()
     if description:

@@ -120,7 +120,6 @@ class CaseSubjects:
             url=layout.case_url(self.context.job, newest.case_number),
             route=newest.route,
             content=lambda: self._content_again(alert, activities),
-            fields={layout.STATUS_FIELD: inline(newest.case_status) or "none"},
             over=over,
             still_pings=alert.header in HANDOVERS and not is_closed(activities, self.rules),
         )

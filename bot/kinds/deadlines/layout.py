@@ -1,27 +1,30 @@
 """A deadline's alert, the ping of a later stage, and why it is resolved.
 
-A message is not edited as minutes pass, so a span in it says when it was measured. `title` names
+A message is not edited as minutes pass, so it holds no span that grows or shrinks. `title` names
 the timer, and is empty in a job that has only its own SLA.
 """
 
-from collections.abc import Iterator
-from datetime import datetime, tzinfo
+from collections.abc import Iterator, Sequence
+from datetime import tzinfo
+from itertools import chain
 
-from bot.alerts.layout import OWNER_FIELD
+from bot.alerts.layout import OWNER_FIELD, in_sections, label_of
 from bot.kinds.overdue.ticket_layout import lateness
 from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.text import inline, link, when
 from jobs.alerts import keys
 from jobs.kinds.deadlines.rules import Deadline, Standing
+from jobs.kinds.overdue.groups import value_of
 from jobs.runtime.times import show_rough_span, show_time
 from jobs.runtime.wording import counted
 from jobs.sla.targets import ROUND_THE_CLOCK
-from storage.tickets import Basis, Verdict
+from storage.tickets import Basis, Ticket, Verdict
 
 LEFT_THE_BACKLOG = "the ticket has left the backlog"
 CYCLE_OVER = "its timer has ended"
 LONGEST_SUMMARY = 200
+MOST_SHOWN = 20
 
 
 def header(deadline: Deadline, title: str) -> str:
@@ -29,24 +32,30 @@ def header(deadline: Deadline, title: str) -> str:
     return f"{inline(title, 40)} {state}" if title else state.capitalize()
 
 
-def alert(deadline: Deadline, title: str, now: datetime, zone: tzinfo) -> Message:
+def alert(deadline: Deadline, title: str, show: Sequence[str], zone: tzinfo) -> Message:
     ticket, summary = deadline.ticket, inline(deadline.ticket.summary, LONGEST_SUMMARY)
-    heading = f"*{header(deadline, title)}: {link(ticket.url, ticket.key)}* {summary}".rstrip()
-    fields = list(_fields(deadline, now, zone))
-    margin = _margin(deadline)
-    how = f", {margin} {'late' if deadline.is_breached else 'left'}" if margin else ""
+    fields = [*_times(deadline, zone), *_details(ticket, show)]
+    if not ticket.assignee.id:  # an owner is named in the first line
+        fields.append((OWNER_FIELD, "nobody"))
+    heading = blocks.section(f"*{link(ticket.url, ticket.key)}* {summary}".rstrip())
     return Message(
-        f"{header(deadline, title)}: {inline(ticket.key)}{how}. {summary}".rstrip(),
-        [blocks.section(heading), *([blocks.fields(*fields)] if fields else [])],
+        f"{header(deadline, title)}: {inline(ticket.key)} {summary}".rstrip(),
+        [heading, *in_sections(fields)],
     )
 
 
-def content_hash(deadline: Deadline, title: str, zone: tzinfo) -> str:
-    """Hash all that `alert` shows, but for the time that passes."""
+def content_hash(
+    deadline: Deadline, title: str, show: Sequence[str], zone: tzinfo, shown: str
+) -> str:
+    """Hashes all that `alert` shows. `shown` is the hash of what its message shows now.
+
+    One that an older release posted without the details is not edited only to add them.
+    """
     ticket, timing = deadline.ticket, deadline.timing
     due = show_time(timing.due_at, zone) if timing.due_at else ""
     facts = (deadline.stage, due, ticket.summary, ticket.url, timing.paused, not ticket.assignee.id)
-    return keys.content_hash(*map(str, facts), *filter(None, [title]))
+    plain = keys.content_hash(*map(str, facts), *filter(None, [title]))
+    return plain if plain == shown else keys.content_hash(plain, *chain(*_details(ticket, show)))
 
 
 def stage_line(deadline: Deadline, title: str, zone: tzinfo) -> str:
@@ -78,16 +87,22 @@ def closed_as(status: str) -> str:
     return f"closed as {inline(status, 40)}" if status else "the ticket is closed"
 
 
-def _fields(deadline: Deadline, now: datetime, zone: tzinfo) -> Iterator[tuple[str, str]]:
+def _times(deadline: Deadline, zone: tzinfo) -> Iterator[tuple[str, str]]:
     timing = deadline.timing
-    if margin := _margin(deadline):
+    if timing.paused and (margin := _margin(deadline)):
         left = "Time Left" if timing.clock == ROUND_THE_CLOCK else "Working Time Left"
-        as_of = "" if timing.paused else f", as of {when(now, zone)}"
-        yield "Late By" if deadline.is_breached else left, margin + as_of
+        yield "Late By" if deadline.is_breached else left, margin
     if timing.due_at:
         yield "Due", when(timing.due_at, zone)
-    if not deadline.ticket.assignee.id:  # an owner is named in the line above
-        yield OWNER_FIELD, "nobody"
+
+
+def _details(ticket: Ticket, show: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Yields its priority and each value that its overdue job shows, unless that is empty."""
+    names = {name.lower(): name for name in ("priority", *show[:MOST_SHOWN])}
+    for lowered, name in names.items():
+        value = ticket.priority if lowered == "priority" else value_of(ticket, name)
+        if value and lowered not in ("key", "summary"):
+            yield label_of(name), inline(value)
 
 
 def _margin(deadline: Deadline) -> str:

@@ -144,13 +144,15 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
             return replace(known, over=over)
         if alert and not self._is_its_time(deadline):  # whatever has changed waits
             return replace(known, owner=None, route=None, paused=bool(alert.paused))
+        show, shown = self._overdue.show, alert.content_hash if alert else ""
+        content_hash = layout.content_hash(deadline, title, show, zone, shown)
         progress = self._stages.progress(deadline, alert, self._last_read)
         is_news = progress.is_news and alert is not None and not deadline.timing.paused
         return replace(
             known,
             header=layout.header(deadline, title),
-            content=lambda: layout.alert(deadline, title, self.now, zone),
-            content_hash="" if keeps_owner else layout.content_hash(deadline, title, zone),
+            content=lambda: layout.alert(deadline, title, show, zone),
+            content_hash="" if keeps_owner else content_hash,
             stage=progress.stage,
             warning=progress.warning,
             stage_is_news=is_news,

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from bot.alerts.layout import OWNER_FIELD
+from bot.alerts.layout import OWNER_FIELD, in_sections, label_of
 from bot.slack import blocks
-from bot.slack.blocks import Block, Message
+from bot.slack.blocks import Message
 from bot.slack.text import cut, escape, inline, link, when
 from jobs.kinds.rows.reading import Row
 from jobs.kinds.rows.settings import Templates
@@ -18,7 +18,7 @@ LONGEST_TITLE = 300
 LONGEST_TEXT = 2000
 ROOM_FOR_FIELDS = 5000
 LONGEST_VALUE, SHORTEST_CUT = 500, 80
-MOST_FIELDS, FIELDS_A_SECTION = 100, 10
+MOST_FIELDS = 100
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class RowLayout:
         layout = [blocks.section(_heading(title, url)), blocks.context(" · ".join(remarks))]
         if text := self.templates.text.fill(self._paragraphs, escape).strip():
             layout.append(blocks.section(cut(text, LONGEST_TEXT)))
-        return Message(title, [*layout, *_in_sections(fields)])
+        return Message(title, [*layout, *in_sections(fields)])
 
     def _text(self, column: str) -> str:
         return self.owner if column == "owner" else self.row.values[self.templates.columns[column]]
@@ -58,7 +58,7 @@ class RowLayout:
         """Yields the fields that fit. The more there are, the shorter their values."""
         named, room = list(self.templates.fields.items())[:MOST_FIELDS], ROOM_FOR_FIELDS
         for column, name in named:
-            label = _label(column, name)
+            label = OWNER_FIELD if column == "owner" else label_of(name)
             share = ROOM_FOR_FIELDS // len(named) - len(label)
             value = self._value(column, max(min(share, LONGEST_VALUE), SHORTEST_CUT))
             room -= len(label) + len(value)
@@ -74,16 +74,3 @@ def _heading(title: str, url: str) -> str:
     if "<" in title:  # a time, which cannot stand inside a link
         return f"*{title}* {link(url, 'Open')}"
     return f"*{bare.removesuffix('>')}{title}>*"
-
-
-def _label(column: str, name: str) -> str:
-    if column == "owner":
-        return OWNER_FIELD
-    label = inline(name.replace("_", " "), 60)
-    label = label[:1].upper() + label[1:]
-    return label.capitalize() if label == OWNER_FIELD else label  # or a handover would rewrite it
-
-
-def _in_sections(fields: Sequence[tuple[str, str]]) -> Iterator[Block]:
-    for start in range(0, len(fields), FIELDS_A_SECTION):
-        yield blocks.fields(*fields[start : start + FIELDS_A_SECTION])

@@ -27,6 +27,7 @@ class Activity:
     previous_owner: str | None = None  # None where the query has no such column
     description: str = ""
     route: str = ""
+    fields: tuple[str, ...] = ()  # in the order of the setting
 
     @property
     def case_key(self) -> str:
@@ -59,7 +60,9 @@ def read_activities(job: CasesJob, since: datetime, report: RunReport) -> list[A
     from jobs.sources.sql.query import read_query  # slow to import
 
     where, route = f"jobs.{job.name}", column_name(job.route.by) if job.route else None
-    columns = replace(COLUMNS, needed=(*COLUMNS.needed, *filter(None, [route])))
+    shown = list(map(column_name, job.fields))
+    needed = dict.fromkeys((*COLUMNS.needed, *filter(None, [route]), *shown))
+    columns = replace(COLUMNS, needed=tuple(needed))
     table = read_query(job.log, job.query, where=where, columns=columns, since=since)
     columns.warn_of_misspellings(table, report)
 
@@ -79,6 +82,7 @@ def read_activities(job: CasesJob, since: datetime, report: RunReport) -> list[A
             previous_owner=as_text(row["previous_owner"]) if "previous_owner" in row else None,
             description=as_text(row.get("description")),
             route=as_text(row[route]) if route else "",
+            fields=tuple([as_text(row[name]) for name in shown]),
         )
 
     # Of the copies that a join or a UNION makes, one that shows a handover is the one to keep.

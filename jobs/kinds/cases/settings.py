@@ -4,11 +4,11 @@ from datetime import timedelta
 from itertools import combinations
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from jobs.kinds.job import CLOSED_STATUSES
 from jobs.kinds.window import WindowJob
-from jobs.runtime.fields import Duration, OneOrMore, Text, WebAddress, matching
+from jobs.runtime.fields import ONE_OR_A_LIST, Duration, OneOrMore, Text, WebAddress, matching
 from jobs.runtime.values import fold_all
 
 
@@ -26,6 +26,7 @@ class CasesJob(WindowJob):
     pending_status: OneOrMore = ("Pending Customer Reply",)
     closed_status: OneOrMore | None = None
     reassignments: bool = False
+    fields: Annotated[tuple[Text, ...], ONE_OR_A_LIST, Field(max_length=10)] = ()
 
     @property
     def lead_in(self) -> timedelta:
