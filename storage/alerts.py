@@ -47,6 +47,7 @@ class Alert:
     handle: str | None = None  # the owner in Slack, where matched
     cover: str | None = None  # who was pinged in their place
     ticket: str = ""  # the key by which its ticket is snoozed
+    ticket_hash: str = ""  # of that key, where `about` is of one cycle of a timer
     priority: str = ""
     clock_hash: str = ""  # of the clock that its pings follow, unless that is `working_hours`
     late_from: datetime | None = None  # its lateness is the time on its ticket's clock since then

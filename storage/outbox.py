@@ -205,8 +205,10 @@ def waits_in_thread(state: JobState, parent_key: str) -> bool:
 
 
 def more_waiting(state: JobState) -> bool:
-    sql = "SELECT 1 FROM outbox WHERE job = ? AND state IN ('queued', 'uncertain') AND priority < ?"
-    return bool(state.value(f"{sql} LIMIT 1", (state.job, Priority.REQUESTED)))
+    """Whether anything waits that another state must know of, as a reply that records a click."""
+    sql = "SELECT 1 FROM outbox WHERE job = ? AND state IN ('queued', 'uncertain')"
+    matters = "(priority < ? OR alert IS NOT NULL)"
+    return bool(state.value(f"{sql} AND {matters} LIMIT 1", (state.job, Priority.REQUESTED)))
 
 
 def stop_holding(state: JobState, key: str) -> None:

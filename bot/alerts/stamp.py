@@ -161,6 +161,7 @@ FIELDS: dict[str, FieldType] = {
     "breaches": Number(3),
     "late_from": Time(),
     "clock_hash": Hash(SHORT_LENGTH),
+    "ticket_hash": Hash(),
 }
 _DEFAULTS = {each.name: each.default for each in fields(Alert) if each.name in FIELDS}
 

@@ -42,6 +42,7 @@ class DeadlineFacts(NamedTuple):
     """What the steps of a deadline's escalation need. `Alert` has a field for each."""
 
     ticket: str
+    ticket_hash: str
     priority: str
     clock_hash: str
     late_from: datetime | None

@@ -250,11 +250,14 @@ def _deliver_the_rest(
     if sender.setbacks.is_slack_down:
         return
     until = time.monotonic() + (EDITING_SECONDS if is_served else float("inf"))
-    for problem in kind.edit(slack, lambda: give_way() or time.monotonic() > until):
-        sender.setbacks.note(problem)
-    # Slack may have shown a ping that another state owed, or refused an edit for good.
+    edit = partial(kind.edit, slack, lambda: give_way() or time.monotonic() > until)
+    problems = edit()
+    # A new post may be due a step, and an edit may have shown a ping that another state owed, or
+    # been refused for good.
     kind.follow_up()
     sender.deliver(priorities, give_way)
+    for problem in problems or ([] if sender.setbacks.is_slack_down else edit()):
+        sender.setbacks.note(problem)
 
 
 def _forget_the_old(context: JobContext[Job]) -> None:

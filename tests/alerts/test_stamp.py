@@ -32,7 +32,7 @@ LIFE1 = (
     "0:1:1:1:1:1741737600:1741737600:1741737600:1741741200:1741737600:1741741140"
 )
 # The format keeps room for these.
-RESERVED = {"cycle": Time(), "a_flag": Flag()}
+RESERVED = {"a_number": Number(2), "a_flag": Flag()}
 
 
 def read(block_id):
@@ -72,7 +72,7 @@ def test_fields_of_a_later_release_are_ignored():
     later = with_fields(FULL, RESERVED, **{name: longest(t) for name, t in RESERVED.items()})
     packed = stamp.pack(later, FIELDS | RESERVED)
     assert read(f"life2:00:{packed}").onto(BLANK) == FULL
-    assert stamp.unpack(packed, FIELDS | RESERVED)["cycle"] == NOW
+    assert stamp.unpack(packed, FIELDS | RESERVED)["a_number"] == 64**2 - 1
 
 
 def test_the_longest_stamp_fits_in_a_block_id_with_room_for_what_is_reserved():

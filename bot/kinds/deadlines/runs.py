@@ -190,7 +190,8 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
             if paused := clock.between(late_from, self.now) - counted:
                 late_from = clock.after(late_from, paused)
         clock_hash = keys.clock_hash(timing.clock)
-        return DeadlineFacts(ticket.first_key, ticket.priority, clock_hash, late_from)
+        ticket_hash = subject_hash(ticket.first_key) if timing.start != ticket.created_at else ""
+        return DeadlineFacts(ticket.first_key, ticket_hash, ticket.priority, clock_hash, late_from)
 
     def _has_message(self, alert: Alert) -> bool:
         """Whether it has a thread for a later stage to ping in. One marked as sent has none."""
@@ -205,9 +206,11 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         key_of = {about: key for key in closed for about in abouts_of(key, timers)}
         # Where a timer's start cannot be read, it is not known which cycle is running.
         running = {t.key for t in self._backlog.tickets if all(e.start for e in t.timings)}
+        if any(each.ticket_hash and not each.subject for each in alerts):  # found in Slack
+            key_of |= {subject_hash(t.first_key): t.key for t in self._backlog.tickets}
         ended = {}
         for alert in alerts:
-            key = key_of.get(alert.about, alert.subject)
+            key = key_of.get(alert.about) or key_of.get(alert.ticket_hash, alert.subject)
             if key in closed or key in running:
                 over = layout.closed_as(closed[key]) if key in closed else layout.CYCLE_OVER
                 ended[alert.about] = Subject(
@@ -230,6 +233,8 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
     def _why_gone(self, alert: Alert) -> str | None:
         since = self._backlog.totals.since
         has_aged_out = since and self._overdue.local_date(alert.led_at) < since
-        if has_aged_out or not self._unjudged.isdisjoint((alert.about, alert.subject)):
+        if has_aged_out or not self._unjudged.isdisjoint(
+            (alert.about, alert.ticket_hash, alert.subject)
+        ):
             return None
         return layout.LEFT_THE_BACKLOG
