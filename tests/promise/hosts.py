@@ -10,25 +10,40 @@ import time_machine
 from bot.cli.upkeep import back_up_state
 from bot.delivery.marker import marker_of
 from bot.delivery.recovery import Found
+from bot.kinds.commands import Click, Request
 from bot.kinds.table import views_of
-from bot.kinds.viewer import Declined, User, Viewer
+from bot.kinds.viewer import Declined, User
+from bot.listeners.home import home_view
+from bot.listeners.table import BUTTONS
 from bot.runs.run import run_job, send_waiting
 from bot.slack.client import Slack
 from jobs.runtime.times import wall_clock
 from jobs.settings.load import load_settings
+from storage import absences, rotas
 from storage.files import open_state
-from tests.team import run_in
+from tests.promise.duty import MIDNIGHT, SHIFTS
+from tests.promise.lives import DESK
+from tests.promise.reader import key_of
+from tests.team import DAY, empty_state, run_in
 
 # A fork server starts a run in milliseconds, and has none of the double's threads.
 processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(
-    ["tests.promise.hosts", "jobs.overdue.from_sql", "holidays.countries"]
+    ["tests.promise.hosts", "jobs.sources.sql.tickets", "holidays.countries"]
 )
 
 
 def _run_on_a_clock(seconds, config, env, job):
     with time_machine.travel(seconds, tick=False):
         run_in(config, env, job, None)
+
+
+def _answer(press):
+    try:
+        answer = press()
+    except Declined as declined:
+        return str(declined)
+    return answer.text if answer else ""
 
 
 class Host:
@@ -51,6 +66,24 @@ class Host:
         self.team.slack.clock_offset = -self.skew
         with time_machine.travel((now + self.skew).timestamp(), tick=False):
             yield
+
+    def learn_who_works(self, now, leave):
+        """Records the leave and the rota's shifts, which Slack does not hold for a lost state.
+
+        Reading the feed would take a process of its own in every run.
+        """
+        if not self.state.exists():
+            self.state.touch(0o600)
+            self.state.write_bytes(empty_state())
+        now, origin = now + self.skew, self.settings.rotas["oncall"].origin()
+        shifts = [[a.isoformat(), b.isoformat(), who, []] for who, (a, b) in SHIFTS.items()]
+        with open_state(self.state) as state, state.transaction():
+            rotas.save(state, rotas.KeptFeed("oncall", origin, now, read_at=now, shifts=shifts))
+            for each in absences.not_over(state, MIDNIGHT):
+                absences.remove(state, each)
+            for user, cover in leave.items():
+                cover = "" if cover == DESK else cover
+                absences.save(state, absences.Absence(user, "", cover, MIDNIGHT + 3 * DAY))
 
     def run(self, job):
         return run_job(self.settings, Slack(self.settings), self.settings.job(job)).run
@@ -124,15 +157,30 @@ class Host:
 
     def press(self, job, user, channel, copy, action, value):
         """Returns the text of the private answer, if there is one."""
-        settings = self.settings
+        with self._asked_by(user, channel) as request:
+            kind = views_of(request.context(self.settings.job(job)))
+            clicked = Found(marker_of(copy), channel, copy)
+            return _answer(lambda: kind.press(request, clicked, action, value))
+
+    def on_home(self, user, message):
+        """Returns the buttons that this person's Home has for that alert, as a block, or None."""
+        with self._asked_by(user, "") as request:
+            blocks = (each for each in home_view(request)["blocks"] if each["type"] == "actions")
+            return next(
+                (e for e in blocks if e.get("block_id", "").endswith(key_of(message))), None
+            )
+
+    def press_on_home(self, user, block, action, value):
+        with self._asked_by(user, "") as request:
+            click = Click(action, value, {}, block["block_id"])
+            return _answer(lambda: BUTTONS[action].answer(request, click))
+
+    @contextmanager
+    def _asked_by(self, user, channel):
+        settings, later = self.settings, lambda job: None
         with open_state(settings.state) as state:
-            viewer = Viewer(settings, Slack(settings), state, User(user), channel, wall_clock())
-            kind = views_of(viewer.context(settings.job(job)))
-            try:
-                answer = kind.press(viewer, Found(marker_of(copy), channel, copy), action, value)
-            except Declined as declined:
-                return str(declined)
-        return answer.text if answer else ""
+            slack = Slack(settings)
+            yield Request(settings, slack, state, User(user), channel, wall_clock(), later, later)
 
     def wipe(self):
         self.is_returning = False

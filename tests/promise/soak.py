@@ -9,12 +9,13 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import count
 
 from tests.doubles.slack import Slack
-from tests.promise.ledger import LOSS, REPEAT, WRONG
+from tests.promise.ledger import FALSE, LOSS, REPEAT, WRONG
 from tests.promise.sources import SOURCES
 from tests.promise.world import CRASHES, EDIT_FAULTS, FAULTS, HISTORY, REPLIES, Day, World
 
 STEPS_A_DAY = 30
-FIGURES = ("days", "faults", "kills", "messages", "edits", "clicks", REPEAT, LOSS, WRONG)
+FINDINGS = (REPEAT, LOSS, FALSE, WRONG)
+FIGURES = ("days", "faults", "kills", "lies", "messages", "edits", "clicks", "on Home", *FINDINGS)
 JOBS = list(SOURCES)
 
 
@@ -27,7 +28,8 @@ class ShowsNoHistory(Slack):
         return super()._call(method, token, params)
 
 
-def some_day(chance, jobs):
+def some_day(chance, options):
+    jobs = options.job or JOBS
     return Day(
         jobs=tuple(chance.sample(jobs, min(len(jobs), chance.choice([1, 1, 2])))),
         hosts=chance.choice([1, 1, 2]),
@@ -36,6 +38,9 @@ def some_day(chance, jobs):
         direct=chance.random() < 0.25,
         refuses_edits=chance.random() < 0.15,
         layout=chance.choice(["per_assignee", "single_thread"]),
+        has_hours=chance.random() < 0.3,
+        pauses=chance.random() < 0.5,
+        is_credulous=options.credulous,
     )
 
 
@@ -60,12 +65,16 @@ def take_a_step(world, chance):
         world.run_days_ahead(job, chance.choice([2, 14, 365]), faults(9))
     elif dice < 0.35:
         world.a_newcomer_overlaps(job, chance.randint(1, 2))
+    elif dice < 0.5:
+        world.source_lies(job, chance.random(), chance.choice([0, 5, 20]), faults(4))
     else:
         world.run(job, faults(16))
     if chance.random() < 0.4:
         chance.choice([world.disk_is_wiped, world.backup_is_made, world.backup_is_restored])()
     if chance.random() < 0.3:
         world.the_other_host_takes_over()
+    if chance.random() < 0.1:
+        world.leave_changes(chance.random())
     if chance.random() < 0.06:
         world.settings_change(chance.choice(["channel", "route", "direct"]))
     if chance.random() < (0.4 if world.host.skew else 0.04):
@@ -75,7 +84,7 @@ def take_a_step(world, chance):
 def live_a_day(seed, options):
     chance = random.Random(seed)
     day, slack = (
-        some_day(chance, options.job or JOBS),
+        some_day(chance, options),
         ShowsNoHistory() if options.no_look else Slack(),
     )
     with World(day, slack) as world:
@@ -112,17 +121,18 @@ def main():
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--job", action="append", choices=JOBS, help="only this kind of job")
     parser.add_argument("--diary", action="store_true", help="tell all of the first day, and stop")
-    parser.add_argument("--no-look", action="store_true", help="show that the test can fail")
+    parser.add_argument("--no-look", action="store_true", help="show that repeats are found")
+    parser.add_argument("--credulous", action="store_true", help="show that false statements are")
     options, totals, started = parser.parse_args(), Counter(), time.monotonic()
     for figures, lines in days(options):
-        if lines and not options.no_look:
+        if lines and not (options.no_look or options.credulous):
             print(*lines, sep="\n  ", flush=True)
         totals += figures
         if totals["faults"] >= options.faults or options.diary:
             break
     print(", ".join(f"{name} {totals[name]:,}" for name in FIGURES), end="")
     print(f", in {time.monotonic() - started:.0f} s")
-    return any(totals[name] for name in (REPEAT, LOSS, WRONG))
+    return any(totals[name] for name in FINDINGS)
 
 
 if __name__ == "__main__":

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 
 from tests.doubles.slack import mentioned, text_of
-from tests.promise.lives import Facts
-from tests.promise.reader import OWNERS, subject_of
+from tests.promise.lives import BREACH, DESK, Facts
+from tests.promise.reader import OWNERS, REPLY_TIMER, row_of, subject_of
 from tests.team import (
     ANN,
     DAY,
@@ -25,22 +26,76 @@ from tests.team import (
 REGIONS = ("Seoul", "Busan", "Jeju")
 PEOPLE = [name for name in OWNERS if name]
 LOOKBACK = 4 * HOUR
+ONE_ROW, MOST_ROWS = "one row gone", "most rows gone"
+GONE = {"missing": True, "raises": False}
 
 
 class Source:
-    """`lags` says whether rows may come later than `lookback`, which only a kept state bears."""
+    """`shown` is the truth. A lie changes the tables for a moment, and leaves that as it is."""
 
     recurs = False  # whether a subject can alert again once its alert is over
+    moves = True  # whether its alerts go where their work is
+    remembers_owners = False  # also of subjects that have no alert
+    table, key = "", "key"
+    lies = ("a lost owner", "a lost route value")
+    owner_column = "owner"
 
-    def __init__(self, team, now, lags):
-        self.team, self.began, self.lags = team, now, lags
+    def __init__(self, team, now, day):
+        self.team, self.began, self.day = team, now, day
         self.shown = {}  # by subject, its facts
+        self.lie, self._victims = None, set()
+        self._regions = {}
         self._alerts = Counter()
         self._numbers = count(100)
         self.set_up()
 
+    @property
+    def is_doubted(self):
+        """Whether the read lacks most of a sizeable set."""
+        return False
+
     def region_of(self, subject):
-        return REGIONS[int(subject.partition("-")[2]) % len(REGIONS)]
+        row = row_of(subject)
+        return self._regions.get(row) or REGIONS[int(row.partition("-")[2]) % len(REGIONS)]
+
+    def read(self, now):
+        """What a read shows now. It is the truth wherever a remembered value is to stand."""
+        lacks = {"a lost owner": {"owner": DESK}, ONE_ROW: GONE, MOST_ROWS: GONE}.get(self.lie, {})
+        return {
+            subject: replace(
+                facts,
+                region=self.region_of(subject),
+                **(lacks if row_of(subject) in self._victims else {}),
+            )
+            for subject, facts in self.facts(now).items()
+        }
+
+    @contextmanager
+    def lying(self, chance, lie):
+        warehouse = self.team.folder / "warehouse.db"
+        true, rows = warehouse.read_bytes(), sorted({row_of(each) for each in self.shown})
+        victims = {ONE_ROW: [chance.choice(rows)], MOST_ROWS: rows[1:]}.get(lie, rows)
+        self.lie, self._victims = lie, set(victims)
+        where = f"WHERE {self.key} IN ({', '.join(map(repr, victims))})"
+        self.team.script(
+            {
+                ONE_ROW: f"DELETE FROM {self.table} {where}",
+                MOST_ROWS: f"DELETE FROM {self.table} WHERE {self.key} <> '{rows[0]}'",
+                "a lost owner": f"UPDATE {self.table} SET {self.owner_column} = NULL {where}",
+                "a lost route value": f"UPDATE {self.table} SET region = NULL {where}",
+                "an empty history": "DELETE FROM statuses",
+                "a lost SLA row": "DELETE FROM targets WHERE category = 'Any'",
+            }[lie]
+        )
+        yield
+        warehouse.write_bytes(true)
+        self.lie, self._victims = None, set()
+
+    def has_several_alerts(self, subject):
+        return row_of(subject) + REPLY_TIMER in self.shown
+
+    def allow_another_alert(self, subject):
+        self._alerts[subject] += 1
 
     def most_alerts(self, subject):
         return self._alerts[subject]
@@ -58,12 +113,21 @@ class Source:
     def _recent(self, chance):
         return chance.choice(list(self.shown)[-6:])
 
-    def _reassign(self, subject, name, where):
-        self.shown[subject] = replace(self.shown[subject], owner=OWNERS[name])
-        self.team.script(f"UPDATE {where.format(name)} = '{subject}'")
+    def _set(self, row, **values):
+        columns = ", ".join(f"{name} = '{value}'" for name, value in values.items())
+        self.team.script(f"UPDATE {self.table} SET {columns} WHERE {self.key} = '{row}'")
+
+    def _reassign(self, row, name):
+        self.shown[row] = replace(self.shown[row], owner=OWNERS[name])
+        self._set(row, **{self.owner_column: name})
+
+    def _reroute(self, chance, row):
+        self._regions[row] = chance.choice(REGIONS)
+        self._set(row, region=self._regions[row])
 
     def _landing_time(self, chance, now, may_lag):
-        minutes = chance.randrange(600 if may_lag and self.lags else 120)
+        """Only a kept state bears rows that come later than `lookback`."""
+        minutes = chance.randrange(600 if may_lag and self.day.keeps_one_state else 120)
         return max(now - minutes * MINUTE, self.began - LOOKBACK + MINUTE)
 
 
@@ -71,6 +135,8 @@ class Cases(Source):
     """Cases from 100 on have one email each, and are reassigned, answered and closed. The others
     stay Ann's, and get many emails.
     """
+
+    table, key = "activity", "case_number"
 
     def set_up(self):
         self.team.script("ALTER TABLE activity ADD region")
@@ -80,7 +146,9 @@ class Cases(Source):
 
     def change(self, chance, now):
         case = self._recent(chance)
-        match chance.choices(["email", "status", "open", "pass", "end"], [4, 1, 3, 3, 1])[0]:
+        match chance.choices(
+            ["email", "status", "open", "pass", "route", "end"], [4, 1, 3, 3, 1, 1]
+        )[0]:
             case "email":
                 self._email(f"CASE-{chance.randrange(9)}", self._landing_time(chance, now, True))
             case "status":
@@ -89,8 +157,9 @@ class Cases(Source):
                 at = self._landing_time(chance, now, False)
                 self._open_case(chance.choice(PEOPLE), at, chance.choice(["", "", QUEUE]))
             case "pass" if case not in self._answered:
-                where = "activity SET owner = '{}' WHERE case_number"
-                self._reassign(case, chance.choice(PEOPLE), where)
+                self._reassign(case, chance.choice(PEOPLE))
+            case "route":
+                self._reroute(chance, case)
             case "end" if chance.random() < 0.5:
                 self._set_status(case, "Closed")
                 self.shown[case] = replace(self.shown[case], raises=False, still_pings=False)
@@ -142,6 +211,8 @@ class Cases(Source):
 
 
 class Events(Source):
+    table, moves = "log", False
+
     def set_up(self):
         self.team.script("CREATE TABLE log (key, created_at, owner, region)")
         self.team.set(
@@ -155,8 +226,10 @@ class Events(Source):
         name = chance.choice(list(OWNERS))
         if chance.random() < 0.6:
             self._land(name, self._landing_time(chance, now, True), now)
+        elif chance.random() < 0.8:
+            self._reassign(self._recent(chance), name)
         else:
-            self._reassign(self._recent(chance), name, "log SET owner = '{}' WHERE key")
+            self._reroute(chance, self._recent(chance))
 
     def facts(self, now):
         is_swept = now - self.began > DAY
@@ -173,7 +246,8 @@ class Events(Source):
 
 
 class Conditions(Source):
-    recurs = True
+    recurs, table = True, "wrongs"
+    lies = (*Source.lies, ONE_ROW, MOST_ROWS)
 
     def set_up(self):
         self.team.script("CREATE TABLE wrongs (key, owner, level, region)")
@@ -181,24 +255,26 @@ class Conditions(Source):
             "jobs.conditions", kind="conditions", source="warehouse",
             query="SELECT * FROM wrongs", title="{key} is at level {level}",
         )  # fmt: skip
-        self._put("ROW-99", "Ann", 0)  # it stays, since a set that empties at once is doubted
+        self._put("ROW-99", "Ann", 0)
 
     def change(self, chance, now):
         key = f"ROW-{chance.randrange(8)}"
         facts = self.shown.get(key)
-        if facts is None or facts.over or chance.random() < 0.35:
+        if facts is None or facts.missing or chance.random() < 0.35:
             self._put(key, chance.choice(list(OWNERS)), chance.randrange(3))
+        elif chance.random() < 0.2:
+            self._reroute(chance, key)
         elif chance.random() < 0.5:
             self._put(key, next(n for n in OWNERS if OWNERS[n] == facts.owner), chance.randrange(9))
         else:
             self.team.script(f"DELETE FROM wrongs WHERE key = '{key}'")
-            self.shown[key] = replace(facts, raises=False, over=True)
+            self.shown[key] = replace(facts, **GONE)
 
     def facts(self, now):
         return self.shown
 
     def _put(self, key, name, level):
-        self._alerts[key] += key not in self.shown or self.shown[key].over
+        self._alerts[key] += key not in self.shown or self.shown[key].missing
         self.shown[key] = Facts(OWNERS[name], level=level)
         self.team.script(
             f"DELETE FROM wrongs WHERE key = '{key}';"
@@ -207,48 +283,112 @@ class Conditions(Source):
 
 
 class Deadlines(Source):
-    """Each ticket is due in four hours, with warnings after two and three."""
+    """Each ticket is due in four hours, with warnings after two and three. So is each cycle of its
+    further timer, which no pause stops. Fifty more tickets are far from due, and make a large set.
+    """
 
-    recurs = True
+    recurs = remembers_owners = True
+    table, owner_column = "hourly", "assignee"
+    lies = (*Source.lies, ONE_ROW, MOST_ROWS, "an empty history", "a lost SLA row")
 
     def set_up(self):
-        self.team.script("CREATE TABLE hourly (key, summary, created_at, assignee, region)")
+        self.team.script(
+            """
+            CREATE TABLE hourly (
+                key, created_at, assignee, region, category, status, asked, answered);
+            CREATE TABLE statuses (key, status, changed_at);
+            CREATE TABLE targets (category, target);
+            INSERT INTO targets VALUES ('Any', '4h'), ('Slow', '900h');
+            """
+        )
+        queries = {name: f"SELECT * FROM {name}" for name in ("statuses", "targets")}
         self.team.set(
             "jobs.hourly", kind="overdue", channel="C2", schedule="off", source="warehouse",
-            query="SELECT *, 'Open' AS status, 'Any' AS category FROM hourly", default_target="4h",
+            query="SELECT *, 'Card refund' AS summary FROM hourly", default_target="1h",
+            sla={"source": "warehouse", "query": queries["targets"]}, pause_on=["Waiting"],
+            history={"source": "warehouse", "query": queries["statuses"]},
+            timers={"next_reply": {"start": "asked", "stop": "answered", "default_target": "4h"}},
         )  # fmt: skip
         self.team.set("jobs.deadlines", kind="deadlines", backlog="hourly", warn=["50%", "75%"])
-        self._starts = {}  # by ticket: when its clock started, and when the source said so
+        self._starts = {}  # by subject: when its clock started, later by each pause that has ended
+        self._paused_at = {}
+        self._tickets = []
+        slow = (self.began - HOUR, "Ann", "Seoul", "Slow", "Open", None, None)
+        self.team.insert("hourly", [(f"SLOW-{number}", *slow) for number in range(50)])
         self._open_ticket("Ann", self.began - 150 * MINUTE)
         self._open_ticket("Bob", self.began - 150 * MINUTE)
 
+    @property
+    def is_doubted(self):
+        return self.lie == MOST_ROWS
+
     def change(self, chance, now):
-        key, name = chance.choice(list(self.shown)[1:][-6:]), chance.choice(list(OWNERS))
-        match chance.choices(["open", "pass", "close", "put off"], [3, 3, 1, 1])[0]:
+        key, name = chance.choice(self._tickets[1:][-6:]), chance.choice(list(OWNERS))
+        facts, timer = self.shown[key], key + REPLY_TIMER
+        changes = ["open", "pass", "route", "delete", "close", "put off", "pause", "ask", "answer"]
+        match chance.choices(changes, [5, 5, 2, 1, 1, 2, 4, 3, 1])[0]:
             case "open":
                 self._open_ticket(name, now - chance.randrange(270) * MINUTE)
+            case _ if facts.over or facts.missing:
+                pass
             case "pass":
-                self._reassign(key, name, "hourly SET assignee = '{}' WHERE key")
-            case "close":
+                self._reassign(key, name)
+            case "route":
+                self._reroute(chance, key)
+            case "delete":
                 self.team.script(f"DELETE FROM hourly WHERE key = '{key}'")
-                self.shown[key] = replace(self.shown[key], over=True)
-            case "put off":
-                self._starts[key] = start = now - 61 * MINUTE - OFF_THE_BEAT
+                self.shown[key] = replace(facts, missing=True)
+            case "close":
+                self._set(key, status="Closed")
+                self.shown[key] = replace(facts, over=True)
+            case "put off" if key not in self._paused_at and now - self._starts[key] > 2 * HOUR:
+                self._starts[key] = now - 61 * MINUTE - OFF_THE_BEAT
                 self._alerts[key] += 1
-                self.team.script(f"UPDATE hourly SET created_at = '{start}' WHERE key = '{key}'")
+                self.shown[key] = replace(facts, put_off=facts.put_off + 1)
+                self._set(key, created_at=self._starts[key])
+            case "pause" if self.day.pauses:
+                self._pause_or_resume(key, now)
+            case "ask":
+                start = now - chance.randrange(100, 250) * MINUTE - OFF_THE_BEAT
+                if start > self._starts.get(timer, start - DAY):
+                    self._starts[timer] = start
+                    self._alerts[timer] += 1
+                    self.shown[timer] = Facts(None, cycle=self._alerts[timer])
+                    self._set(key, asked=start)
+            case "answer" if timer in self.shown and not self.shown[timer].over:
+                self.shown[timer] = replace(self.shown[timer], over=True)
+                self._set(key, answered=self._starts[timer] + MINUTE / 2)
 
     def facts(self, now):
         shown = {}
-        for key, facts in self.shown.items():
-            stage = sum(now - self._starts[key] > hours * HOUR for hours in (2, 3, 4))
-            is_over = facts.over or not stage
-            shown[key] = replace(facts, stage=stage, over=is_over, raises=not is_over)
+        for subject, facts in self.shown.items():
+            ticket, start = self.shown[row_of(subject)], self._starts[subject]
+            used = (self._paused_at[subject] if facts.paused else now) - start
+            stage = sum(used > hours * HOUR for hours in (2, 3, 4))
+            is_over = facts.over or ticket.over or not (stage or facts.paused)
+            shown[subject] = replace(
+                facts, owner=ticket.owner, missing=ticket.missing, stage=stage, over=is_over,
+                raises=not (is_over or ticket.missing or facts.paused),
+                late_from=start + 4 * HOUR if stage == BREACH else None,
+            )  # fmt: skip
         return shown
 
     def _open_ticket(self, name, at):
-        key = self._new("SLA", Facts(OWNERS[name]))
+        self._tickets.append(key := self._new("SLA", Facts(OWNERS[name])))
         self._starts[key] = at = at - OFF_THE_BEAT
-        self.team.insert("hourly", [(key, "Card refund", at, name, self.region_of(key))])
+        self.team.insert(
+            "hourly", [(key, at, name, self.region_of(key), "Any", "Open", None, None)]
+        )
+
+    def _pause_or_resume(self, key, now):
+        is_paused = not self.shown[key].paused
+        if is_paused:
+            self._paused_at[key] = now
+        else:
+            self._starts[key] += now - self._paused_at[key]
+        self.shown[key] = replace(self.shown[key], paused=is_paused)
+        self._set(key, status=(status := "Waiting" if is_paused else "Open"))
+        self.team.insert("statuses", [(key, status, now)])
 
 
 class Overdue(Source):

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import HealthCheck, seed, settings
+from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -23,6 +23,7 @@ changes = st.sampled_from(
         (World.the_other_host_takes_over,),
         (World.backup_is_made,),
         (World.backup_is_restored,),
+        *((World.leave_changes, seed) for seed in (1, 5)),
         *((World.settings_change, what) for what in ("channel", "route", "direct")),
         *((World.clock_is_set_back, hours) for hours in (0, 3)),
     ]
@@ -38,14 +39,15 @@ class AnySequence(RuleBasedStateMachine):
 
     @initialize(
         hosts=st.sampled_from([1, 2]),
-        flags=st.tuples(*[st.booleans()] * 4),
+        flags=st.tuples(*[st.booleans()] * 6),
         layout=st.sampled_from(["per_assignee", "single_thread"]),
     )
     def begin(self, hosts, flags, layout):
-        keeps_state, has_one_channel, direct, refuses_edits = flags
+        keeps_state, has_one_channel, direct, refuses_edits, has_hours, pauses = flags
         day = Day(
-            (self.job,), hosts, not keeps_state, not has_one_channel, direct, refuses_edits, layout
-        )
+            (self.job,), hosts, not keeps_state, not has_one_channel, direct, refuses_edits, layout,
+            has_hours, pauses,
+        )  # fmt: skip
         self.world = World(day, Slack())
 
     def work_goes_on(self, seed, minutes):
@@ -68,6 +70,11 @@ class AnySequence(RuleBasedStateMachine):
     def a_click_meets_a_fault(self, seed, fault, change):
         self.world.someone_clicks(self.job, seed, [(fault, 1, 0)])
         change[0](self.world, *change[1:])
+
+    @rule(seed=seeds, minutes=minutes, faults=faults)
+    def a_source_lies(self, seed, minutes, faults):
+        self.work_goes_on(seed, minutes)
+        self.world.source_lies(self.job, seed, 5, faults)
 
     @rule(seed=seeds, minutes=minutes, way=st.integers(0, 3))
     def a_run_is_unusual(self, seed, minutes, way):
@@ -98,6 +105,7 @@ def test_no_sequence_repeats_a_ping_loses_one_or_leaves_a_wrong_message(job):
         max_examples=2,
         stateful_step_count=8,
         deadline=None,
+        phases=[Phase.generate],  # shrinking a day would take many minutes
         suppress_health_check=list(HealthCheck),
     )
     run_state_machine_as_test(seed(job)(lambda: AnySequence(job)), settings=quick)

@@ -12,11 +12,13 @@ from unittest.mock import patch
 
 from tests.doubles.slack import controls
 from tests.promise import reader
+from tests.promise.duty import ALL_HOURS, MIDNIGHT, SHIFTS, SPARE, WORKING_HOURS, steps_setting
 from tests.promise.hosts import Host
 from tests.promise.ledger import LOSS, REPEAT, WRONG, Ledger, Turn
+from tests.promise.lives import DESK
 from tests.promise.places import Places
-from tests.promise.sources import SOURCES
-from tests.team import DAY, HOUR, LEAD, MINUTE, NOW, Team
+from tests.promise.sources import MOST_ROWS, ONE_ROW, SOURCES
+from tests.team import ANN, BOB, CY, DAY, HOUR, LEAD, MINUTE, PEOPLE, Team
 
 POST, UPDATE = "chat.postMessage", "chat.update"
 HISTORY, REPLIES = "conversations.history", "conversations.replies"
@@ -35,9 +37,8 @@ CRASHES = [
     *((method, when) for method in (POST, UPDATE) for when in ("before", "after")),
     *((method, "before") for method in (HISTORY, REPLIES)),
 ]
-MIDNIGHT = NOW - 10 * HOUR  # in Seoul
 SNOOZES = {"1h": HOUR, "4h": 4 * HOUR, "next": None}
-NEXT_MORNING = MIDNIGHT + DAY + 9 * HOUR
+LEAVES = ({}, {ANN: CY}, {BOB: ANN}, {BOB: DESK})  # DESK stands for no cover
 # Longer than a post can be in flight, so that a run does not wait for the one before it.
 A_MOMENT = MINUTE / 6
 
@@ -51,6 +52,9 @@ class Day:
     direct: bool = False
     refuses_edits: bool = False
     layout: str = "per_assignee"
+    has_hours: bool = False
+    pauses: bool = False  # tickets get paused, and no clock is set back to before their history
+    is_credulous: bool = False  # it believes every loss at once, to show that the test can fail
 
     @property
     def keeps_one_state(self):
@@ -62,26 +66,40 @@ class World(ExitStack):
         super().__init__()
         self.day, self.slack, self.now = day, self.enter_context(slack), MIDNIGHT + HOUR
         self.counts, self.findings, self.diary = Counter(), [], []
+        self._successors = set()
         self.team = team = Team(Path(self.enter_context(TemporaryDirectory())), slack)
         self.enter_context(patch.dict(os.environ, team.env))
         slack.clock = lambda: self.now.timestamp()
         slack.edits_refused = "cant_update_message" if day.refuses_edits else None
-        self.sources = {job: SOURCES[job](team, self.now, day.keeps_one_state) for job in day.jobs}
+        self.sources = {job: SOURCES[job](team, self.now, day) for job in day.jobs}
+        self.places = Places(team, day.jobs, routed=day.routed, direct=day.direct)
+        self.hours, self.leave = WORKING_HOURS if day.has_hours else ALL_HOURS, {}
         self.ledgers = {
-            job: Ledger(source, slack, self._report)
+            job: Ledger(source, slack, self.places, self.hours, self._report)
             for job, source in self.sources.items()
             if job != "overdue"
         }
         team.set("jobs.overdue", layout=day.layout)
-        for job in self.ledgers:
-            escalate = {"after": "95m", "to": LEAD}
-            team.set(f"jobs.{job}", thread_above=3, escalate=escalate, unassigned=reader.DESK)
-        self.places = Places(team, day.jobs, routed=day.routed, direct=day.direct)
+        self._set_up_alerts()
         self.hosts = [Host(team, name) for name in ("first", "second")[: day.hosts]]
         self.host = self.hosts[0]
-        self._reader = reader.writes(slack)
+        self._reader = reader.writes(slack, day.jobs)
         for job in self.ledgers:
             self.run(job)
+
+    def _set_up_alerts(self):
+        team, day = self.team, self.day
+        team.write("people.csv", PEOPLE + "".join(f"{who},{who},leads\n" for who in SHIFTS))
+        for who in SHIFTS:
+            self.slack.add_user(who, who.lower())
+        team.write("oncall.ics", "")
+        team.set("rotas", oncall={"file": "oncall.ics", "fallback": SPARE})
+        for job in self.ledgers:
+            team.set(f"jobs.{job}", thread_above=3, escalate=steps_setting(job), unassigned=DESK)
+            if day.has_hours:
+                team.set(f"jobs.{job}", working_hours=self.hours.setting)
+            if day.is_credulous and self.sources[job].recurs:
+                team.set(f"jobs.{job}", resolve_after="0s")
 
     # The team and its admin.
 
@@ -89,9 +107,38 @@ class World(ExitStack):
         self.now += minutes * MINUTE
 
     def source_changes(self, job, seed, times):
-        chance = random.Random(seed)
+        chance, source = random.Random(seed), self.sources[job]
+        before = {each: (facts, source.region_of(each)) for each, facts in source.shown.items()}
         for _ in range(times):
-            self.sources[job].change(chance, self.now)
+            source.change(chance, self.now)
+        for subject, facts in source.shown.items():
+            if before.get(subject) != (facts, region := source.region_of(subject)):
+                self._note(f"{subject} is now {facts} in {region}")
+
+    def leave_changes(self, seed):
+        """A cover is pinged in a digest twice, and rightly, so a day that has one has no leave."""
+        if "overdue" not in self.day.jobs:
+            self.leave = random.Random(seed).choice(LEAVES)
+            self._note(f"away, and standing in: {self.leave}")
+
+    def source_lies(self, job, seed, minutes, faults=()):
+        """After a true read, one or two reads lack something, too briefly to confirm that."""
+        chance, source = random.Random(seed), self.sources[job]
+        if job not in self.ledgers or self.host.skew or self.run(job).outcome != "ok":
+            return
+        self.time_passes(minutes)
+        self.counts["lies"] += 1
+        with source.lying(chance, lie := chance.choice(source.lies)):
+            self._note(f"the source lies, with {lie}")
+            self.run(job, faults)
+            if chance.random() < 0.6:
+                self.someone_clicks(job, seed)
+                is_long = source.is_doubted and chance.random() < 0.7
+                self.time_passes(40 if is_long else 3)
+                if lie in (ONE_ROW, MOST_ROWS) and not is_long and chance.random() < 0.5:
+                    self.disk_is_wiped()  # a new state times a missing row by its stamp
+                chance.choice([self.run, self.run, self.serve_ticks])(job)
+        self._note("the source is true again")
 
     def someone_clicks(self, job, seed, faults=()):
         chance, ledger = random.Random(seed), self.ledgers.get(job)
@@ -102,21 +149,33 @@ class World(ExitStack):
         ts, message = chance.choice(live[-6:] if chance.random() < 0.8 else live)
         if not ledger.can_judge_a_click(self.host.name, ts):
             return
-        channel = self.slack.channels[message["channel"]]
-        user = chance.choice(sorted(channel.members - {LEAD}))
-        action = chance.choice(controls(message))["action_id"]
-        value = chance.choices(list(SNOOZES), [4, 1, 1])[0] if action == "snooze" else action
-        subject = ledger.alerts[ts].subject
-        self._begin(f"{user} presses {action} {value} on {subject} in {message['ts']}", faults)
-        turn = self._turn(may_have_read=False, has_read=False, is_clean=False)
-        until = turn.now + SNOOZES[value] if SNOOZES.get(value) else None
-        until = NEXT_MORNING if value == "next" else until
+        alert, channel = ledger.alerts[ts], self.slack.channels[message["channel"]]
+        user, offered = chance.choice(sorted(channel.members - {LEAD})), controls(message)
+        self._begin(f"is asked about {alert.subject} in {message['ts']}", faults)
+        turn, block = self._turn(may_have_read=False, has_read=False, is_clean=False), None
         with self.host.on_its_clock(self.now):
-            answer = self.host.press(job, user, channel.id, channel.shown(message), action, value)
-        self.counts["clicks"] += 1
-        self._note(f"  answers {answer!r} on {subject}")
-        if "lost track" in answer and message["ts"] != ts and not self.day.keeps_one_state:
+            whose = min(life.reader(self.leave) for life in alert.recorded)
+            if (
+                chance.random() < 0.4
+                and whose != DESK
+                and (block := self.host.on_home(whose, message))
+            ):
+                user, offered = whose, block["elements"]
+            action = chance.choice([e["action_id"] for e in offered if e["action_id"] != "why"])
+            value = chance.choices(list(SNOOZES), [4, 1, 1])[0] if action == "snooze" else action
+            if block:
+                answer = self.host.press_on_home(user, block, action, value)
+            else:
+                copy = channel.shown(message)
+                answer = self.host.press(job, user, channel.id, copy, action, value)
+        self.counts.update(["clicks", *["on Home"] * bool(block)])
+        where = "Home" if block else "the message"
+        self._note(f"  {user} presses {action} {value} of {alert.subject} on {where}: {answer!r}")
+        if "lost track" in answer and message is not alert.message and not self.day.keeps_one_state:
             return  # a reply outside the thread does not say where its alert is
+        until = turn.now + SNOOZES[value] if SNOOZES.get(value) else None
+        if value == "next":
+            until = MIDNIGHT + DAY + (1 if self.day.has_hours else 9) * HOUR
         was_declined = bool(answer) and "That is noted" not in answer
         ledger.clicked(
             turn,
@@ -131,6 +190,8 @@ class World(ExitStack):
         self.places.change(what)
         for host in self.hosts:
             host.read_settings()
+        if self.host.is_returning:  # not all of its jobs may have run since it came back
+            self.host.read_all_of_slack_next()
 
     # Runs.
 
@@ -164,9 +225,8 @@ class World(ExitStack):
 
     def run_days_ahead(self, job, days, faults=()):
         """The clock is put right afterwards. Whatever the run does is judged by the true time."""
-        self.host.skew = timedelta()
-        self._begin(f"runs {job} {days} days ahead", faults)
         self.host.skew = days * DAY
+        self._begin(f"runs {job} {days} days ahead", faults)
         with self.host.on_its_clock(self.now):
             self.host.run(job)
         self.host.skew = timedelta()
@@ -182,6 +242,7 @@ class World(ExitStack):
         new, self.host = self.host, old
         old.skew = new.skew = timedelta()
         self._begin(f"runs {job}, and {new.name} starts after {posts} posts", ())
+        new.learn_who_works(self.now, self.leave)
         with old.on_its_clock(self.now), new.starting_halfway(job, posts) as runs:
             self._judge(job, old.run(job), ())
         self.host = new
@@ -207,7 +268,7 @@ class World(ExitStack):
 
     def clock_is_set_back(self, hours):
         """By 0 puts it right. It stays within the day, since the day before has its own digest."""
-        self.host.skew = -min(hours * HOUR, self.now - MIDNIGHT)
+        self.host.skew = -min(hours * HOUR * (not self.day.pauses), self.now - MIDNIGHT)
 
     def disk_is_wiped(self):
         if self.day.forgetful:
@@ -232,6 +293,8 @@ class World(ExitStack):
         """All goes well from now until the next day's sweep. Nothing may then be missing."""
         for jobs, wait in ((self.day.jobs, 0), (self.ledgers, 24 * 60)):
             self.time_passes(wait)
+            while not (self.hours.include(self.now) and self.hours.include(self.now + 5 * MINUTE)):
+                self.time_passes(5)
             for job in jobs:
                 for _ in range(len(self.hosts) ** 2):
                     self.the_other_host_takes_over()
@@ -239,7 +302,9 @@ class World(ExitStack):
                     if (run := self.run(job)).outcome != "ok":
                         self._report(LOSS, job, f"a run without a fault failed: {run.detail}")
         for job, source in self.sources.items():
-            twice, missing = source.tally(self.slack.posted)
+            twice, missing = source.tally(
+                [e for e in self.slack.posted if e["ts"] not in self._successors]
+            )
             for fault, subjects in ((REPEAT, twice), (LOSS, missing)):
                 for subject in subjects:
                     self._report(fault, subject, f"in the tally of {job}")
@@ -255,6 +320,7 @@ class World(ExitStack):
     def _begin(self, what, faults):
         self.now += A_MOMENT
         self.slack.heal()
+        self.host.learn_who_works(self.now, self.leave)
         if self.host.is_returning:  # a kept state posts even if it cannot search
             faults = [each for each in faults if each[0][0] in (POST, UPDATE)]
         for fault, times, after in faults:
@@ -268,6 +334,7 @@ class World(ExitStack):
         writes, is_ok = self._writes(), bool(run and run.outcome == "ok")
         if (ledger := self.ledgers.get(job)) is None:
             return
+        reads = reads and self.hours.include(self.now + self.host.skew)
         # A run reads its source before it writes, unless a failed search stops it from that.
         could_search = all(method in (POST, UPDATE) for (method, _), _, _ in faults)
         # On a clock that is behind, it passes over what lies in its future.
@@ -283,10 +350,13 @@ class World(ExitStack):
                     self._report(WRONG, alert.subject, f"{write.kind} is in the wrong place")
 
     def _turn(self, **how_it_went):
-        return Turn(self.host.name, self.now + self.host.skew, self.now, **how_it_went)
+        is_lied_to = any(source.lie for source in self.sources.values())
+        now = self.now + self.host.skew
+        return Turn(self.host.name, now, self.now, self.leave, is_lied_to, **how_it_went)
 
     def _writes(self):
         writes = next(self._reader)
+        self._successors |= {e.message["ts"] for e in writes if e.kind == reader.SUCCESSOR}
         for each in writes:
             self._note(f"  {each.kind} of {each.alert} in {each.message['channel']}: {each.text!r}")
         return writes
