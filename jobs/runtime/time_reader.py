@@ -36,6 +36,7 @@ _WORD = re.compile(r"([^\W\d_]{3,})\.?")
 _SMALL_WORDS = re.compile(r" (?:del?|à|às|um|a las?) |(?<=\d )([ap])\. ?m\.?", re.IGNORECASE)
 _LANGUAGES = "ca cs da de de_AT es es_MX fi fr fr_CA hr hu id it nb nl pl pt ro ru sv tr uk"
 DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?![\d:.]),?")
+_DAY_AND_CLOCK = re.compile(r"([^:]+?),? (\d\d?):(\d\d)(?::(\d\d))? ?(?:([ap])m)?", re.IGNORECASE)
 _NAMED_ZONE = re.compile(r"(.+) (UTC|[A-Za-z]+/[A-Za-z][\w/+-]+)")
 # dateutil takes GMT+9 for nine hours behind, as POSIX does and no export means.
 _GMT_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)")
@@ -194,6 +195,8 @@ def _parse(text: str, formats: tuple[str, ...], zone: tzinfo, day_first: bool | 
             local = datetime.combine(local, time())
         return local.replace(tzinfo=ZoneInfo(named[2]))
     text = _SMALL_WORDS.sub(lambda word: f"{word[1]}m" if word[1] else " ", text)
+    if moment := _by_parts(text, zone, day_first):
+        return moment
     if day_first is not None and (numbers := DAY_AND_MONTH.match(text)):
         day, month, year = numbers.group(*((1, 2, 3) if day_first else (2, 1, 3)))
         century = "" if len(year) == 4 else "19" if year >= "69" else "20"  # as %y reads it
@@ -214,6 +217,24 @@ def _parse(text: str, formats: tuple[str, ...], zone: tzinfo, day_first: bool | 
             '"%d/%m/%Y %H:%M" or "%m/%d/%Y %I:%M %p"',
         )
     raise ValueError
+
+
+def _by_parts(text: str, zone: tzinfo, day_first: bool | None) -> datetime | None:
+    """Reads a date and a plain time of day apart. Dates repeat, and dateutil is slow with them."""
+    if not (parts := _DAY_AND_CLOCK.fullmatch(text)) or (parts[5] and int(parts[2]) > 12):
+        return None
+    if (day := _day(parts[1], zone, day_first)) is None:
+        return None
+    hour = int(parts[2]) % 12 + 12 * (parts[5] in "pP") if parts[5] else int(parts[2])
+    return datetime.combine(day, time(hour, int(parts[3]), int(parts[4] or 0)))
+
+
+@lru_cache(maxsize=8192)
+def _day(text: str, zone: tzinfo, day_first: bool | None) -> date | None:
+    with suppress(ValueError):
+        day = _parse(text, (), zone, day_first)
+        return day if type(day) is date else None
+    return None
 
 
 def _with_english_month(text: str) -> str | None:
