@@ -27,8 +27,15 @@ OTHERS = [
     ("/alerts why BTS-99999", ANN, "BTS-99999"),
     ("/alerts why CASE-9000", ANN, "Alerted"),
     ("/overdue trend private", ANN, "Overdue tickets"),
+    ("/alerts me", ANN, "CASE-"),
     (HOME, ANN, "alerts need you"),
     (HOME, ADMIN, "Team"),
+]
+# A button on Home, who presses it, and what it opens.
+BUTTONS = [
+    ("set_leave", ANN, "Opening the form **Set leave**"),
+    ("snooze_tickets", ANN, "Opening the form **Snooze tickets**"),
+    ("home_team", ADMIN, "Home's **Team** page"),
 ]
 ASKED = 200
 AT_ONCE = 50
@@ -49,6 +56,8 @@ def commands():
             name = f"Home of {'an admin' if user == ADMIN else 'an analyst'}"
             work = f"{name if typed == HOME else f'`{typed}`'}, p95"
             yield under(work, _p95(served, typed, user, expected) * 1000, 100, "ms")
+        for action, user, name in BUTTONS:
+            yield under(f"{name}, p95", _p95_of_a_press(served, action, user) * 1000, 100, "ms")
         work = f"{AT_ONCE} commands at once during a run, slowest acknowledgment"
         yield under(work, _slowest_ack(served) * 1000, 1000, "ms")
 
@@ -117,6 +126,20 @@ def _p95(served, typed, user=ANN, expected=None):
         started = time.perf_counter()
         answer = served.home(user) if typed == HOME else served.say(typed, user)
         assert (expected or COMMANDS[typed]) in answer, answer
+        return time.perf_counter() - started
+
+    return quantiles([seconds() for _ in range(ASKED)], n=20)[-1]
+
+
+def _p95_of_a_press(served, action, user):
+    """From the press until Slack has the form, or Home drawn again."""
+    served.home(user)
+    slack, home = served.slack, served.slack.home(user)
+
+    def seconds():
+        before, started = slack.home(user), time.perf_counter()
+        slack.click(home, action, user)
+        wait_for(lambda: slack.forms.pop(user, None) or slack.home(user) is not before, PATIENCE)
         return time.perf_counter() - started
 
     return quantiles([seconds() for _ in range(ASKED)], n=20)[-1]
