@@ -53,7 +53,7 @@ mutate: $(VENV)/installed-dev
 	$(BIN)/python -m tests.mutation
 
 picture: $(VENV)/installed-dev
-	$(BIN)/python -m tests.picture docs/messages.svg
+	$(BIN)/python -m tests.picture docs/messages.png
 
 requirements:
 	rm -rf $(VENV)/pinning && $(PYTHON) -m venv $(VENV)/pinning

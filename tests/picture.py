@@ -1,6 +1,12 @@
-"""`make picture`: the README's picture, drawn from the demo's own messages."""
+"""`make picture`: draws the demo's real blocks at a phone's width. It needs npm and Chromium.
 
-import re
+With a second file name, it also draws every answer and form there, to be looked over.
+"""
+
+import json
+import os
+import shutil
+import subprocess
 import sys
 from io import StringIO
 from pathlib import Path
@@ -8,19 +14,98 @@ from tempfile import TemporaryDirectory
 
 from rich.console import Console
 
-from bot.cli.demo import Demo, last_business_morning
+from bot.cli import sample
+from bot.cli.demo import Demo, last_business_morning, sample_layouts
 from tests.team import DAY, NOW
 
+PACKAGES = ["slack-blocks-to-jsx@1.1.1", "react@19", "react-dom@19", "esbuild@0.28"]
+WIDTH = 390
+SCRIPT = """
+import { createRoot } from "react-dom/client";
+import { Message } from "slack-blocks-to-jsx";
+import "slack-blocks-to-jsx/dist/style.css";
+import { columns, users } from "./scene.json";
+const hooks = { date: (date) => date.fallback.slice(5, 16) };
+createRoot(document.querySelector("main")).render(
+  Object.entries(columns).map(([title, layouts]) => (
+    <section><h2>{title}</h2>{layouts.map((blocks) => (
+      <article><Message blocks={blocks} data={{ users }} hooks={hooks} withoutWrapper /></article>
+    ))}</section>
+  )),
+);
+"""
+PAGE = f"""<meta charset="utf-8"><link rel="stylesheet" href="out.css"><style>
+body {{ margin: 0; background: #eee; font: 15px Lato, sans-serif }}
+main {{ display: flex }} section {{ width: {WIDTH}px; margin: 0 8px; flex: none }}
+article {{ background: white; padding: 8px 16px; margin-bottom: 8px; border-radius: 8px }}
+</style><main></main><script src="out.js"></script>"""
 
-def main(target):
-    out = Console(file=StringIO(), record=True, width=96)
-    with TemporaryDirectory() as folder:
-        demo = Demo(Path(folder), out, last_business_morning(NOW + DAY))
-        demo.show(demo.run("breaches") + demo.run("overdue"))
-    # The reader's own monospace font will do, so the picture loads nothing.
-    svg = re.sub(r"@font-face \{.*?\}", "", out.export_svg(title="duebell demo"), flags=re.DOTALL)
-    Path(target).write_text(re.sub(r"\n\s*\n", "\n", svg))
+
+def story(folder):
+    demo = Demo(folder, Console(file=StringIO()), last_business_morning(NOW + DAY))
+    digest = [post.payload["blocks"] for post in demo.run("overdue")]
+    for job in ("cases", "refunds", "outages"):
+        demo.run(job)
+    demo.step(20, "")
+    (alert,) = demo.run("breaches")
+    home, states = demo.home(sample.ANA)["blocks"], []
+
+    def note():
+        states.append(demo.slack.message(alert.channel, alert.ts, None)["blocks"])
+
+    note()
+    demo.step(45, "")
+    demo.run("breaches")
+    note()
+    demo.press(sample.URGENT_TICKET, sample.CY, "take")
+    note()
+    demo.step(5, "", f"UPDATE ticket SET status = 'Done' WHERE key = '{sample.URGENT_TICKET}'")
+    demo.run("breaches")
+    note()
+    return {"One alert, as it goes on": states, "The digest": digest, "Home": [home]}
+
+
+def drawable(block):
+    """The renderer knows only the older kind of table."""
+    if block["type"] != "data_table":
+        return block
+    rows = [
+        [{"type": "raw_text", "text": cell["text"]} if "text" in cell else cell for cell in row]
+        for row in block["rows"]
+    ]
+    return {"type": "table", "rows": rows}
+
+
+def draw(folder, columns, target, height):
+    columns = {title: [list(map(drawable, e)) for e in each] for title, each in columns.items()}
+    users = [{"id": id, "name": name} for id, name in sample.ANALYSTS.items()]
+    # Unlike Slack, the renderer takes `verbatim` to turn off all formatting.
+    scene = json.dumps({"columns": columns, "users": users})
+    (folder / "scene.json").write_text(scene.replace('"verbatim": true', '"verbatim": false'))
+    (folder / "in.jsx").write_text(SCRIPT)
+    (folder / "page.html").write_text(PAGE)
+    bundle = ["node_modules/.bin/esbuild", "in.jsx", "--bundle", "--jsx=automatic"]
+    subprocess.run([*bundle, "--outfile=out.js", "--log-level=error"], cwd=folder, check=True)
+    browser = [
+        shutil.which("chromium") or sys.exit("Install Chromium, so that it is on the PATH."),
+        "--headless", "--disable-gpu", "--hide-scrollbars", "--no-first-run",
+        "--disable-background-networking", "--disable-component-update", "--disable-sync",
+        *["--no-sandbox"] * (os.geteuid() == 0), f"--user-data-dir={folder / 'profile'}",
+        f"--window-size={len(columns) * (WIDTH + 16)},{height}", "--virtual-time-budget=2000",
+        f"--screenshot={Path(target).resolve()}", (folder / "page.html").as_uri(),
+    ]  # fmt: skip
+    subprocess.run(browser, check=True, capture_output=True)
+
+
+def main(target, others=None):
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        subprocess.run(["npm", "install", "--silent", "--prefix", name, *PACKAGES], check=True)
+        draw(folder, story(folder), target, 900)
+        if others:
+            layouts = [each["blocks"] for each in sample_layouts().values()]
+            draw(folder, {str(n + 1): layouts[n::4] for n in range(4)}, others, 1900)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -17,7 +17,7 @@ from bot.cli.sample import ANALYSTS
 from bot.cli.terminal import Terminal
 from bot.kinds.commands import Click, Request
 from bot.kinds.viewer import User
-from bot.listeners.home import TEAM, home_view
+from bot.listeners.home import MINE, TEAM, home_view
 from bot.listeners.table import BUTTONS, FORMS, answer_command
 from bot.runs.run import run_job, send_waiting
 from bot.slack import blocks
@@ -123,7 +123,7 @@ class Demo:
         self.terminal = Terminal(out, ANALYSTS)
         self._folder = folder
         self._now = now
-        self._slack = InMemorySlack(channel_members=ANALYSTS)
+        self.slack = InMemorySlack(channel_members=ANALYSTS)
         self._seen: dict[str, list[str]] = {}  # the texts of each message, as last shown
 
     def chapter(self, kind: str, text: str) -> None:
@@ -139,15 +139,15 @@ class Demo:
 
     def run(self, name: str) -> list[Post]:
         """Run a job, and return what it posted. Raises a Failure unless the run ends well."""
-        before = len(self._slack.posts)
-        run = run_job(self.settings, self._slack, self.settings.job(name), self._now).run
+        before = len(self.slack.posts)
+        run = run_job(self.settings, self.slack, self.settings.job(name), self._now).run
         if run.outcome != Outcome.OK:
             raise Failure(f"the demo's {name} job ended {run.outcome}: {run.detail}")
-        return self._slack.posts[before:]
+        return self.slack.posts[before:]
 
     def press(self, case: str, user: str, action: str) -> None:
-        post = next(each for each in self._slack.posts if case in each.payload["text"])
-        message = self._slack.message(post.channel, post.ts, post.thread_ts) or {}
+        post = next(each for each in self.slack.posts if case in each.payload["text"])
+        message = self.slack.message(post.channel, post.ts, post.thread_ts) or {}
         with open_state(self.settings.state) as state:
             request = self._request(state, user, post.channel)
             BUTTONS[action].answer(request, Click(action, "", message))
@@ -155,11 +155,15 @@ class Demo:
 
     def ask(self, user: str, typed: str) -> None:
         """Draw the private answer to a slash command, and whatever it posts."""
-        (command, text), before = typed.split(" ", 1), len(self._slack.posts)
+        (command, text), before = typed.split(" ", 1), len(self.slack.posts)
         with open_state(self.settings.state) as state:
             answer = answer_command(self._request(state, user), command, text)
         self.terminal.message(answer.blocks, f"{typed} (only {ANALYSTS[user]} sees this)")
-        self.show(self._slack.posts[before:])
+        self.show(self.slack.posts[before:])
+
+    def home(self, user: str, page: str = MINE) -> dict[str, Any]:
+        with open_state(self.settings.state) as state:
+            return home_view(self._request(state, user), page=page)
 
     def layouts(self) -> dict[str, dict[str, Any]]:
         """Run every job and ask the commands. Returns a message or a view for each layout."""
@@ -168,22 +172,22 @@ class Demo:
             found[f"a message of a job of kind {self.settings.job(name).kind}"] = self.run(name)[
                 0
             ].payload
-        before = len(self._slack.posts)
+        before = len(self.slack.posts)
         self.ask(sample.BO, "/overdue by category")
-        found["a breakdown"] = self._slack.posts[before].payload
+        found["a breakdown"] = self.slack.posts[before].payload
         with open_state(self.settings.state) as state:
             request = self._request(state, sample.ANA)
             table = BUTTONS["all_tickets"].answer(request, Click("all_tickets", "0", {}))
             found["the table of tickets"] = table.payload() if table else {}
-            for typed in ("/overdue me", "/alerts me", "/alerts status"):
-                found[typed] = answer_command(request, *typed.split()).payload()
-            found["Home"] = home_view(request)
-            found["Home's Team page"] = home_view(self._request(state, sample.CY), page=TEAM)
+            for typed in ("/overdue me", "/alerts me", "/alerts status", "/alerts why BTS-7"):
+                found[typed] = answer_command(request, *typed.split(" ", 1)).payload()
+            found["Home"] = self.home(sample.ANA)
+            found["Home's Team page"] = self.home(sample.CY, TEAM)
             return found | {f"the form {form.title}": form.view(request) for form in FORMS.values()}
 
     def show(self, posts: list[Post]) -> list[Post]:
         """Draw what is new in each edited message, and then these posts."""
-        for post in self._slack.posts:
+        for post in self.slack.posts:
             head, *rest = _texts(post.payload["blocks"])
             texts = [*head.splitlines(), *rest]  # who is pinged shares a block with the state
             if news := [each for each in texts if each not in self._seen.get(post.ts, texts)]:
@@ -193,7 +197,7 @@ class Demo:
         return posts
 
     def _request(self, state: State, user: str, channel: str = "") -> Request:
-        settings, slack, now = self.settings, self._slack, self._now
+        settings, slack, now = self.settings, self.slack, self._now
         return Request(
             settings, slack, state, User(user), channel, now,
             start_run=lambda job: run_job(settings, slack, job, now),

@@ -82,7 +82,7 @@ class AlertHome:
             when(alert.activity_at, zone),
             "" if is_own else f"for {inline(alert.owner) or 'nobody'}",
             layout.status_line(alert, zone),
-            link(alert.url, "Open") if alert.url else "",
+            link(alert.url, "Details") if alert.url else "",
             url and link(url, "Alert"),
         )
         return f"*{title}*\n{' · '.join(filter(None, details))}"

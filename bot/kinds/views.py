@@ -44,11 +44,11 @@ class Explanation:
 class Group(Enum):
     """The parts of an inbox, the most urgent first."""
 
-    NEEDS_ME = "🔴 *Needs you*"
-    IN_HAND = "👀 *In hand*"
-    OVERDUE = "⏰ *Overdue*"
-    DUE_SOON = "🟠 *Due soon*"
-    NOT_FOLLOWED = "⚪ *No longer followed*"
+    NEEDS_ME = "🔴 Needs you"
+    IN_HAND = "👀 In hand"
+    OVERDUE = "⏰ Overdue"
+    DUE_SOON = "🟠 Due soon"
+    NOT_FOLLOWED = "⚪ No longer followed"
 
 
 MOST_ITEMS = 8  # in each group

@@ -78,7 +78,7 @@ def _mine(request: Request, tabs: list[Block], *, is_lead: bool) -> list[Block]:
         *away.leave_summary(request),
         blocks.actions(*tabs, *own.values(), away.FORM.button),
         *_groups(parts, list(Group)),
-        *map(blocks.context, notes[:MOST_NOTES]),
+        *(blocks.context(blocks.texts_of(e)[0]) for e in blocks.sections(notes[:MOST_NOTES])),
     ]
 
 
@@ -109,7 +109,7 @@ def _groups(inboxes: Sequence[Inbox], groups: Sequence[Group]) -> Iterator[Block
                 shown.append(item)
                 listed.add(item.subject)
         if shown:
-            yield blocks.section(group.value)
+            yield blocks.header(group.value)
             yield from (block for item in shown for block in item.blocks)
             more = sum(each.totals[group] for each in inboxes) - len(shown) - above
             if rest := tallied((more, "more"), (above, "listed above")):
@@ -134,7 +134,7 @@ def _team(request: Request, jobs: Sequence[Job], tabs: list[Block]) -> list[Bloc
         if rest := len(names) - len(table["rows"]) + 1:
             layout.append(blocks.context(f"and {counted(rest, 'more person', 'more people')}"))
     if waiting := sorted((e for each in parts for e in each.waiting), key=lambda item: item.order):
-        layout.append(blocks.section("*Waiting longest*"))
+        layout.append(blocks.header("Waiting longest"))
         layout += (block for item in waiting[:5] for block in item.blocks)
     return [*layout, *(block for each in parts for block in each.blocks)]
 

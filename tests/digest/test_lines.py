@@ -196,6 +196,7 @@ def test_with_list_new_a_digest_counts_what_it_has_listed_before(team, slack, pe
     assert keys_in(*slack.messages()[before:]) == [new, snoozed]
     assert "*3 overdue tickets*, 1 new, 1 listed before" in team.texts()[-2]
     assert team.texts()[-1] == f"<@{BOB}>: *1 overdue ticket*, 1 listed before"
+    assert "the digest only counts it" in people.why("BTS-1")
 
 
 def test_snooze_takes_several_keys_and_does_all_or_nothing(team, people):

@@ -16,7 +16,7 @@ from bot.listeners.table import BUTTONS, COMMANDS, FORMS
 from jobs.alerts.keys import job_hash
 from tests.doubles.slack import text_of
 from tests.serve.people import clicked, request_by, say, typed
-from tests.team import ADMIN, ANN, BOB, CY, DAY, HOUR, INBOUND, LEAD, NOW, OPEN, STRANGER
+from tests.team import ADMIN, ANN, BOB, CY, DAY, HOUR, INBOUND, LEAD, NOW, OPEN, STRANGER, keys_in
 
 MAIN, PUBLIC, PRIVATE = "C1", "C5", "C6"
 FRONT, WIDE, HUSH = WORDS = "FRONT", "WIDE", "HUSH"
@@ -235,3 +235,15 @@ def test_a_lead_of_one_job_cannot_make_herself_a_cover(team):
     for user in (OTHER_OWNER, IN_MAIN):
         with request_by(team, user, "") as request:
             assert f"(set by <@{LEAD}>)" in text_of(home_view(request))
+
+
+@pytest.mark.parametrize("is_refused", [False, True])
+def test_a_direct_list_never_falls_back_from_a_private_channel(team, slack, is_refused):
+    team.script("UPDATE work SET owner = 'Ann'")
+    team.set("jobs.overdue", direct=True)
+    slack.messages_tab, before = not is_refused, len(slack.posted)
+    for _ in range(2):
+        team.run("overdue", NOW + 2 * DAY)
+    lists = [(e["channel"], sorted(keys_in(e))) for e in slack.posted[before:] if keys_in(e)]
+    places = [MAIN, PRIVATE] if is_refused else [f"D{OWNER}"] * 2
+    assert lists == list(zip(places, [KEYS[:2], KEYS[2:]], strict=True))

@@ -141,7 +141,8 @@ def opening(
     message = blocks.note(title, *shown)
     if rest := len(listed) - len(shown):
         message.blocks.append(blocks.context(f"{rest:,} more in the thread"))
-    return Part(message, listed[: len(shown)])
+    # Only a summary stands for no ticket, so a message that just counts stands for its first.
+    return Part(message, listed[: len(shown)] or workload.tickets[:1])
 
 
 def continuations(name: str, tickets: Sequence[Ticket], lines: Lines) -> list[Part]:

@@ -53,7 +53,13 @@ def _lines(
     if snoozed := snooze_sentence(context, judged.first_key):
         lines.append(snoozed)
     elif judged.verdict == Verdict.OVERDUE and not post:
-        lines.append("It is in no digest yet. The next one will list it.")
+        last = digests.last(context.state) if job.listed == "new" else None
+        is_counted = last and judged.first_key in (last.overdue or ())
+        lines.append(
+            "It is not newly overdue, so the digest only counts it."
+            if is_counted
+            else "It is in no digest yet. The next one will list it."
+        )
     return lines
 
 

@@ -16,6 +16,7 @@ _DIRECT = "direct"
 class Place:
     channel: str  # as the settings give it. For a recipient, where it goes if they are out of reach
     recipient: str | None = None
+    is_apart: bool = False  # a recipient's list of one private channel's tickets
 
 
 class Places:
@@ -28,24 +29,26 @@ class Places:
         self._names = {self._id(name): name for name in reversed(job.channels)}
         self.channels = [name for name in job.channels if self._names[self._id(name)] == name]
         self._ever = {_DIRECT, *job.channels, *job.former_channels, *self._ids.values()}
+        self._ever |= {_DIRECT + self._id(name) for name in job.channels[1:] if job.direct}
 
     def channel_for(self, route: str) -> str:
         return self._names[self._id(self._job.channel_for(route))]
 
     def key_at(self, key: str, place: Place) -> str:
         if place.recipient:
-            return placed_key(self._job.id, key, _DIRECT)
+            apart = self._id(place.channel) if place.is_apart else ""
+            return placed_key(self._job.id, key, _DIRECT + apart)
         if place.channel == self._job.channel:
             return key
         return placed_key(self._job.id, key, self._id(place.channel))
 
     def anywhere(self, key: str) -> list[Entry]:
-        """That message in each place that has it or is about to."""
+        """Return that message in each place that has it or is about to."""
         keys = [key, *(placed_key(self._job.id, key, each) for each in self._ever)]
         return list(outbox.with_keys(self._state, keys).values())
 
     def standing(self, key: str, place: Place) -> Entry | None:
-        """That message if the place has it, even from settings that gave it another key."""
+        """Return that message if the place has it, even from settings that gave it another key."""
         own_key, entries = self.key_at(key, place), self.anywhere(key)
         here = None if place.recipient else self._id(place.channel)
         return next((each for each in entries if self._where(each) == here), None) or next(

@@ -47,6 +47,7 @@ def queue_digest(
     recovery.forget_early_posts()
     if (digests.last_day(state) or today.min) < today:
         _search_first(job, workloads, reconciler)
+    private = set(filter(reconciler.is_private, job.channels[1:])) if job.direct else set()
     with state.transaction():
         last = digests.last(state)
         if last and last.day >= today:
@@ -54,7 +55,10 @@ def queue_digest(
             return
         snoozes.forget_ended(state, last.day if last else today.min, today)
         outbox.add(
-            state, list(_DigestWriter(context, backlog, last, unrouted, roster).entries(workloads))
+            state,
+            list(
+                _DigestWriter(context, backlog, last, unrouted, roster, private).entries(workloads)
+            ),
         )
         created = {ticket.first_key: ticket.created_on.isoformat() for ticket in overdue}
         routes = {ticket.first_key: ticket.route for ticket in overdue if ticket.route}
@@ -114,7 +118,9 @@ class _DigestWriter:
         last: Digest | None,
         unrouted: int,
         roster: Roster,
+        private: set[str],
     ) -> None:
+        self._private = private
         self._unrouted, self._on_duty = unrouted, roster.on_duty
         self._unassigned = roster.on_duty(context.job.unassigned)
         self._context, self._backlog, self._last = context, backlog, last
@@ -181,9 +187,12 @@ class _DigestWriter:
         # A list that began in a channel ends there, whatever `direct` has since become.
         if not recipient or self._places.is_in_a_channel(self._key(workload.assignee)):
             return {Place(channel): tickets for channel, tickets in routed.items()}
-        # Only the job's own channel may show the tickets of several routes.
+        # A list that Slack refuses goes to a channel, so a private channel's tickets stay apart.
+        apart = {name: routed.pop(name) for name in sorted(self._private & routed.keys())}
         fallback = next(iter(routed)) if len(routed) == 1 else self._job.channel
-        return {Place(fallback, recipient): workload.tickets}
+        rest = [each for each in workload.tickets if self._places.channel_for(each.route) in routed]
+        lists = {Place(name, recipient, is_apart=True): each for name, each in apart.items()}
+        return {Place(fallback, recipient): rest} | lists
 
     def _list(self, place: Place, workload: Workload) -> Iterator[Entry]:
         rest = layout.in_order(workload.tickets, self._lines)
