@@ -90,7 +90,7 @@ class Life:
 
     @property
     def is_escalated(self):
-        return not self.sent.isdisjoint(AFTER_STEPS)
+        return bool(self.sent - (set() if self.late_from else {LATE_STEP}))
 
     @property
     def face(self):
@@ -119,6 +119,8 @@ class Life:
         life = replace(self, region=facts.region, late_from=facts.late_from, missing_since=None)
         if facts.owner:
             life = replace(life._with_owner(facts.owner, now), level=facts.level)
+        elif facts.level != life.level:
+            life = replace(life, level=None)  # it may show either while its owner is in doubt
         if life.status == OPEN:
             life = replace(life, cover=leave.get(life.owner))
         if facts.paused != life.paused:

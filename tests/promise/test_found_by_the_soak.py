@@ -33,6 +33,21 @@ def test_a_step_that_follows_the_first_post_shows_in_the_same_run(team, slack, d
     assert (len(slack.posted), len(slack.edits)) == (2, edits)
 
 
+def test_a_pause_before_the_due_time_does_not_bring_a_late_step_forward(team, slack, deadlines):
+    team.script("CREATE TABLE log (key, status, changed_at)")
+    team.insert("log", [("BTS-1", "Waiting", NOW - 4 * HOUR), ("BTS-1", "Open", NOW - 3 * HOUR)])
+    history = {"source": "warehouse", "query": "SELECT * FROM log"}
+    team.set("jobs.overdue", history=history, pause_on=["Waiting"])
+    team.set("jobs.breaches", escalate=[{"late": "30m", "to": ADMIN}])
+    deadlines(NOW - 5 * HOUR - 10 * MINUTE)
+    team.run("breaches")
+    assert len(slack.posted) == 1
+
+    team.run("breaches", NOW + 20 * MINUTE)
+
+    assert "BTS-1 is 30 min late" in text_of(slack.posted[1])
+
+
 @pytest.mark.parametrize(
     ("change", "reason"),
     [("status = 'Closed'", "closed as Closed"), (f"asked = '{NOW}'", "its timer has ended")],

@@ -186,7 +186,8 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
             late_from = alert.late_from
         elif late_from and timing.pauses:  # a pause since its due time does not count as late
             clock = self._stages.times.clocks[timing.clock]
-            counted = Stopwatch(clock, late_from, timing.pauses).used(self.now)
+            watch = Stopwatch(clock, timing.start or ticket.created_at, timing.pauses)
+            counted = watch.used(self.now) - watch.used(late_from)
             if paused := clock.between(late_from, self.now) - counted:
                 late_from = clock.after(late_from, paused)
         clock_hash = keys.clock_hash(timing.clock)
