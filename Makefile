@@ -8,7 +8,7 @@ PROJECT := .$(if $(EXTRAS),[$(EXTRAS)])
 FITS_EVERY_EXTRA := 'python-dateutil<3'
 
 .PHONY: demo test lint test-processes test-trino test-postgres test-mysql test-duckdb \
-	test-litestream test-install soak bench mutate picture requirements
+	test-litestream test-install soak bench mutate picture reference requirements
 
 demo: $(VENV)/installed
 	@$(BIN)/duebell demo
@@ -24,6 +24,9 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: $(VENV)/installed-dev
+	$(BIN)/python -m tests.project.reference
 
 test-trino: $(VENV)/installed-dev $(SERVERS)/trino/installed
 	TRINO_HOME=$(abspath $(SERVERS)/trino) $(BIN)/pytest -q -m trino

@@ -10,7 +10,7 @@ import click
 if TYPE_CHECKING:
     from jobs.settings.root import Settings
 
-AT_HELP = "Take this ISO 8601 time as now. Without an offset it is in the settings' timezone."
+AT_HELP = "Take this ISO 8601 time as now. Without an offset it is in the job's zone."
 
 
 class _Commands(click.Group):
@@ -47,7 +47,12 @@ def _config() -> Path:
     envvar="DUEBELL_CONFIG",
     help="The settings file. The default is $DUEBELL_CONFIG, then duebell.toml.",
 )
-@click.option("--json-logs", is_flag=True, envvar="DUEBELL_JSON_LOGS", help="Log lines as JSON.")
+@click.option(
+    "--json-logs",
+    is_flag=True,
+    envvar="DUEBELL_JSON_LOGS",
+    help="Log lines as JSON, as DUEBELL_JSON_LOGS=1 does.",
+)
 @click.version_option(package_name="duebell", prog_name="duebell")
 def duebell(config: Path, json_logs: bool) -> None:
     """Slack alerts for whatever needs a person: none lost, none sent twice."""
@@ -190,7 +195,11 @@ def export(job: str, at: str | None, form: str) -> None:
 @click.argument("job")
 @click.option("--from", "start", metavar="TIME", required=True, help="The first resolution time.")
 @click.option("--to", "end", metavar="TIME", required=True, help="The time to stop before.")
-@click.option("--sla", type=click.Path(path_type=Path), help="Another SLA table to try, as CSV.")
+@click.option(
+    "--sla",
+    type=click.Path(path_type=Path),
+    help="Another SLA table, as CSV, to show beside the job's.",
+)
 @click.option("--by", metavar="NAME", multiple=True, help="A further value to group by.")
 @click.option(
     "--format",
@@ -213,8 +222,12 @@ def report(
 @click.argument("job")
 @click.option("--from", "start", metavar="TIME", required=True, help="The first row's time.")
 @click.option("--to", "end", metavar="TIME", required=True, help="The time to stop before.")
-@click.option("--lag", metavar="DURATION", default="0s", help="How late rows reach the view.")
-@click.option("--lookback", metavar="DURATION", help="The plain window to compare with.")
+@click.option("--lag", metavar="DURATION", default="0s", help="Hide each row for this long.")
+@click.option(
+    "--lookback",
+    metavar="DURATION",
+    help="Count what a job that reads only this far back would miss. The default is its lookback.",
+)
 def replay(job: str, start: str, end: str, lag: str, lookback: str | None) -> None:
     """Run a cases or events job over history, and post nothing."""
     from bot.cli.trials import show_replay

@@ -140,10 +140,17 @@ ALL_DAY = parse_hours("00:00-24:00")
 
 class CalendarSettings(Section):
     country: Annotated[str, AfterValidator(str.upper)] | None = None
+    """An ISO code such as `"US"`, which gives the weekend and the days off by law or custom.
+    Without it, every Monday to Friday is worked.
+    """
     subdivision: str | None = None
+    """A region such as `"CA"`, which adds its own holidays. `GB` without one is England."""
     extra_holidays: frozenset[date] = frozenset()
+    """Further days off, such as `[2026-12-31]`."""
     extra_workdays: frozenset[date] = frozenset()
+    """Dates that are worked, whatever the country's calendar says."""
     hours: Annotated[Hours, PlainValidator(parse_hours)] | None = None
+    """The working hours of a business day, by default all 24."""
 
     @model_validator(mode="after")
     def _has_no_day_twice(self) -> Self:
@@ -184,3 +191,4 @@ class CalendarSettings(Section):
 
 class NamedCalendar(CalendarSettings):
     timezone: Zone | None = None
+    """Its zone, by default the top-level one."""

@@ -17,9 +17,13 @@ from storage.state import JobState
 class ConditionsJob(RowJob):
     kind: Literal["conditions"]
     source: str
+    """The name of a SQL or Jira source."""
     query: Text | None = None
+    """The SQL that returns the rows, on a SQL source."""
     jql: Text | None = None
+    """The search that returns the rows, on a Jira source."""
     resolve_after: Duration = RESOLVE_AFTER
+    """How long a row must stay away before its alert is resolved."""
 
     @property
     def defaults(self) -> dict[str, str]:

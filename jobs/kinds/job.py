@@ -46,7 +46,9 @@ JobName = Annotated[str, matching(r"\w[\w.-]{0,59}", "use up to 60 letters, digi
 
 class Route(Section):
     by: Text
+    """The column or field whose value chooses the channel."""
     to: dict[Text, Channel] = Field(min_length=1)
+    """A table that gives the channel for each value."""
 
     @model_validator(mode="after")
     def _lists_each_value_once(self) -> Self:
@@ -91,17 +93,34 @@ class Job(Section):
     id_column: ClassVar[str] = "key"  # what names a row, in a file for `mark-sent`
 
     kind: str
+    """The kind of job."""
     channel: Channel
+    """A channel's ID or its `"#name"`. The job follows a channel that is renamed."""
     schedule: Schedule = schedule.HOURLY
+    """Standard cron, in which `1-5` is Monday to Friday, or `"off"` if something else runs it."""
     calendar: CalendarSettings | Text | None = None
+    """A named calendar, or a table of its own. By default it has the top-level one, and a deadlines
+    job has its overdue job's.
+    """
     # Whoever knows this address can silence the alarm, so it is kept like a secret.
     heartbeat_url: Annotated[WebAddress, AfterValidator(protect)] | None = None
+    """An address that is fetched after each run that ends `ok` or `skipped`, unless another run was
+    in its way.
+    """
     fixed_id: JobName | None = Field(None, alias="id")
+    """What the state and Slack know the job by, by default its name. When you rename a job, set
+    this to its old name.
+    """
     former_channels: tuple[Channel, ...] = ()
+    """The channels that the job used to post in, which a new state searches too."""
     route: Route | None = None
+    """Sends work to other channels by one of its values."""
     direct: bool = False
+    """Whether each owner gets their alerts or their list as a direct message."""
     unassigned: Pinged = ()
+    """The members, user groups or rotas that are pinged for work with no owner to ping."""
     leads: tuple[UserId, ...] = ()
+    """The IDs of the members who see the whole job, and see the team on Home."""
     _name: str = PrivateAttr("")
     _around: Surroundings = PrivateAttr()
 
@@ -240,8 +259,11 @@ class Step(Section):
     """One step of an escalation."""
 
     after: PositiveDuration | None = None
+    """How long an alert may go unacknowledged, which must be under any `max_lookback`."""
     late: Duration | None = None
+    """In place of `after` on a deadlines job: how late the ticket may be, whoever is on it."""
     to: Pinged
+    """The members, user groups or rotas that are then pinged."""
 
     @model_validator(mode="after")
     def _has_one_wait(self) -> Self:
@@ -273,9 +295,15 @@ class AlertJob(Job):
     ends_by_hand: ClassVar[bool] = False  # whether its alerts have a Done button
 
     thread_above: int = Field(25, ge=0)
+    """When more alerts than this wait for one destination, they go into one thread."""
     working_hours: Annotated[Hours, PlainValidator(parse_hours)] | None = None
+    """The hours of each business day in which the job runs, by default at all times."""
     escalate: Steps = ()
+    """One step, or a list of up to ten."""
     buttons: bool | None = None
+    """Whether its alerts have buttons, by default as `slack.buttons` says unless `schedule` is
+    `"off"`.
+    """
 
     @property
     def shifts(self) -> Hours | None:
@@ -302,6 +330,7 @@ class JobWithMaxAlerts(AlertJob):
     """A job in which one mistake in a query or a target could raise an alert for every row."""
 
     max_alerts: int = Field(1000, ge=1)
+    """The most new alerts that one run may raise."""
 
 
 CLOSED_STATUSES = ("Closed", "Resolved", "Solved", "Done", "Cancelled", "Canceled")

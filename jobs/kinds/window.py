@@ -28,9 +28,15 @@ class WindowJob(AlertJob):
     ends_by_hand: ClassVar[bool] = True
 
     source: str
+    """The name of a SQL source."""
     query: Text
+    """The SQL that returns the log's rows."""
     lookback: PositiveDuration = timedelta(hours=12)
+    """How far behind the newest row each run reads, which should be well above the source's lag."""
     max_lookback: PositiveDuration = timedelta(days=7)
+    """The furthest back that any run reads, and how long an alert is followed. With
+    `working_hours`, keep it above the longest holiday plus `lookback`.
+    """
 
     @property
     def lead_in(self) -> timedelta:

@@ -32,8 +32,11 @@ READ_SECONDS = 30
 
 class Rota(Section):
     url_env: Variable | None = None
+    """The environment variable that holds the secret address of its iCalendar feed."""
     file: LocalPath | None = None
+    """An iCalendar file, in place of `url_env`."""
     fallback: MembersOrGroups
+    """The members or user groups who are pinged when nobody is on duty."""
 
     @model_validator(mode="after")
     def _has_one_feed(self) -> Self:

@@ -31,19 +31,33 @@ BY_KIND = Field(discriminator="kind")
 
 class Settings(Section):
     timezone: Zone
+    """The zone of schedules, business days and dates, such as `"Asia/Seoul"`."""
     state: LocalPath = Field(Path("duebell.db"), validate_default=True)
+    """The SQLite file that holds the state, which must be on a local disk."""
     people: LocalPath | None = None
+    """The people file, which a cases job needs."""
     encoding: Encoding = "utf-8"
+    """The encoding of the people, SLA and store files, such as `"cp1252"`."""
     retention: Duration = timedelta(days=90)
+    """How long verdicts, messages and runs are kept, and at least two days over any lookback."""
     retry_wait: Duration = timedelta(seconds=0.5)
+    """The wait before a failed read is tried again, which doubles with each of four attempts."""
     slack: SlackSettings = SlackSettings()
+    """How Duebell talks to Slack."""
     failure_email: FailureEmail | None = None
+    """The email that is sent when a run fails."""
     monitoring: Monitoring | None = None
+    """Where `serve` offers /healthz and /metrics."""
     calendar: CalendarSettings = CalendarSettings()
+    """The days and hours that the team works."""
     calendars: dict[JobName, NamedCalendar] = Field(default_factory=dict)
+    """Further calendars by name, each with a zone of its own."""
     rotas: dict[JobName, Rota] = Field(default_factory=dict)
+    """The rotas that say who is on duty, by name."""
     sources: dict[str, Annotated[AnySource, BY_KIND]] = Field(default_factory=dict)
+    """Where rows and tickets come from, by name."""
     jobs: dict[JobName, Annotated[AnyJob, BY_KIND]] = Field(default_factory=dict)
+    """The jobs, by name."""
 
     @model_validator(mode="after")
     def _calendars_are_real(self) -> Self:

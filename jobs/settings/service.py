@@ -26,7 +26,9 @@ Port = Annotated[int, Field(ge=1, le=65535)]
 
 class Commands(Section):
     overdue: Command = "/overdue"
+    """The slash command for tickets, as the app's manifest has it."""
     alerts: Command = "/alerts"
+    """The slash command for alerts, as the app's manifest has it."""
 
     @model_validator(mode="after")
     def _differ(self) -> Self:
@@ -39,15 +41,25 @@ class SlackSettings(Section):
     api_url: Annotated[WebAddress, AfterValidator(lambda url: url.rstrip("/") + "/")] = (
         "https://slack.com/api/"
     )
+    """The address of Slack's API."""
     send_interval: Duration = timedelta(seconds=1)
+    """The time between two posts to one destination."""
     timeout: PositiveDuration = timedelta(seconds=10)
+    """The time limit of one API call, rounded up to whole seconds."""
     confirm_after: Duration = timedelta(seconds=30)
+    """The wait before Duebell searches for a post that got no answer."""
     mentions: Literal["directory", "username"] = "directory"
+    """How an email becomes a ping: `"directory"` or `"username"`."""
     admins: tuple[UserId, ...] = ()
+    """The IDs of the members who may run, pause and resume jobs, and see everything."""
     commands: Commands = Commands()
+    """The names of the slash commands."""
     buttons: bool = True
+    """Whether alerts have buttons, which need a `serve` that listens for clicks."""
     former_bots: tuple[BotId, ...] = ()
+    """The IDs of bots whose posts count as Duebell's own, as an error advises."""
     other_bots: tuple[BotId, ...] = ()
+    """The IDs of bots whose posts are not Duebell's despite a marker, as an error advises."""
 
 
 def _tls_mode(value: object) -> object:
@@ -56,13 +68,23 @@ def _tls_mode(value: object) -> object:
 
 class FailureEmail(Section):
     host: Text
+    """The SMTP server."""
     port: Port | None = None
+    """Its port, by default 587 with `"starttls"`, 465 with `"ssl"`, and otherwise 25."""
     sender: Text = Field(alias="from")
+    """The sender's address."""
     to: OneOrMore
+    """One address, or a list."""
     username: Text | None = None
+    """The name to sign in with, which needs `password_env`."""
     password_env: Variable | None = None
+    """The environment variable that holds the password."""
     tls: Annotated[Tls, BeforeValidator(_tls_mode, json_schema_input_type=Tls | bool)] = "auto"
+    """`"starttls"` (or `true`), `"ssl"`, `"none"` (or `false`), or `"auto"`, which uses STARTTLS
+    where it is offered and insists on it for a password.
+    """
     ca_file: ExistingFile | None = None
+    """A private certificate authority, as PEM."""
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -75,4 +97,6 @@ class FailureEmail(Section):
 
 class Monitoring(Section):
     port: Port
+    """The port to listen on."""
     host: Text = "127.0.0.1"
+    """The address to listen on."""

@@ -56,11 +56,17 @@ class Timer(Section):
     """One promise about a ticket, such as its first reply. A job's own SLA is the first."""
 
     start: Text | None = None
+    """The column or field at whose time it starts, by default the ticket's creation."""
     stop: Text | None = None
+    """The column or field at whose time it stops, by default the ticket's close."""
     default_target: Annotated[Target, PlainValidator(parse_target)] | None = None
+    """Its target where the table gives none."""
     due: Text | None = None
+    """The column or field with its own due value."""
     pause_on: Annotated[tuple[Text, ...], ONE_OR_A_LIST] = ()
+    """The statuses in which it stands still."""
     title: Text | None = None
+    """What messages call it, by default its name in words."""
 
     @computed_once
     def pausing(self) -> frozenset[str]:

@@ -28,6 +28,7 @@ class Source(Section, ABC):
     has_changelog: ClassVar[bool] = False
 
     kind: str
+    """The kind of source."""
     _name: str = PrivateAttr("")
     _retry_wait: timedelta = PrivateAttr(timedelta())
     _usual_zone: ZoneInfo = PrivateAttr(default_factory=lambda: ZoneInfo("UTC"))

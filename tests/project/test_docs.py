@@ -1,44 +1,22 @@
 import re
 import tomllib
 from dataclasses import fields
-from typing import Annotated, get_args
 
-import click
 import pytest
 from click.testing import CliRunner
 from markdown_it import MarkdownIt
-from pydantic import BaseModel, TypeAdapter
 
 from bot.cli.main import duebell
 from bot.listeners.table import COMMANDS
 from bot.runs.status import JobStatus
 from bot.service.monitoring import GAUGES
-from jobs.calendar.settings import CalendarSettings, NamedCalendar
 from jobs.kinds.cases.rules import Verdict as CaseVerdict
-from jobs.kinds.overdue.settings import SlaSettings, TableSettings
-from jobs.people.rotas import Rota
 from jobs.settings.load import load_settings
-from jobs.settings.root import AnyJob, Settings
-from jobs.settings.service import FailureEmail, Monitoring, SlackSettings
-from jobs.sources.jira.settings import JiraSource
-from jobs.sources.sql.settings import SqlSource
 from storage.tickets import Verdict as TicketVerdict
 from tests.project.test_manifest import ROOT
 
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
-SECTIONS = {
-    Settings: "top-level",
-    SlackSettings: "slack",
-    CalendarSettings: "calendar",
-    NamedCalendar: "named-calendars",
-    Rota: "rotas",
-    FailureEmail: "failure-email",
-    Monitoring: "monitoring",
-    SqlSource: "sql-sources",
-    JiraSource: "jira-sources",
-}
-JOBS = {get_args(job.model_fields["kind"].annotation)[0]: job for job in get_args(AnyJob)}
 
 
 def page(name):
@@ -55,75 +33,6 @@ def sections(text):
     _, *parts = re.split(r"^#+ (.+)$", prose, flags=re.MULTILINE)
     anchors = (re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in parts[::2])
     return dict(zip(anchors, parts[1::2], strict=True))
-
-
-def rows(anchor):
-    """The three cells of each row in that section of the settings page."""
-    section = sections(page("settings.md"))[anchor]
-    return re.findall(r"^\| `([\w.]+)` \| (.+?) \| (.+) \|$", section, re.MULTILINE)
-
-
-def models_in(annotation):
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for argument in get_args(annotation):
-        yield from models_in(argument)
-
-
-def settings_of(model):
-    """Each by its dotted name. The top level's sections have tables of their own."""
-    for name, field in model.model_fields.items():
-        inner = next(models_in(field.annotation), None)
-        if inner is SlaSettings:
-            yield from ((name, field), ("sla.match", inner.model_fields["match"]))
-        elif inner in (None, TableSettings) or (inner in SECTIONS and model is not Settings):
-            yield field.alias or name, field
-        elif inner not in SECTIONS and inner not in JOBS.values():
-            yield from ((f"{name}.{key}", each) for key, each in settings_of(inner))
-
-
-def assert_describes(model, listed):
-    settings = dict(settings_of(model))
-    assert sorted(name for name, _, _ in listed) == sorted(settings)
-    for name, shown, _ in listed:
-        field = settings[name]
-        default = field.get_default(call_default_factory=True)
-        if field.is_required():
-            assert shown.startswith("required in a" if "." in name else "required"), name
-        elif value := re.fullmatch("`([^`]+)`", shown):
-            reader = TypeAdapter(Annotated[field.annotation, *field.metadata, None])
-            assert reader.validate_python(tomllib.loads(f"v = {value[1]}")["v"]) == default, name
-        elif name != "schedule":
-            assert default in (None, (), frozenset()) and shown != "required", name
-
-
-@pytest.mark.parametrize("model", SECTIONS, ids=SECTIONS.values())
-def test_every_setting_of_a_section_is_listed_once_with_its_true_default(model):
-    assert_describes(model, rows(SECTIONS[model]))
-
-
-@pytest.mark.parametrize("kind", JOBS)
-def test_every_setting_of_a_job_is_listed_once_with_its_true_default(kind):
-    ((schedule, tables),) = [row[1:] for row in rows("jobs") if row[0] == kind]
-    anchors = ["every-job", *re.findall(r"\(#([\w-]+)\)", tables)]
-    assert_describes(JOBS[kind], [row for anchor in anchors for row in rows(anchor)])
-    assert schedule.startswith(f'`"{JOBS[kind].model_fields["schedule"].default}"`')
-
-
-def test_every_way_to_give_a_table_is_documented():
-    (meaning,) = [row[2] for row in rows("overdue-jobs") if row[0] == "sla"]
-    assert set(TableSettings.model_fields) <= set(re.findall(r"[`{,] ?(\w+)[` ]", meaning))
-
-
-@pytest.mark.parametrize("command", [duebell, *duebell.commands.values()], ids=lambda c: c.name)
-def test_every_command_and_option_has_help_and_docs(command):
-    assert command.help
-    start = "--" if command is duebell else command.name
-    usage = " ".join(re.findall(rf"^\| (`{start}.*?`) \|", page("commands.md"), re.MULTILINE))
-    assert usage
-    for option in (each for each in command.params if isinstance(each, click.Option)):
-        assert option.help
-        assert option.opts[0] in usage
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.setting)

@@ -17,16 +17,29 @@ class CasesJob(WindowJob):
 
     kind: Literal["cases"]
     ignore_replies_within: Duration = timedelta(minutes=5)
+    """An email that follows one from the other side sooner than this is an automatic reply."""
     team: Text | None = None
+    """Watches only the people who have this `team` in the people file."""
     queue: OneOrMore = ("COMMERCIAL_SUPPORT",)
+    """The owner of a case that nobody has yet."""
     case_url: Annotated[WebAddress, matching(r".*\{case\}.*", "must hold {case}")] | None = None
+    """The address of a case, with `{case}` in place of its number."""
     inbound: OneOrMore = ("Email - Inbound",)
+    """The activity type of a customer's email."""
     outbound: OneOrMore = ("Email - Outbound",)
+    """The activity type of your team's email."""
     open_status: OneOrMore = ("Open",)
+    """The status of a case that waits for your team."""
     pending_status: OneOrMore = ("Pending Customer Reply",)
+    """The status of a case that waits for the customer."""
     closed_status: OneOrMore | None = None
+    """The status of a case that is over. By default it is Closed, Resolved, Solved, Done, Cancelled
+    or Canceled, unless you call that open or pending.
+    """
     reassignments: bool = False
+    """Whether a case that passes from a person to a team member raises Case Reassigned."""
     fields: Annotated[tuple[Text, ...], ONE_OR_A_LIST, Field(max_length=10)] = ()
+    """Up to ten further columns of the query that each alert shows."""
 
     @property
     def lead_in(self) -> timedelta:

@@ -80,7 +80,11 @@ class DeadlinesJob(BacklogJob, JobWithMaxAlerts):
     kind: Literal["deadlines"]
     schedule: Schedule = "*/5 * * * *"
     warn: Thresholds = Field(default_factory=lambda: (parse_threshold("75%"),))
+    """Up to ten warnings, each a share of the target used or the working time left, such as
+    `"30m"`. With `[]`, only the breach alerts.
+    """
     lookback: PositiveDuration = timedelta(hours=12)
+    """A stage that passed longer than this before the job's first run is left to the digest."""
     _borrows_route: bool = PrivateAttr(False)
 
     @property

@@ -37,9 +37,13 @@ MOST_TIMERS = 10
 
 class TableSettings(Section):
     source: str | None = None
+    """The SQL source that holds the table."""
     query: Text | None = None
+    """The SQL that returns it."""
     file: LocalPath | None = None
+    """A CSV file, in place of `source` and `query`."""
     encoding: Encoding | None = None
+    """That file's encoding, by default the top-level one."""
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
@@ -52,21 +56,28 @@ class TableSettings(Section):
 
 class SlaSettings(TableSettings):
     match: Annotated[tuple[Text, ...], ONE_OR_A_LIST] = ()
+    """Further columns or Jira fields by which the table goes."""
 
 
 class HistorySettings(Section):
     source: str
+    """The SQL source that holds each ticket's past statuses."""
     query: Text
+    """The SQL that returns them."""
 
 
 class JiraFields(Section):
     category: OneOrMore = ("priority",)
+    """The Jira field, or list of fields, that gives a ticket's category."""
     store: Text | None = None
+    """The Jira field that gives a ticket's store."""
 
 
 class TicketEscalation(Section):
     days_late: int = Field(ge=0)
+    """Tickets that are more days late than this are counted in the summary's thread."""
     to: Pinged
+    """The members, user groups or rotas that are pinged with that count."""
 
 
 Names = Annotated[tuple[Text, ...], ONE_OR_A_LIST]
@@ -81,7 +92,9 @@ class BacklogJob(AlertJob):
     """A job that alerts on the tickets of an overdue job, and shares its memory of them."""
 
     backlog: Text
+    """The name of the overdue job whose tickets, calendar and targets it uses."""
     resolve_after: Duration = RESOLVE_AFTER
+    """How long a ticket, or a value of one, must be missing before that is believed."""
 
 
 class OverdueJob(Job):
@@ -89,28 +102,55 @@ class OverdueJob(Job):
     only_on_business_days: ClassVar[bool] = True
     schedule: Schedule = "0 10 * * *"
     source: str
+    """The name of the source that holds the tickets."""
     jql: Text | None = None
+    """The search that returns the open tickets, on a Jira source."""
     query: Text | None = None
+    """The SQL that returns the open tickets, on a SQL source."""
     created_within: Annotated[relativedelta, PlainValidator(parse_period)] | None = None
+    """How far back the backlog goes, in whole days from local midnight."""
     fields: JiraFields = JiraFields()
+    """Which Jira fields hold what."""
     sla: SlaSettings | None = None
+    """The table of targets."""
     stores: TableSettings | None = None
+    """The table of store names and regions, which is given like `sla`."""
     default_lead_days: int | None = Field(None, ge=0, le=MOST_LEAD_DAYS)
+    """A `default_target` as a number of business days. Set only one of the two."""
     default_target: Annotated[Target, PlainValidator(parse_target)] | None = None
+    """The target of a ticket that no SLA row fits, such as `"8h"` or `"3d"`."""
     pause_on: Names = ()
+    """The statuses in which the clock stops."""
     history: HistorySettings | None = None
+    """Where past statuses come from, by default a Jira source's changelog."""
     due: Text | None = None
+    """The Jira field or the column that holds a ticket's own due value."""
     timers: dict[TimerName, Timer] = Field(default_factory=dict, max_length=MOST_TIMERS)
+    """Further SLAs of each ticket, by name."""
     closed_status: Names | None = None
+    """The statuses of a closed ticket, by default as for cases. With `[]`, none is closed."""
     past: Text | None = None
+    """The JQL or SQL that finds resolved tickets, for reports."""
     report: Literal["weekly", "monthly"] | None = None
+    """`"weekly"` or `"monthly"` posts an SLA report with that period's first digest. It needs
+    `past`.
+    """
     title: Text | None = None
+    """The heading of the digest's summary, by default the job's name."""
     show: Names = ()
+    """The columns or Jira fields on each ticket's line, whose names `/overdue by` takes."""
     sort: Literal["late", "priority"] = "late"
+    """`"late"` lists the most overdue first, and `"priority"` by priority and then by lateness."""
     layout: Literal["per_assignee", "single_thread"] = "per_assignee"
+    """`"per_assignee"` posts each person's list in the channel, and `"single_thread"` in the
+    summary's thread.
+    """
     listed: Literal["all", "new"] = Field("all", alias="list")
+    """`"new"` lists only what is newly overdue or back from a snooze, and counts the rest."""
     refresh: Annotated[timedelta | None, or_off(positive_duration)] = timedelta(hours=1)
+    """How often `serve` reads the backlog again on business days, or `"off"`."""
     escalate: TicketEscalation | None = None
+    """Pings someone with a count of the tickets that are long overdue."""
 
     @model_validator(mode="after")
     def _has_targets(self) -> Self:

@@ -49,9 +49,13 @@ class RowJob(JobWithMaxAlerts):
     """A job that alerts on the rows of a query that the user chooses."""
 
     title: TemplateText | None = None
+    """A template for the alert's first line. SQL needs one, and Jira has `"{key}: {summary}"`."""
     text: TemplateText | None = None
+    """A template for a paragraph beneath the title."""
     url: Annotated[Text, AfterValidator(_url_template)] | None = None
+    """A template for the title's link, by default a Jira ticket's address."""
     fields: Annotated[tuple[Text, ...], ONE_OR_A_LIST] = ()
+    """The columns to show, each under its name."""
 
     @property
     def defaults(self) -> dict[str, str]:

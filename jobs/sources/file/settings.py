@@ -39,10 +39,15 @@ class FileSource(Source):
 
     kind: Literal["file"]
     path: LocalPath
+    """The CSV or .xlsx file that holds the tickets."""
     columns: Headings = Headings()
+    """Headings that Duebell does not know, such as `{ key = "Ticket No" }`."""
     timezone: Zone | None = None
+    """The zone of times that carry none, by default the top-level one."""
     time_format: TimeFormats = ()
+    """One format or a list, for times whose order the file does not settle."""
     encoding: Encoding | None = None
+    """The encoding of a CSV file, by default the top-level one."""
     _held: "Export | None" = PrivateAttr(None)
 
     @property

@@ -28,13 +28,21 @@ class JiraSource(Source):
 
     kind: Literal["jira"]
     url: WebAddress
+    """Jira's address, with its context path if it has one."""
     token_env: Variable = "JIRA_TOKEN"
+    """The environment variable that holds the token."""
     email: Text | None = None
+    """The token's owner, which Cloud needs and Data Center must not have."""
     browse_url: WebAddress | None = None
+    """Where ticket links lead, by default the site's address."""
     ca_file: ExistingFile | None = None
+    """A private certificate authority, as PEM."""
     timeout: PositiveDuration = timedelta(seconds=30)
+    """The time limit of one request."""
     concurrency: int = Field(4, ge=1, le=16)
+    """How many requests run at once, from 1 to 16."""
     allow: Annotated[tuple[Literal["assign"], ...], ONE_OR_A_LIST] = ()
+    """`["assign"]` lets people assign a ticket to themselves from its alert."""
 
     @property
     def can_assign(self) -> bool:

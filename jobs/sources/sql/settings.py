@@ -81,13 +81,25 @@ def _keep_out_of_logs(value: str) -> None:
 class SqlSource(Source):
     kind: Literal["sql"]
     url: Annotated[str, AfterValidator(_warehouse_url)]
+    """The warehouse's SQLAlchemy URL, without the password or token."""
     password_env: Variable | None = None
+    """The environment variable that holds the password."""
     token_env: Variable | None = None
+    """The environment variable that holds a token, in place of a password."""
     private_key_env: Variable | None = None
+    """The environment variable that holds Snowflake's private key as PEM, whose passphrase
+    `password_env` then names.
+    """
     timezone: Zone = ZoneInfo("UTC")
+    """The zone of the session, and of times that carry none."""
     time_format: TimeFormats = ()
+    """One format or a list, for times that are text."""
     ca_file: ExistingFile | None = None
+    """A private certificate authority as PEM, for Trino, PostgreSQL, MySQL, Databricks, Redshift or
+    ClickHouse.
+    """
     timeout: PositiveDuration = timedelta(minutes=5)
+    """The time limit of one query."""
     _folder: Path = PrivateAttr(Path())
 
     @property
