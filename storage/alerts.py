@@ -162,16 +162,6 @@ def followed(state: JobState, since: datetime) -> list[Alert]:
     )
 
 
-def no_longer_followed(state: JobState, since: datetime) -> list[Alert]:
-    """Returns the unresolved alerts from before then, oldest first.
-
-    Those that an older release had already let go are left out.
-    """
-    source = f"""{_BY_STATUS} AND {_UNRESOLVED} AND activity_at < ? AND {_IS_POSTED}
-        AND activity_at >= (SELECT kept_from FROM jobs WHERE id = ?) ORDER BY activity_at"""
-    return state.select(Alert, source, state.job, since, state.job)
-
-
 def waiting_for(
     state: JobState, handles: list[str], since: datetime, most: int
 ) -> tuple[list[Alert], int]:

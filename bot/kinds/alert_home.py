@@ -81,7 +81,7 @@ class AlertHome:
         details = (
             when(alert.activity_at, zone),
             "" if is_own else f"for {inline(alert.owner) or 'nobody'}",
-            layout.status_line(alert, zone),
+            layout.state_line(alert, zone),
             link(alert.url, "Details") if alert.url else "",
             url and link(url, "Alert"),
         )

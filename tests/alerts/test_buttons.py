@@ -83,11 +83,13 @@ def test_a_case_alert_that_passes_max_lookback_is_listed_until_it_is_done(team):
     desk = Desk(team, "cases")
     desk.add("R1")
     desk.run()
-    assert stored(team, alerts.no_longer_followed, NOW - 7 * DAY) == []
+    assert stored(team, alerts.let_go_for, None, NOW - 7 * DAY, 9)[0] == []
     desk.run(8 * 24 * 60)
-    assert [each.subject for each in stored(team, alerts.no_longer_followed, NOW + DAY)] == ["R1"]
+    assert [each.subject for each in stored(team, alerts.let_go_for, None, NOW + DAY, 9)[0]] == [
+        "R1"
+    ]
     desk.press("done", ANN)
-    assert stored(team, alerts.no_longer_followed, NOW + DAY) == []
+    assert stored(team, alerts.let_go_for, None, NOW + DAY, 9)[0] == []
 
 
 @pytest.mark.parametrize(("buttons", "schedule"), [(True, "off"), (False, None), (None, "off")])
