@@ -46,6 +46,7 @@ _BODY, _STATUS = "body", "status"  # block IDs
 _RESOLVED = "Resolved: "
 _MOVED = "*Moved* to where its work now is."
 _REASON = re.compile(r"\*Resolved\*: (.*)\.$", re.MULTILINE)
+_TIMER = re.compile("(.+) (?:due soon|past due)$")  # in a deadline's header
 _EMOJI = {
     "Open": "\N{BELL}",
     "Due soon": "\N{LARGE ORANGE CIRCLE}",
@@ -264,6 +265,9 @@ def escalation(
     if alert.stage:
         priority = f", {inline(alert.priority, 30)}," if alert.priority else ""
         how = f"{show_duration(late)} late" if late else "past due"
+        if timer := _TIMER.match(alert.header):
+            subject = f"{timer[1]} of {subject}"
+        subject = subject if timer or alert.subject else subject.capitalize()
         said.append(f"{subject}{priority} is {'due soon' if late is None else how}.")
         subject = "it"
     if waited:

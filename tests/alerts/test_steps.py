@@ -280,3 +280,20 @@ def test_a_deadline_follows_only_the_private_routes_of_its_overdue_job(team, sla
     slack.heal()
     slack.channels[NORTH].private = True
     assert desk.run(20) + desk.run(30) == [(NORTH,)]
+
+
+def test_an_escalation_names_its_timer(team):
+    desk = Desk(team, "deadlines")
+    target(desk, "9h")
+    team.set("jobs.overdue", timers={"first_reply": {"default_target": "30m"}})
+    desk.set(escalate=LATE[0])
+    desk.add("R1")
+    desk.run()
+    assert last_text(desk).startswith("First reply of R1 is 30 min late.")
+
+
+def test_a_new_state_that_cannot_read_the_source_still_escalates_in_whole_sentences(ticket, team):
+    ticket.run(15)
+    team.wipe_state()
+    between_runs(team, NOW + 71 * MINUTE, "work")
+    assert last_text(ticket).startswith("This alert is 1 h 1 min late.")
