@@ -47,6 +47,9 @@ _RESOLVED = "Resolved: "
 _MOVED = "*Moved* to where its work now is."
 _REASON = re.compile(r"\*Resolved\*: (.*)\.$", re.MULTILINE)
 _TIMER = re.compile("(.+) (?:due soon|past due)$")  # in a deadline's header
+_STAGE_SHOWN = re.compile(
+    r"(?:^\S+|\.) ((?:(?!\. ).)*(?:[Dd]ue soon|[Pp]ast due))\.?$", re.MULTILINE
+)
 _EMOJI = {
     "Open": "\N{BELL}",
     "Due soon": "\N{LARGE ORANGE CIRCLE}",
@@ -152,7 +155,11 @@ def state_line(alert: Alert, zone: tzinfo, name: Callable[[str], str] = mention)
 
 
 def _stage_word(alert: Alert) -> str:
-    return "Past due" if alert.stage == life.BREACH else "Due soon" if alert.stage else ""
+    """Goes by the header where there is one, since a breach is remembered when a due time moves."""
+    if not alert.stage:
+        return ""
+    is_late = alert.header.endswith("ast due") if alert.header else alert.stage == life.BREACH
+    return "Past due" if is_late else "Due soon"
 
 
 def _is_escalated(alert: Alert) -> bool:
@@ -208,10 +215,12 @@ def reason_in(copy: SlackMessage) -> str:
 
 
 def header_in(copy: SlackMessage, known: Collection[str]) -> str:
-    headers = (
-        block["text"]["text"] for block in copy.get("blocks") or () if block["type"] == "header"
-    )
-    return next((each for each in headers if each in known), "")
+    """Returns the alert's header: a block that has a known one, or the stage in its state."""
+    layout = copy.get("blocks") or []
+    headers = (block["text"]["text"] for block in layout if block["type"] == "header")
+    head = _PLAIN_HEAD.match(f"{layout[0]['text']['text']}\n" if has_blocks(copy) else copy["text"])
+    stage = head and _STAGE_SHOWN.search(head[0])
+    return next((each for each in headers if each in known), stage[1] if stage else "")
 
 
 def owner_in(copy: SlackMessage) -> str:

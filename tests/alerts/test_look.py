@@ -88,3 +88,15 @@ def test_a_case_shows_the_fields_that_its_job_names_after_its_own_four(team):
     desk.set(fields=["tier"])
     desk.run(5, "failed")
     assert 'returns no column "tier"' in desk.last.detail
+
+
+def test_a_click_on_a_wiped_disk_keeps_the_timers_name(team):
+    desk = Desk(team, "deadlines")
+    team.write("sla.csv", "category,target,clock\nP1,9h,24x7\n")
+    team.set("jobs.overdue", timers={"first_reply": {"default_target": "30m"}})
+    desk.add("R1")
+    desk.run()
+    for action in ("take", "snooze"):
+        team.wipe_state()
+        desk.press(action, BOB, "1h")
+        assert lines(desk)[1].endswith(". First reply past due.")
