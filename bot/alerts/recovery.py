@@ -177,6 +177,9 @@ class AlertRecovery(Recovery):
         """Returns the reply's text, or None where the alert has changed since it was queued."""
         job, escalation = self._job, self.escalation
         if marker.kind is Kind.NOTE and alert.recorded != stamp.visible_state(alert):
+            # Until its successor is in Slack, a lost state must not find that it has moved.
+            if (successor := outbox.get(self._state, alert.successor)) and successor.is_pending:
+                return None
             return layout.note(alert, job.zone, self._name)
         if marker.key == life.owner_ping_key(job.id, alert) and not alert.missing_since:
             return layout.owner_ping(alert, addressee(job, alert, self.roster).text)

@@ -58,7 +58,7 @@ class SetRuns(AlertRuns[SomeJob]):
         # Another state may have alerted on them there, and even have resolved that alert since.
         places = (first_destination(self.job, draft.subject) for draft in drafts)
         if not self.too_many(drafts) and reconciler.visit(sorted(set(places))):
-            whole = self._by_identity(whole)
+            whole = self._by_identity(self.whole_set())  # what is news depends on the alerts
             drafts = self._follow(whole)
         if refusal := self.too_many(drafts):
             raise refusal

@@ -32,6 +32,11 @@ class Guarded:
     pause_on: Set[str]
 
 
+def is_remembered(ticket: Ticket, name: str = _ASSIGNEE) -> bool:
+    """Whether that value of the ticket is from an earlier read, since the newest lacks it."""
+    return name in ticket.lacking or _HISTORY in ticket.lacking
+
+
 def recognise(
     state: JobState, read: Read, source: TicketSource, is_closed: Closing, report: RunReport
 ) -> None:

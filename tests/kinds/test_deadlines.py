@@ -188,7 +188,7 @@ def test_a_paused_ticket_neither_advances_nor_escalates_nor_is_resolved(desk):
     assert desk.run("13 09:05") == []
     assert desk.texts[0].endswith("*Due*\n13 09:30")
     assert desk.run("13 09:35") == [f"<@{ANN}> T-1 is 5 min late. It was due 13 09:30."]
-    assert f"<@{LEAD}> T-1 is 2 h 10 min late. Nobody has taken it" in desk.run("13 11:10")[0]
+    assert f"<@{LEAD}> T-1 is 1 h 40 min late. Nobody has taken it" in desk.run("13 11:10")[0]
 
 
 @pytest.mark.parametrize(

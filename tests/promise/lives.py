@@ -89,10 +89,6 @@ class Life:
         return self.status == RESOLVED
 
     @property
-    def is_escalated(self):
-        return bool(self.sent - (set() if self.late_from else {LATE_STEP}))
-
-    @property
     def face(self):
         if self.is_over:
             return Face(RESOLVED)

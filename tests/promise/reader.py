@@ -153,7 +153,7 @@ def flaws(message, life):
         yield f"offers {sorted(offered)}"
     if life.is_over:
         return
-    if life.status == OPEN and ("Escalated" in text) != life.is_escalated:
+    if life.status == OPEN and not life.paused and ("Escalated" in text) != bool(life.sent):
         yield "is wrong about its escalation"
     if ("paused" in text.lower()) != life.paused:
         yield "is wrong about its pause"

@@ -60,7 +60,12 @@ class Source:
 
     def read(self, now):
         """What a read shows now. It is the truth wherever a remembered value is to stand."""
-        lacks = {"a lost owner": {"owner": DESK}, ONE_ROW: GONE, MOST_ROWS: GONE}.get(self.lie, {})
+        lacks = {
+            "a lost owner": {"owner": DESK},
+            "a lost route value": {"level": None},  # the alert stays as it was
+            ONE_ROW: GONE,
+            MOST_ROWS: GONE,
+        }.get(self.lie, {})
         return {
             subject: replace(
                 facts,

@@ -1,11 +1,13 @@
 """The shortest form of each fault that a random day has shown."""
 
 import pytest
+import time_machine
 
 from bot.delivery.marker import marker_of
-from tests.alerts.steps import click, first
+from tests.alerts.steps import POST, click, first, update
 from tests.doubles.slack import text_of
-from tests.team import ADMIN, BOB, HOUR, LEAD, MINUTE, NOW
+from tests.promise.hosts import Host
+from tests.team import ADMIN, ANN, BOB, HOUR, LEAD, MINUTE, NOW
 
 
 @pytest.fixture
@@ -15,8 +17,8 @@ def deadlines(team, slack):
     team.set("jobs.overdue", sla=None, default_target="4h")
     team.set("jobs.breaches", kind="deadlines", backlog="overdue", channel="C1")
 
-    def add(at, asked=None):
-        row = ("BTS-1", "Refund", at, "Ann", None, "Open", "Refund", 2, "", asked)
+    def add(at, asked=None, key="BTS-1"):
+        row = (key, "Refund", at, "Ann", None, "Open", "Refund", 2, "", asked)
         team.insert("tickets", [row])
 
     return add
@@ -77,3 +79,65 @@ def test_a_post_tells_another_host_that_a_click_is_still_to_be_recorded(team, sl
 
     _, alert, note = slack.posted
     assert (bool(marker_of(alert).waiting), "Bob is on it" in text_of(note)) == (True, True)
+
+
+@time_machine.travel(NOW)
+def test_a_breach_that_another_host_told_in_a_routed_channel_is_no_news(team, slack, deadlines):
+    team.set("jobs.breaches", route={"by": "category", "to": {"Refund": "C2"}})
+    deadlines(NOW - 200 * MINUTE)
+    team.run("breaches")
+    deadlines(NOW - 150 * MINUTE, key="BTS-2")
+    team.set(state="other.db")
+    team.run("breaches", NOW + HOUR)
+    team.set(state=None)
+
+    team.run("breaches", NOW + HOUR + MINUTE)
+
+    assert len(slack.posted) == 3
+
+
+def test_no_reply_says_that_an_alert_has_moved_before_its_successor_is_posted(team, slack):
+    slack.clock = NOW.timestamp
+    team.set("jobs.cases", direct=True)
+    team.activity("C-1")
+    team.run()
+    slack.edits_refused = "cant_update_message"
+    click(team, first(slack), "take", ANN)
+    update(team, "C-1", owner="Bob")
+    slack.fail(POST, "reset", times=3)
+
+    team.run(at=NOW + MINUTE)
+    assert len(slack.posted) == 1
+    team.run(at=NOW + 2 * MINUTE)
+
+    assert [each["channel"] for each in slack.posted] == [f"D{ANN}", f"D{BOB}", f"D{ANN}"]
+
+
+def test_home_takes_no_click_that_a_search_of_slack_could_undo(team, slack, monkeypatch):
+    slack.clock = NOW.timestamp
+    monkeypatch.setenv("SLACK_BOT_TOKEN", slack.bot_token)
+    team.activity("C-1")
+    host = Host(team, "restored")
+    with time_machine.travel(NOW):
+        slack.fail(POST, "reset", times=3)
+        host.run("cases")
+        host.back_up()
+        host.run("cases")
+        host.restore()
+        answer = host.press_on_home(ANN, host.on_home(ANN, first(slack)), "take", "take")
+    assert "still on its way" in answer
+
+
+def test_an_owner_whom_one_host_only_remembers_gets_nothing_back(team, slack, deadlines):
+    deadlines(NOW - 190 * MINUTE)
+    team.run("breaches")
+    team.script("UPDATE tickets SET assignee = NULL")
+    team.set("jobs.breaches", unassigned=LEAD)
+    team.set(state="other.db")
+    team.run("breaches", NOW + MINUTE)
+    team.set(state=None)
+    click(team, first(slack), "take", BOB)
+
+    team.run("breaches", NOW + 2 * MINUTE)
+
+    assert (len(slack.posted), "is on it" in text_of(first(slack))) == (2, True)

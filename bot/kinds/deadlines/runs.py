@@ -22,6 +22,7 @@ from jobs.runtime.report import RunReport
 from jobs.runtime.waiting import computed_once
 from jobs.settings.context import JobContext
 from jobs.sla.stages import Clocks, StageTimes
+from jobs.tickets.ticket_set import is_remembered
 from jobs.tickets.trust import LOSS_OF_MOST_WAITS, Trust, confirming_read_at
 from storage import backlog, job_records, outbox
 from storage.alerts import Alert
@@ -94,7 +95,8 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         }
         subjects |= self._ended([e for e in followed.values() if e.about not in deadlines])
         too_old = {about for about, e in deadlines.items() if e.standing is Standing.TOO_OLD}
-        self.report.counts.update(["left_to_digest"] * len(too_old - followed.keys()))
+        if left := too_old - followed.keys():
+            self.report.counts["left_to_digest"] = len(left)
         return WholeSet(
             subjects, raising, self._why_gone, self._trust(len(followed)),
             opens=self._stages.ignore_before,
@@ -131,8 +133,12 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
             self.job.zone,
             self._overdue.timer_title(deadline.timing.timer),
         )
-        # An assignee that cannot be read is no handover.
-        keeps_owner = alert is not None and ticket.assignee == UNKNOWN_ASSIGNEE
+        # An assignee that cannot be read is no handover. Nor is one that is only remembered,
+        # since another state may have seen more.
+        keeps_owner = alert is not None and (
+            ticket.assignee == UNKNOWN_ASSIGNEE
+            or (is_remembered(ticket) and alert.owner_hash != keys.owner_hash(ticket.assignee.id))
+        )
         known = Subject(
             ticket.key, None if keeps_owner else self._owners[ticket.assignee.id], url=ticket.url,
             route=self._route(ticket, alert), id=deadline.id, about=about,
@@ -166,8 +172,9 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         """Returns its route value. Of a borrowed route, only the private channels count."""
         value = self.job.route_of(ticket)
         is_private = self._privacy.get(self.job.channel_for(value), True)
-        if is_private is None and alert:
-            return None  # a failure to ask Slack must not move it
+        is_old = self.job.route and is_remembered(ticket, self.job.route.by)
+        if alert and (is_private is None or (is_old and alert.route_hash)):
+            return None  # neither a failure to ask Slack nor an earlier read may move it
         return UNLISTED if is_private is False else value
 
     def _is_its_time(self, deadline: Deadline) -> bool:
