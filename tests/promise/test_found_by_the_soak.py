@@ -136,7 +136,7 @@ def test_an_owner_whom_one_host_only_remembers_gets_nothing_back(team, slack, de
     team.set(state="other.db")
     team.run("breaches", NOW + MINUTE)
     team.set(state=None)
-    click(team, first(slack), "take", BOB)
+    click(team, first(slack), "take", BOB, job="breaches")
 
     team.run("breaches", NOW + 2 * MINUTE)
 
