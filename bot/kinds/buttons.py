@@ -23,7 +23,7 @@ from jobs.runtime.times import parse_duration
 from jobs.settings.context import JobContext
 from storage import alerts, outbox
 from storage.alerts import Alert, Status
-from storage.outbox import Entry
+from storage.outbox import Delivery, Entry
 from storage.tickets import Assignee
 
 _FOR_THE_HOLDER = {layout.SNOOZE: "snooze", layout.RELEASE: "release", layout.DONE: "end"}
@@ -64,7 +64,7 @@ def act(
         raise Declined("I have lost track of this alert, until the job's next run finds it again.")
     if not _may_act(viewer, job, alert, clicked.channel if clicked else None):
         raise not_a_member(job)
-    if post.is_pending and not clicked:  # another state may have posted it, and would undo this
+    if post.state == Delivery.QUEUED and not clicked:  # another state may have posted it
         raise Declined("This alert is still on its way to Slack. Try again in a minute.")
     answer, editor = None, Editor(context, viewer.slack, recovery)
     if clicked:

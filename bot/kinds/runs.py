@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from bot.delivery.reconciler import Reconciler
 from bot.delivery.recovery import Recovery
@@ -15,6 +15,8 @@ SomeJob = TypeVar("SomeJob", bound=Job, covariant=True)
 
 class Runs(ABC, Generic[SomeJob]):
     """The steps of one run, in their order. A new one is made for each run."""
+
+    judges_by_the_clock: ClassVar[bool] = False  # whether time alone can raise an alert
 
     def __init__(self, context: JobContext[SomeJob]) -> None:
         self.context = context

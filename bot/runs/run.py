@@ -127,6 +127,10 @@ def run_job(
             wait_for_feeds = beside.enter_context(renewing_rotas(context, is_served=is_served))
             if _begin(kind, sender, slack):
                 _forget_the_old(context)
+            elif kind.judges_by_the_clock:
+                raise Failure(
+                    "nothing is judged until Slack answers and confirms this host's clock"
+                )
             # What is queued, and what falls due, does not wait for a source to come back.
             with recorder.catching():
                 with _letting_others_work(context, working), ExitStack() as afterwards:
@@ -136,7 +140,7 @@ def run_job(
                 kind.plan(sender.reconciler)
             if context.record().must_reconcile:  # the plan met another state's posts
                 raise Failure("nothing is sent until every destination has been searched")
-            kind.follow_up()
+            _follow_up(kind, slack)
             sender.deliver([Priority.SCHEDULED])
             running.release()
             _deliver_the_rest(kind, sender, slack, list(Priority), is_served=is_served)
@@ -190,7 +194,7 @@ def send_waiting(settings: Settings, slack: SlackApi, job: Job, now: datetime) -
         with recorder.catching():
             host_clock.mend_state(context, slack)
             _begin(kind, sender, slack)
-            kind.follow_up()
+            _follow_up(kind, slack)
             _deliver_the_rest(kind, sender, slack, priorities, is_served=True)
         return recorder.result(sender.setbacks.problems())
 
@@ -236,6 +240,12 @@ def _begin(kind: Runs[Job], sender: Sender, slack: SlackApi) -> bool:
     return is_on_time or host_clock.is_right(kind.context, slack)
 
 
+def _follow_up(kind: Runs[Job], slack: SlackApi) -> None:
+    """Queue what has fallen due, once Slack has confirmed the clock that says so."""
+    if host_clock.is_right(kind.context, slack):
+        kind.follow_up()
+
+
 def _deliver_the_rest(
     kind: Runs[Job],
     sender: Sender,
@@ -254,7 +264,7 @@ def _deliver_the_rest(
     problems = edit()
     # A new post may be due a step, and an edit may have shown a ping that another state owed, or
     # been refused for good.
-    kind.follow_up()
+    _follow_up(kind, slack)
     sender.deliver(priorities, give_way)
     for problem in problems or ([] if sender.setbacks.is_slack_down else edit()):
         sender.setbacks.note(problem)

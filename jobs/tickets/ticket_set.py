@@ -151,12 +151,11 @@ class TicketSet:
             judge = self.trust if name in self._guarded.routes else trust
             return not judge.confirms(self._since(known, name))
 
-        held = {
-            name: self._since(known, name) for name in self._losses(ticket, known) if is_held(name)
-        }
+        lacking = {name: self._since(known, name) for name in self._losses(ticket, known)}
+        held = {name: since for name, since in lacking.items() if is_held(name)}
         if _HISTORY in held:
             details = {name: known.details.get(name, now) for name, now in ticket.details.items()}
-            return replace(known, lacking=held, details=details)
+            return replace(known, lacking=lacking, details=details)
         return replace(
             ticket,
             lacking=held or NOTHING,

@@ -1,6 +1,6 @@
 """Reads alerts and their replies by their words, as a person would.
 
-The stamp is used for one thing: to tell which alert a reply or a successor belongs to.
+The stamp is used for one thing: to tell which alert a message belongs to.
 """
 
 import re
@@ -107,7 +107,8 @@ def key_of(message):
 def subject_of(message):
     text = text_of(message)
     subject = _found(r"\b((?:CASE|EVENT|ROW|SLA)-\d+)", text)
-    return subject and subject + REPLY_TIMER * ("Next reply" in text)
+    known = stamp_in(message)  # a resolved alert has shrunk, and may not name its timer
+    return subject and subject + REPLY_TIMER * bool(known and known.fields["ticket_hash"])
 
 
 def row_of(subject):

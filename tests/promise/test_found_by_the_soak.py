@@ -24,6 +24,13 @@ def deadlines(team, slack):
     return add
 
 
+def with_a_pause(team):
+    team.script("CREATE TABLE log (key, status, changed_at)")
+    team.insert("log", [("BTS-1", "Waiting", NOW - 4 * HOUR), ("BTS-1", "Open", NOW - 3 * HOUR)])
+    history = {"source": "warehouse", "query": "SELECT * FROM log"}
+    team.set("jobs.overdue", history=history, pause_on=["Waiting"])
+
+
 def test_a_step_that_follows_the_first_post_shows_in_the_same_run(team, slack, deadlines):
     team.set("jobs.breaches", escalate=[{"late": "30m", "to": ADMIN}])
     deadlines(NOW - 5 * HOUR)
@@ -36,10 +43,7 @@ def test_a_step_that_follows_the_first_post_shows_in_the_same_run(team, slack, d
 
 
 def test_a_pause_before_the_due_time_does_not_bring_a_late_step_forward(team, slack, deadlines):
-    team.script("CREATE TABLE log (key, status, changed_at)")
-    team.insert("log", [("BTS-1", "Waiting", NOW - 4 * HOUR), ("BTS-1", "Open", NOW - 3 * HOUR)])
-    history = {"source": "warehouse", "query": "SELECT * FROM log"}
-    team.set("jobs.overdue", history=history, pause_on=["Waiting"])
+    with_a_pause(team)
     team.set("jobs.breaches", escalate=[{"late": "30m", "to": ADMIN}])
     deadlines(NOW - 5 * HOUR - 10 * MINUTE)
     team.run("breaches")
@@ -141,3 +145,36 @@ def test_an_owner_whom_one_host_only_remembers_gets_nothing_back(team, slack, de
     team.run("breaches", NOW + 2 * MINUTE)
 
     assert (len(slack.posted), "is on it" in text_of(first(slack))) == (2, True)
+
+
+def test_a_clock_that_is_ahead_while_slack_is_down_breaches_and_wakes_nothing(
+    team, slack, deadlines
+):
+    deadlines(NOW - HOUR)
+    team.activity("C-1")
+    for at, is_down in ((NOW, False), (NOW + 48 * HOUR, True), (NOW + MINUTE, False)):
+        slack.heal()
+        for method in ("auth.test", POST, "chat.update") * is_down:
+            slack.fail(method, "reset", times=None)
+        with time_machine.travel(at):
+            team.run("breaches", None)
+            team.run("cases", None)
+            if at == NOW:
+                click(team, first(slack), "snooze", ANN, value="4h")
+
+    assert (len(slack.posted), "Snoozed" in text_of(first(slack))) == (1, True)
+
+
+def test_a_lost_history_does_not_restart_the_wait_for_a_lost_owner(team, slack, deadlines):
+    with_a_pause(team)
+    deadlines(NOW - 270 * MINUTE)
+    team.run("breaches")
+    team.script("UPDATE tickets SET assignee = NULL")
+    team.run("breaches", NOW + MINUTE)
+    team.script("CREATE TABLE kept AS SELECT * FROM log; DELETE FROM log")
+    team.run("breaches", NOW + 7 * MINUTE)
+    team.script("INSERT INTO log SELECT * FROM kept")
+
+    team.run("breaches", NOW + 8 * MINUTE)
+
+    assert "no owner now" in text_of(first(slack))

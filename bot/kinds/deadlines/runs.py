@@ -43,6 +43,7 @@ def stages_at(context: JobContext[DeadlinesJob], read_at: datetime) -> Stages:
 
 class DeadlinesRuns(SetRuns[DeadlinesJob]):
     noun = "deadline alert"
+    judges_by_the_clock = True
     _privacy: Mapping[str, bool | None] = MappingProxyType({})  # of the borrowed routes
 
     def review_hours(self) -> None:
