@@ -1,6 +1,6 @@
-"""Writes the tables of docs/settings.md and docs/commands.md from the definitions.
+"""Writes the manual's lists of settings and commands from their definitions.
 
-A table stands beneath a comment such as `<!-- generated: settings Job -->`. The prose is written by
+A list stands beneath a comment such as `<!-- generated: settings Job -->`. The prose is written by
 hand. Run this with `make reference`.
 """
 
@@ -22,8 +22,8 @@ from jobs.settings.schema import description
 from jobs.sources.file.settings import Headings
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGES = [DOCS / "settings.md", DOCS / "commands.md"]
-GENERATED = re.compile(r"^(<!-- generated: (.+) -->\n)(?:\n?\|.*\n)*", re.MULTILINE)
+PAGES = [DOCS / "settings.md", DOCS / "commands.md", DOCS / "analysts.md"]
+GENERATED = re.compile(r"^(<!-- generated: (.+) -->\n)(?:\n?(?:\|| *- ).*\n)*", re.MULTILINE)
 SECONDS = {"d": 86400, "h": 3600, "m": 60}
 
 
@@ -67,30 +67,37 @@ def default_of(field):
     return "" if is_unset else f"`{as_toml(default)}`"
 
 
-def setting_rows(model, names, listed, prefix=""):
-    """A row for each setting, and for those within it unless their model is `listed` already."""
+def item(name, about, note="", depth=0):
+    note = f" ({note})" if note else ""
+    return f"{'  ' * depth}- `{name}`{note}: {about.removesuffix('.')}."
+
+
+def setting_items(model, names, listed, prefix=""):
+    """An item for each setting, and for those within it unless their model is `listed` already."""
     for name in names:
         field, about = model.model_fields[name], description(model, name)
         assert about, f"{model.__name__}.{name} needs a docstring beneath it"
         key = prefix + (field.alias or name)
         if model is Settings and any(models_in(field.annotation)):
             continue  # it has a section of the page
-        if field.annotation is Headings:  # a row for each would say the same twelve times
+        if field.annotation is Headings:  # an item for each would say the same twelve times
             listed.add(Headings)
-            about += f" Its keys are {', '.join(f'`{each}`' for each in Headings.model_fields)}"
-        yield f"`{key}`", default_of(field), about.removesuffix(".")
+            about += " Its keys are an overdue job's [columns](sources.md#queries)."
+        yield item(key, about, default_of(field), depth=bool(prefix))
         for inner in (each for each in models_in(field.annotation) if each not in listed):
             listed.update(inner.__mro__)
             within = f"{key}.NAME." if get_origin(field.annotation) is dict else f"{key}."
-            yield from setting_rows(inner, inner.model_fields, listed, within)
+            yield from setting_items(inner, inner.model_fields, listed, within)
 
 
-def kind_rows(headings):
+def kind_table(headings):
+    yield "| Kind | Default schedule | Its further settings |"
+    yield "|---|---|---|"
     for job in get_args(AnyJob):
         (kind,) = get_args(job.model_fields["kind"].annotation)
         own = [headings[e] for e in reversed(job.__mro__) if e in headings and e is not Job]
         links = (f"[{each}](#{each.lower().replace(' ', '-')})" for each in dict.fromkeys(own))
-        yield f"`{kind}`", default_of(job.model_fields["schedule"]), ", ".join(links)
+        yield f"| `{kind}` | {default_of(job.model_fields['schedule'])} | {', '.join(links)} |"
 
 
 def option_usage(option, context):
@@ -98,8 +105,8 @@ def option_usage(option, context):
     return option.opts[0] + value.replace("[", "").replace("]", "")
 
 
-def command_rows():
-    """A row for each command, and beneath it one for each of its options."""
+def command_items():
+    """An item for each command, and beneath it one for each of its options."""
     for command in (duebell, *duebell.commands.values()):
         context = click.Context(command)
         arguments = [
@@ -107,28 +114,22 @@ def command_rows():
         ]
         name = "duebell" if command is duebell else command.name
         about = "These options go before the command" if command is duebell else command.help
-        yield f"`{' '.join([name, *arguments])}`", "", about.splitlines()[0].removesuffix(".")
+        yield item(" ".join([name, *arguments]), about.splitlines()[0])
         for option in (each for each in command.params if isinstance(each, click.Option)):
             assert option.help, f"{name} {option.opts[0]} needs help"
             is_shown = isinstance(option.default, str) and option.default not in option.help
-            note = " Required" * option.required + f" The default is `{option.default}`" * is_shown
-            yield "", f"`{option_usage(option, context)}`", (option.help + note).removesuffix(".")
+            note = "required" if option.required else f"`{option.default}`" if is_shown else ""
+            yield item(option_usage(option, context), option.help, note, depth=1)
 
 
-def slash_rows():
+def slash_items():
     for command in COMMANDS:
         for verb in command.verbs:
-            yield f"`/{command.setting} {verb.usage}`", verb.about[0].upper() + verb.about[1:]
-
-
-def table(heads, rows):
-    lines = [" | ".join(cell.replace("|", "\\|") for cell in row) for row in (heads, *rows)]
-    lines = [re.sub(" +", " ", f"| {line} |") for line in lines]
-    return "\n".join(["", lines[0], "|---" * len(heads) + "|", *lines[1:], ""])
+            yield item(f"/{command.setting} {verb.usage}", verb.about[0].upper() + verb.about[1:])
 
 
 def headings_of(text):
-    """The heading under which each model has its table."""
+    """The heading under which each model has its list."""
     models, headings = every_model(), {}
     for section in re.split(r"^#+ ", text, flags=re.MULTILINE):
         for names in re.findall(r"<!-- generated: settings (.+) -->", section):
@@ -137,25 +138,23 @@ def headings_of(text):
 
 
 def renewed(text):
-    """Returns the page with its tables written anew, and the models whose settings it lists."""
+    """Returns the page with its lists written anew, and the models whose settings it lists."""
     models, headings = every_model(), headings_of(text)
     listed = set(headings)
 
     def write(found):
         what, *names = found[2].split()
-        if what == "settings":
-            rows = (
-                row
+        lines = {
+            "settings": (
+                line
                 for model in map(models.get, names)
-                for row in setting_rows(model, own_settings(model), listed)
-            )
-            return found[1] + table(("Setting", "Default", "Meaning"), rows)
-        heads, rows = {
-            "kinds": (("Kind", "Default schedule", "Its further settings"), kind_rows(headings)),
-            "commands": (("Command", "Option", "What it does"), command_rows()),
-            "slash": (("Type", "What it does"), slash_rows()),
+                for line in setting_items(model, own_settings(model), listed)
+            ),
+            "kinds": kind_table(headings),
+            "commands": command_items(),
+            "slash": slash_items(),
         }[what]
-        return found[1] + table(heads, rows)
+        return "\n".join([found[1], *lines, ""])
 
     return GENERATED.sub(write, text), listed
 

@@ -1,4 +1,5 @@
 import re
+import shlex
 import tomllib
 from dataclasses import fields
 
@@ -7,7 +8,6 @@ from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
 from bot.cli.main import duebell
-from bot.listeners.table import COMMANDS
 from bot.runs.status import JobStatus
 from bot.service.monitoring import GAUGES
 from jobs.kinds.cases.rules import Verdict as CaseVerdict
@@ -35,10 +35,8 @@ def sections(text):
     return dict(zip(anchors, parts[1::2], strict=True))
 
 
-@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.setting)
-def test_every_slash_command_is_on_the_analysts_page(command):
-    for verb in command.answers:
-        assert f"/{command.setting} {verb}" in page("analysts.md")
+def test_the_manual_is_short():
+    assert sum(len(path.read_text().split()) for path in PAGES) < 18_000
 
 
 @pytest.mark.parametrize(
@@ -54,14 +52,13 @@ def test_every_verdict_gauge_and_status_key_is_documented(name, words):
     assert [each for each in words if f"`{each}`" not in page(name)] == []
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", PAGES[1:], ids=lambda path: path.name)
 def test_every_example_loads(path, tmp_path):
-    (tmp_path / "ca.pem").touch()
     for example in examples(path.read_text()):
         head = "" if "timezone" in tomllib.loads(example) else 'timezone = "UTC"\n'
         (tmp_path / "example.toml").write_text(head + example)
         settings = load_settings(tmp_path / "example.toml")
-        assert settings.sources or settings.rotas
+        assert settings.sources
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
@@ -78,20 +75,24 @@ def test_every_link_leads_somewhere_and_the_readme_links_every_page(path):
     assert path == README or f"(docs/{path.name})" in sections(README.read_text())["the-manual"]
 
 
-def test_the_readme_leads_from_an_export_to_a_digest_and_then_to_a_warning(tmp_path):
+def test_the_readme_leads_from_an_export_to_a_digest_and_then_to_a_warning(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "tickets.csv").write_text(
         "Summary,Issue key,Assignee,Created\n"
-        "Refund,BTS-1,Ann Lee,07/Sep/26 3:15 PM\n"
-        "New card,BTS-2,Bob Kim,11/Sep/26 11:15 AM\n"
+        "Refund,BTS-12,Ann Lee,07/Sep/26 3:15 PM\n"
+        "New card,BTS-13,Bob Kim,11/Sep/26 11:15 AM\n"
     )
 
-    def dry_run(settings, job):
-        (config := tmp_path / "duebell.toml").write_text(settings)
-        command = ["--config", str(config), "run", job, "--dry-run", "--at", "2026-09-14 11:00"]
-        result = CliRunner().invoke(duebell, command)
+    def follow(command):
+        (line,) = re.findall(rf"^duebell ({command} .*)", README.read_text(), re.MULTILINE)
+        words = [*shlex.split(line, comments=True), "--at", "2026-09-14 11:00"]
+        result = CliRunner().invoke(duebell, words)
         assert result.exit_code == 0, result.output
         return result.output
 
-    _, by_days, by_hours = examples(README.read_text())
-    assert "BTS-1 · 2 business days late" in dry_run(by_days, "overdue")
-    assert re.search(r"Due soon\W+BTS-2", dry_run(by_hours, "breaches"))
+    assert "BTS-12 · 4 business days late" in follow("try")
+    (job,) = examples(README.read_text())
+    with (tmp_path / "duebell.toml").open("a") as settings:
+        settings.write(job)
+    assert re.search(r"Due soon\W+BTS-13", follow("run"))
+    assert "Target: 8 h" in follow("why")

@@ -1,4 +1,4 @@
-"""The generated tables of settings and commands."""
+"""The generated lists of settings and commands."""
 
 import json
 import tomllib
@@ -12,11 +12,11 @@ from tests.project.reference import PAGES, default_of, every_model, own_settings
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
-def test_the_tables_are_those_of_the_definitions(path):
+def test_the_lists_are_those_of_the_definitions(path):
     assert path.read_text() == renewed(path.read_text())[0], "run `make reference`"
 
 
-def test_every_setting_is_in_a_table():
+def test_every_setting_is_listed():
     _, listed = renewed(PAGES[0].read_text())
     models = every_model().values()
     assert [each for each in models if own_settings(each) and each not in listed] == []
