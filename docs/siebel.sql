@@ -1,3 +1,8 @@
+-- A cases query for Siebel. Owners are logins, so put those in the people file's `name`, and the
+-- readable names in `display_name`. It expects one audit row for each changed field: where Siebel
+-- packs the changes into AUDIT_LOG, the warehouse must unpack them. With no audit trail, drop the
+-- second half and the column previous_owner, and Duebell notices handovers itself.
+
 -- Emails on a service request, with the request's current status and owner.
 SELECT act.row_id AS activity_id,
        req.sr_num AS case_number,
