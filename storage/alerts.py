@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from storage.outbox import PENDING
 from storage.state import ANY_OF, JobState, stored_as
@@ -102,8 +102,18 @@ class Tally:
     alerts: int
 
 
+class Listed(NamedTuple):
+    """What an inbox needs of an alert to put it in order. Lists of them have the oldest first."""
+
+    key: str
+    stage: int  # 0 while it is paused
+    is_escalated: bool
+    priority: str
+
+
 LOSSES = ("missing_since", "owner_missing_since", "route_missing_since")
 _UNRESOLVED = "status IN ('open', 'acknowledged', 'snoozed')"
+_LET_GO = f"{_UNRESOLVED} AND activity_at < ?"
 # An alert that has moved shares its time with its successor.
 _OLDEST_FIRST = "ORDER BY activity_at, status != 'resolved', since"
 _BY_STATUS = "alerts INDEXED BY alerts_by_status WHERE job = ?"
@@ -162,45 +172,39 @@ def followed(state: JobState, since: datetime) -> list[Alert]:
     )
 
 
-def waiting_for(
-    state: JobState, handles: list[str], since: datetime, most: int
-) -> tuple[list[Alert], int]:
-    """Returns the oldest of their open alerts, and how many they have in all."""
-    return _oldest(state, f"status = 'open' AND handle IN {ANY_OF}", since, most, handles)
+def waiting_for(state: JobState, handles: list[str], since: datetime) -> list[Listed]:
+    """Returns their open alerts. The empty handle stands for those that have no owner in Slack."""
+    return _listed(state, f"status = 'open' AND coalesce(handle, '') IN {ANY_OF}", since, handles)
 
 
-def in_hand_of(
-    state: JobState, handles: list[str], since: datetime, most: int
-) -> tuple[list[Alert], int]:
-    """Returns the oldest alerts that they hold, or own while snoozed, and how many there are."""
+def in_hand_of(state: JobState, handles: list[str], since: datetime) -> list[Listed]:
+    """Returns the alerts that they hold, or that they own and someone has snoozed."""
     which = f"""status IN ('acknowledged', 'snoozed')
         AND (holder IN {ANY_OF} OR status = 'snoozed' AND handle IN {ANY_OF})"""
-    return _oldest(state, which, since, most, handles, handles)
+    return _listed(state, which, since, handles, handles)
 
 
-def let_go_for(
-    state: JobState, handles: list[str] | None, since: datetime, most: int
-) -> tuple[list[Alert], int]:
-    """Returns the same for theirs, or for everyone's, of those that are no longer followed."""
-    kept_from = state.value("SELECT kept_from FROM jobs WHERE id = ?", (state.job,))
-    whose = "" if handles is None else f" AND (handle IN {ANY_OF} OR holder IN {ANY_OF})"
-    given = () if handles is None else (handles, handles)
-    which = f"{_UNRESOLVED} AND activity_at < ?{whose}"
-    return _oldest(state, which, kept_from, most, since, *given)
+def let_go_for(state: JobState, handles: list[str], since: datetime) -> list[Listed]:
+    """Returns their unresolved alerts from before then, but none that an older release let go."""
+    which = f"{_LET_GO} AND (coalesce(handle, '') IN {ANY_OF} OR holder IN {ANY_OF})"
+    return _listed(state, which, _kept_from(state), since, handles, handles)
 
 
-def _oldest(
-    state: JobState, which: str, since: datetime, most: int, *given: object
-) -> tuple[list[Alert], int]:
-    source = f"{_BY_STATUS} AND activity_at >= ? AND {which} AND {_IS_ANNOUNCED}"
-    given = (state.job, since, *given)
-    # Keys first: asked for whole rows, SQLite fetches each one that the index then rules out.
-    rows = state.rows(f"SELECT key FROM {source} ORDER BY activity_at LIMIT {most}", given)
-    found = with_keys(state, (key for (key,) in rows))
-    oldest = [found[key] for (key,) in rows if key in found]
-    if len(rows) < most:
-        return oldest, len(oldest)
-    return oldest, state.value(f"SELECT count(*) FROM {source}", given)
+def count_let_go(state: JobState, since: datetime) -> int:
+    source = f"{_BY_STATUS} AND activity_at >= ? AND {_LET_GO} AND {_IS_ANNOUNCED}"
+    return int(state.value(f"SELECT count(*) FROM {source}", (state.job, _kept_from(state), since)))
+
+
+def _kept_from(state: JobState) -> datetime | None:
+    kept_from: datetime | None = state.value("SELECT kept_from FROM jobs WHERE id = ?", (state.job,))
+    return kept_from
+
+
+def _listed(state: JobState, which: str, since: datetime | None, *given: object) -> list[Listed]:
+    sql = f"""SELECT key, iif(paused, 0, stage), escalated OR late_sent IS NOT NULL, priority
+        FROM {_BY_STATUS} AND activity_at >= ? AND {which} AND {_IS_ANNOUNCED}
+        ORDER BY activity_at"""
+    return [Listed(*row) for row in state.rows(sql, (state.job, since, *given))]
 
 
 def count_waiting(state: JobState, since: datetime) -> int:

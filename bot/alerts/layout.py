@@ -120,15 +120,21 @@ def alert_message(
 def _shrunk(
     alert: Alert, parts: Parts, zone: tzinfo, name: Callable[[str], str], stamp_id: str
 ) -> Message:
-    title, key = title_in(alert, parts.content), inline(alert.subject)
-    if key and "<" not in title:
-        title = title.replace(key, link(alert.url, alert.subject), 1)
+    title = linked_title(alert, title_in(alert, parts.content))
     who = parts.who if alert.owed == Owed.POST else ""  # a new owner is still told
     outcome = blocks.context(status_line(alert, zone))
     if alert.holder and alert.reason != life.MOVED:
         outcome["elements"] += blocks.context(f"{name(alert.holder)} had it.")["elements"]
     head = blocks.section(" ".join(filter(None, (state_of(alert)[0], title, who))))
     return Message(_RESOLVED + parts.content.text, [head, outcome | {"block_id": stamp_id}])
+
+
+def linked_title(alert: Alert, title: str) -> str:
+    """Returns the title with its key as a link to the work, or with a link after it."""
+    key = inline(alert.subject)
+    if key and key in title and "<" not in title:
+        return title.replace(key, link(alert.url, alert.subject), 1)
+    return f"{title} {link(alert.url, 'Open')}" if link(alert.url, "") else title
 
 
 def state_of(alert: Alert) -> tuple[str, str]:

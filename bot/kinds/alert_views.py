@@ -11,7 +11,6 @@ from bot.alerts.subjects import NOBODY, followed_from
 from bot.delivery.destinations import is_conversation
 from bot.delivery.recovery import Found
 from bot.kinds import buttons
-from bot.kinds.alert_home import AlertHome
 from bot.kinds.alerting import AlertRuns
 from bot.kinds.viewer import Declined, Viewer
 from bot.kinds.views import Explanation, Inbox, SourceFacts, TeamWork, Views, whereabouts
@@ -22,30 +21,34 @@ from jobs.alerts import life
 from jobs.alerts.keys import subject_hash
 from jobs.calendar.schedule import HOURLY
 from jobs.kinds.job import AlertJob
-from jobs.kinds.window import (
-    WindowJob,
-    gap,
-    read_through,
-)
+from jobs.kinds.window import WindowJob, gap, read_through
 from jobs.people.roster import Roster
 from jobs.runtime.times import show_duration
 from jobs.runtime.waiting import computed_once
 from jobs.settings.context import load_roster
 from storage import alerts, outbox, similar_keys
 from storage.alerts import Alert, Status
+import statistics
+from bot.delivery.destinations import direct_name, permalink
+from bot.kinds.views import MOST_ITEMS, Group, Item
+from bot.slack import blocks
+from bot.slack.blocks import Block
+from jobs.alerts.keys import job_hash
+from jobs.runtime.wording import counted
+from jobs.tickets.order import priority_order
+from storage import destinations
+from storage.alerts import Listed
 
 SomeJob = TypeVar("SomeJob", bound=AlertJob, covariant=True)
 SomeWindowJob = TypeVar("SomeWindowJob", bound=WindowJob, covariant=True)
 MOST_EXPLAINED = 10
+WAITS_OF_THE_LAST = timedelta(days=30)
 
 
 class AlertViews(Views[SomeJob]):
     runs: ClassVar[type[AlertRuns[Any]]]  # of the same kind
     pause_effect = "Its alerts catch up afterwards."
 
-    @computed_once
-    def roster(self) -> Roster:
-        return load_roster(self.settings, self.state, self.now, self.context.report)
 
     def press(self, viewer: Viewer, clicked: Found, action: str, value: str) -> Message | None:
         recovery = self.runs(self.context).recovery
@@ -61,9 +64,7 @@ class AlertViews(Views[SomeJob]):
         return SourceFacts(
             read_at=self.context.record().read_at,
             open_alerts=alerts.count_waiting(state, since),
-            not_followed=alerts.let_go_for(state, None, since, 0)[1]
-            if self.job.ends_by_hand
-            else 0,
+            not_followed=alerts.count_let_go(state, since) if self.job.ends_by_hand else 0,
         )
 
     def _shown_from(self) -> datetime:
@@ -117,20 +118,79 @@ class AlertViews(Views[SomeJob]):
         return whereabouts(self.context, pings[0] if pings else post)
 
     def inbox(self, viewer: Viewer) -> Inbox:
-        if (read_at := self.context.record().read_at) is None:
-            return Inbox(footnote="The source has not been read yet.")
-        inbox = AlertHome(self.context, self.runs.noun, self._shown_from()).inbox(viewer)
-        inbox.footnote = self.freshness(read_at) if inbox.items else ""
+        inbox, since = Inbox(), self._shown_from()
+        handles = [*viewer.user.handles, *viewer.covered]
+        if self.job.unassigned and any(map(viewer.owns, viewer.roster.on_duty(self.job.unassigned))):
+            handles.append("")
+        queries = {Group.NEEDS_ME: alerts.waiting_for, Group.IN_HAND: alerts.in_hand_of}
+        if self.job.ends_by_hand:
+            queries[Group.NOT_FOLLOWED] = alerts.let_go_for
+        for group, query in queries.items():
+            listed = query(self.state, handles, since)
+            inbox.totals[group] = len(listed)
+            for each in sorted(listed, key=_urgency)[:MOST_ITEMS]:
+                if alert := alerts.get(self.state, each.key):
+                    order = (*_urgency(each), alert.activity_at)
+                    inbox.items.append(Item(group, order, alert.subject, self._item(viewer, alert)))
         return inbox
 
-    def team(self) -> TeamWork:
-        return AlertHome(self.context, self.runs.noun, self._shown_from()).team()
+    def team(self, viewer: Viewer) -> TeamWork:
+        state, since, work = self.state, self._shown_from(), TeamWork()
+        for each in alerts.tallies(state, since):
+            heading = "Waiting" if each.status == Status.OPEN else "In hand"
+            work.counts[each.owner or "Unassigned", heading] += each.alerts
+        work.waiting = [
+            Item(Group.NEEDS_ME, (alert.activity_at,), alert.subject, self._item(viewer, alert))
+            for alert in alerts.oldest_waiting(state, since, MOST_ITEMS)
+        ]
+        if waits := alerts.waits(state, self.now - WAITS_OF_THE_LAST):
+            median = show_duration(timedelta(seconds=statistics.median(waits)))
+            most = show_duration(timedelta(seconds=waits[(9 * len(waits) - 1) // 10]))
+            text = (
+                f"{self.job.name}: time to acknowledge, over "
+                f"{counted(len(waits), self.runs.noun)} of the last {WAITS_OF_THE_LAST.days} days: "
+                f"median {median}, and nine in ten within {most}."
+            )
+            work.blocks.append(blocks.context(text))
+        return work
+
+    def _item(self, viewer: Viewer, alert: Alert) -> list[Block]:
+        """Lay out an alert for Home: its state's emoji and its title, its facts, and its buttons."""
+        job, url = self.job, self._link_for(viewer, alert)
+        # Whoever holds an alert need not be its owner, nor still be in its channel.
+        if viewer.is_barred(job, alert.destination, alert.handle):
+            return [blocks.section("An alert in a private channel")]
+        emoji, _, state = layout.state_line(alert, job.zone).partition(" ")
+        title = layout.linked_title(alert, alert.title or inline(f"{alert.header} {alert.subject}"))
+        facts = (
+            state.removesuffix("."),
+            inline(alert.priority, 30),
+            "" if alert.stage else when(alert.activity_at, job.zone),
+            "" if viewer.user.is_known_as(alert.handle) else f"for {inline(alert.owner) or 'nobody'}",
+            url and link(url, "Alert"),
+        )
+        offered = layout.buttons(job, alert)
+        if alert.holder == viewer.user.id:
+            offered = [each for each in offered if each["action_id"] != layout.TAKE_OVER]
+        return [
+            blocks.section(f"{emoji} *{title or 'An alert'}*\n{' · '.join(filter(None, facts))}"),
+            blocks.actions(*offered) | {"block_id": f"{job_hash(job.id)}:{alert.key}"},
+        ]
+
+    def _link_for(self, viewer: Viewer, alert: Alert) -> str | None:
+        """Link to the alert or to what stands in for it, but never into others' direct messages."""
+        post = outbox.get(self.state, alert.key)
+        if post is None or not is_conversation(post.channel):
+            return permalink(self.state, self.job, post)
+        own = destinations.direct_channel(self.state, direct_name(viewer.user.id))
+        for each in (post, *stand_ins(self.context, alert.key)):
+            if not is_conversation(each.channel) or each.channel == own:
+                return permalink(self.state, self.job, each)
+        return None
 
     def keys_like(self, typed: str) -> list[str]:
         return similar_keys.of_alerts(self.state, typed)
 
-    def freshness(self, read_at: datetime) -> str:
-        return f"Source read {show_duration(self.now - read_at)} ago."
 
 
 class SetViews(AlertViews[SomeJob]):
@@ -187,11 +247,6 @@ class WindowViews(AlertViews[SomeWindowJob]):
             warnings=window_warnings(self.context, can_stall=self.runs.can_stall),
         )
 
-    def freshness(self, read_at: datetime) -> str:
-        text = f"View read {show_duration(self.now - read_at)} ago."
-        if newest := self.context.record().watermark:
-            text += f" Its newest activity is {show_duration(self.now - newest)} old."
-        return text
 
     def never_seen(self) -> str:
         record, zone, name = self.context.record(), self.job.zone, self.job.name
@@ -205,3 +260,9 @@ class WindowViews(AlertViews[SomeWindowJob]):
             "Anything later is still on its way; anything earlier is too old or is left out by the "
             "job's query."
         )
+
+
+def _urgency(alert: Listed) -> tuple[bool, bool, bool, str]:
+    """Order the late first, then the escalated, then those due soon, and each by its priority."""
+    is_late, priority = alert.stage == life.BREACH, priority_order(alert.priority, None)
+    return not is_late, not alert.is_escalated, not alert.stage, priority

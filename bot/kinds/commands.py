@@ -15,6 +15,7 @@ from jobs.kinds.job import Job
 from jobs.people.roster import MENTION
 from jobs.runtime.wording import did_you_mean
 from jobs.settings.root import Settings
+from jobs.alerts.keys import job_hash
 
 SomeJob = TypeVar("SomeJob", bound=Job)
 LONGEST_COMMAND = 2000  # characters
@@ -45,6 +46,13 @@ class Request(Viewer):
         if len(here) != 1:
             raise Declined(f"Which job? Add one of these names: {names}.")
         return here[0]
+
+    def job_by_hash(self, jobs: Iterable[SomeJob], hashed: str) -> SomeJob:
+        """Return the job that a button or a marker names."""
+        for job in jobs:
+            if job_hash(job.id) == hashed:
+                return job
+        raise Declined("That is from a job that is no longer set up.")
 
 
 @dataclass(frozen=True)

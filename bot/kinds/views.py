@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import Enum
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from bot.delivery.destinations import permalink
 from bot.delivery.recovery import Found
@@ -19,6 +19,9 @@ from jobs.settings.context import JobContext
 from storage.backlog import Totals
 from storage.outbox import Delivery, Entry
 from storage.runs import Run
+from jobs.people.roster import Roster
+from jobs.runtime.waiting import computed_once
+from jobs.settings.context import load_roster
 
 SomeJob = TypeVar("SomeJob", bound=Job, covariant=True)
 MESSAGE_LINK = "Go to the message"
@@ -44,11 +47,11 @@ class Explanation:
 class Group(Enum):
     """The parts of an inbox, the most urgent first."""
 
-    NEEDS_ME = "🔴 Needs you"
-    IN_HAND = "👀 In hand"
-    OVERDUE = "⏰ Overdue"
-    DUE_SOON = "🟠 Due soon"
-    NOT_FOLLOWED = "⚪ No longer followed"
+    NEEDS_ME = "Needs you"
+    IN_HAND = "In hand"
+    OVERDUE = "Overdue"
+    DUE_SOON = "Due soon"
+    NOT_FOLLOWED = "No longer followed"
 
 
 MOST_ITEMS = 8  # in each group
@@ -57,7 +60,7 @@ MOST_ITEMS = 8  # in each group
 @dataclass(frozen=True)
 class Item:
     group: Group
-    order: tuple[float, ...]  # within its group, across jobs
+    order: tuple[Any, ...]  # within its group, across jobs
     subject: str  # a ticket is left out where an alert with the same one is listed
     blocks: list[Block]
 
@@ -68,7 +71,7 @@ class Inbox:
 
     items: list[Item] = field(default_factory=list)  # the first of each group
     totals: Counter[Group] = field(default_factory=Counter)
-    footnote: str = ""
+    doubts: str = ""  # why late work may be missing from it
     unmatched: str = ""  # what to ask for, where the job cannot tell which work is theirs
 
 
@@ -107,6 +110,10 @@ class Views(ABC, Generic[SomeJob]):
         self.settings, self.state, self.job = context.settings, context.state, context.job
         self.now = context.now
 
+    @computed_once
+    def roster(self) -> Roster:
+        return load_roster(self.settings, self.state, self.now, self.context.report)
+
     @abstractmethod
     def facts(self) -> SourceFacts:
         """Return what `status` says of the job's source and its work."""
@@ -132,7 +139,7 @@ class Views(ABC, Generic[SomeJob]):
         """Return the viewer's own work, and the work that they cover."""
 
     @abstractmethod
-    def team(self) -> TeamWork:
+    def team(self, viewer: Viewer) -> TeamWork:
         """Return everyone's work, for admins and leads."""
 
     def act(self, viewer: Viewer, key: str, action: str, value: str = "") -> Message | None:

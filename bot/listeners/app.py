@@ -30,6 +30,7 @@ from jobs.runtime.errors import describe
 from jobs.runtime.times import wall_clock
 from jobs.settings.root import Settings
 from storage.files import open_state
+import threading
 
 Body = dict[str, Any]
 Handler = Callable[[Request], Message | None]
@@ -56,6 +57,7 @@ class Listeners:
     # Forms have threads of their own, since Slack waits only three seconds for them.
     quick: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(WORKERS))
     _submitted: deque[str] = field(default_factory=lambda: deque(maxlen=1000))  # forms' IDs
+    _submitting: threading.Lock = field(default_factory=threading.Lock)
     _unanswered: dict[object, str | None] = field(default_factory=dict)  # with where to answer
 
     def app(self) -> App:
@@ -128,10 +130,11 @@ class Listeners:
         form, errors = FORMS[view["callback_id"]], Future[dict[str, str]]()
 
         def submit(request: Request) -> Message | None:
-            if view["id"] in self._submitted:
-                return None
-            answer = form.submit(request, _values_in(view))
-            self._submitted.append(view["id"])
+            with self._submitting:  # a second press of Save may come before the first is done
+                if view["id"] in self._submitted:
+                    return None
+                answer = form.submit(request, _values_in(view))
+                self._submitted.append(view["id"])
             return answer
 
         def tell(answer: Message | None) -> None:

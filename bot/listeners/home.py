@@ -18,6 +18,9 @@ from jobs.runtime.errors import describe
 from jobs.runtime.wording import counted, tallied
 from storage import job_records, runs
 from storage.runs import Outcome
+from bot.runs.status import missed_run
+from datetime import timedelta
+from jobs.calendar import schedule
 
 Part = TypeVar("Part")
 MINE, TEAM = "mine", "team"
@@ -25,6 +28,7 @@ PAGES = [Button(f"home_{page}", lambda request, click: None, page=page) for page
 MOST_BLOCKS = 100
 LONGEST_NOTICE = 8  # blocks
 MOST_NOTES = 8
+STALE_AFTER = timedelta(days=1)  # for a job that something else runs
 ALERT_GROUPS = (Group.NEEDS_ME, Group.IN_HAND, Group.NOT_FOLLOWED)
 _HEADINGS = ("Waiting", "In hand", "Overdue", "Due soon", "Snoozed")
 
@@ -72,7 +76,7 @@ def _mine(request: Request, tabs: list[Block], *, is_lead: bool) -> list[Block]:
         for each in KINDS[request.settings.jobs[name].kind].on_home
         if inbox.items
     }
-    notes = [*unmatched, *(f"{name}: {e.footnote}" for name, e in inboxes.items() if e.footnote)]
+    notes = [*unmatched, *(f"{name}: {e.doubts}" for name, e in inboxes.items() if e.doubts)]
     return [
         *blocks.sections([headline, *troubles]),
         *away.leave_summary(request),
@@ -117,7 +121,7 @@ def _groups(inboxes: Sequence[Inbox], groups: Sequence[Group]) -> Iterator[Block
 
 
 def _team(request: Request, jobs: Sequence[Job], tabs: list[Block]) -> list[Block]:
-    works, troubles = _gather(request, jobs, lambda views: views.team())
+    works, troubles = _gather(request, jobs, lambda views: views.team(request))
     parts: list[TeamWork] = list(works.values())
     counts = sum((each.counts for each in parts), Counter[tuple[str, str]]())
     totals = {h: sum(n for (_, heading), n in counts.items() if heading == h) for h in _HEADINGS}
@@ -147,7 +151,8 @@ def _gather(
     for job in jobs:
         try:
             parts[job.name] = ask(views_of(request.context(job)))
-            troubles += _why_stale(request, job)
+            if (why := _why_stale(request, job)) and (request.leads(job) or request.may_own(job)):
+                troubles.append(f"{job.name}: {why}")
         except Declined as declined:
             troubles.append(f"{job.name}: {declined}")
         except Exception as error:  # one job must not take the others' place
@@ -156,9 +161,17 @@ def _gather(
     return parts, troubles[:MOST_NOTES]
 
 
-def _why_stale(request: Request, job: Job) -> list[str]:
-    if until := job_records.get(request.state.of(job.id)).pause_end(request.now):
-        return [f"{job.name}: *Paused* until {when(until, job.zone)}."]
-    if (run := runs.last(request.state.of(job.id))) and run.outcome == Outcome.FAILED:
-        return [f"{job.name}: *The last run failed*, so there may be more than is shown here."]
-    return []
+def _why_stale(request: Request, job: Job) -> str:
+    """Say why the job's work may be out of date, which is nothing for a job that runs well."""
+    state, now = request.state.of(job.id), request.now
+    record, run = job_records.get(state), runs.last(state)
+    if until := record.pause_end(now):
+        return f"*Paused* until {when(until, job.zone)}."
+    if run is None:
+        return "It has not run yet."
+    if run.outcome == Outcome.FAILED:
+        return "*The last run failed*, so there may be more than is shown here."
+    is_idle = job.schedule == schedule.OFF and now - run.at > STALE_AFTER
+    if is_idle or missed_run(job.timetable(), run, now):
+        return f"*It last ran* {when(run.at, job.zone)}, so there may be more than is shown here."
+    return ""

@@ -18,9 +18,7 @@ def _press(request: Request, click: Click) -> Message | None:
     """Pass a click to the job that the message's marker names or, in an inbox, the block's ID."""
     marker = marker_of(click.message)
     hashed, _, key = click.block_id.partition(":")
-    jobs = {job_hash(job.id): job for job in request.settings.jobs.values()}
-    if (job := jobs.get(marker.job if marker else hashed)) is None:
-        raise Declined("This alert is from a job that is no longer set up.")
+    job = request.job_by_hash(request.settings.jobs.values(), marker.job if marker else hashed)
     views = views_of(request.context(job))
     clicked = Found(marker, request.channel, click.message) if marker else None
     if click.action == WHY:

@@ -45,8 +45,8 @@ def never_seen(kinds: Sequence[Views[Job]], subject: str) -> list[str]:
 def answer(request: Request, words: list[str]) -> Message:
     settings = request.settings
     jobs = list(settings.jobs.values())
-    if len(words) > 1 and words[-1] in settings.jobs:
-        jobs, words = [settings.jobs[words[-1]]], words[:-1]
+    if words[1:] and (named := [job for job in jobs if job.name.lower() == words[-1].lower()]):
+        jobs, words = named, words[:-1]
     if not words:
         raise Declined(f"Name a case or a ticket: `{settings.slack.commands.alerts} why BTS-123`.")
     kinds = [views_of(request.context(job)) for job in jobs]

@@ -88,13 +88,14 @@ def _status_of(settings: Settings, state: JobState, job: Job, now: datetime) -> 
         queued=waiting.get("queued", 0) + waiting.get("sending", 0),
         uncertain=[entry.key for entry in outbox.uncertain(state)],
         is_failing=is_failing,
-        missed_run=None if paused_until else _missed_run(timetable, run, now),
+        missed_run=None if paused_until else missed_run(timetable, run, now),
         read_age=max(now - reading.read_at, timedelta()) if reading.read_at else None,
         **vars(reading),
     )
 
 
-def _missed_run(timetable: Timetable, last: Run | None, now: datetime) -> datetime | None:
+def missed_run(timetable: Timetable, last: Run | None, now: datetime) -> datetime | None:
+    """Return the first scheduled time since which no run has begun, if that is long past."""
     if last is None or last.outcome == Outcome.RUNNING:
         return None
     due = next(timetable.runs_after(last.at), None)

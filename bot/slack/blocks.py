@@ -13,6 +13,7 @@ SECTION_LIMIT = 3000
 MOST_BLOCKS = 49
 CHART_POINTS = 20
 CHART_LABEL = 20
+CHART_TITLE = 50
 TABLE_ROWS = 200
 TABLE_CHARACTERS = 20_000
 Cell = str | int | tuple[str, str]  # the pair is a link's address and its label
@@ -100,7 +101,7 @@ def series_chart(
     ]
     return {
         "type": "data_visualization",
-        "title": title,
+        "title": title[:CHART_TITLE],
         "chart": {"type": kind, "series": data, "axis_config": {"categories": labels}},
     }
 

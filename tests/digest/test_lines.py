@@ -9,6 +9,7 @@ from bot.runs.run import run_job
 from bot.slack.in_memory import InMemorySlack
 from tests.doubles.slack import controls, pinged, text_of
 from tests.team import ADMIN, ANN, BOB, CY, DAY, HOUR, LEAD, MINUTE, NOW, STRANGER, keys_in
+from bot.kinds.overdue.breakdowns import AT_ONCE
 
 
 @pytest.fixture
@@ -81,7 +82,7 @@ def test_a_breakdown_with_nothing_to_group_by_is_declined_privately(team, slack,
 
 
 def test_a_breakdown_of_a_large_backlog_is_acknowledged_first(team, people):
-    team.tickets(commands.AT_ONCE + 1)
+    team.tickets(AT_ONCE + 1)
     team.run("overdue", work=in_memory)
     with people.request(ANN) as request:
         answer = commands.COMMAND.answer(request, "team private")

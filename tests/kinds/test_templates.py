@@ -10,7 +10,7 @@ from tests.doubles.slack import pinged
 from tests.kinds.rows import POST, Rows
 from tests.team import NOW
 
-AT_NOW = f"<!date^{int(NOW.timestamp())}^{{date_short}} {{time}}|2025-03-12 10:00 KST>"
+AT_NOW = f"<!date^{int(NOW.timestamp())}^{{date_short_pretty}} {{time}}|2025-03-12 10:00 KST>"
 
 
 @pytest.fixture

@@ -39,7 +39,7 @@ def test_the_layout_has_mention_header_fields_and_description(team, slack):
         "*Case Status*",
         "Open",
         "*Date*",
-        "<!date^1741737600^{date_short} {time}|2025-03-12 09:00 KST>",
+        "<!date^1741737600^{date_short_pretty} {time}|2025-03-12 09:00 KST>",
         "The reader is down",
     ]
     assert f"<@{ANN}>" in message["text"]
@@ -291,7 +291,7 @@ def test_times_are_read_in_the_sources_zone_unless_they_carry_one(team, spelling
     team.set("jobs.cases", lookback="1h")
     team.activity("C-1", spelling)
     team.run()
-    assert "<!date^1741737600^{date_short} {time}|2025-03-12 09:00 KST>" in team.texts()[0]
+    assert "<!date^1741737600^{date_short_pretty} {time}|2025-03-12 09:00 KST>" in team.texts()[0]
 
 
 def test_colons_and_quotes_in_a_query_are_not_parameters(team):

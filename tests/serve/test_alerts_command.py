@@ -147,7 +147,7 @@ def test_the_first_click_takes_an_alert_for_good(served):
     assert f"<@{BOB}> is on it" in served.say("/alerts why T-1")
 
 
-def test_home_shows_what_is_mine_and_how_old_the_data_is(served):
+def test_home_shows_what_is_mine(served):
     served.new_alert("H-1", "Bob")
     home = served.home(BOB)
     for part in (
@@ -155,8 +155,6 @@ def test_home_shows_what_is_mine_and_how_old_the_data_is(served):
         "2 due soon",
         "H-1",
         "Set leave",
-        "Backlog as of",
-        "View read",
     ):
         assert part in home
     assert "589 more" in served.home(ANN)

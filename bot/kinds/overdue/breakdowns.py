@@ -1,56 +1,76 @@
-"""Works out a breakdown or a trend that someone asked for, and puts a public one in the outbox."""
+"""Breakdowns and the trend, as private answers or as posts that ping nobody."""
 
 from collections.abc import Sequence
 from datetime import timedelta
 from functools import cache
 
+from bot.delivery.destinations import permalink
 from bot.delivery.marker import Kind, Marker, entry_for
-from bot.kinds.overdue import breakdown_layout as layout
-from bot.kinds.overdue.breakdown_layout import Breakdown
-from bot.kinds.overdue.holdings import no_backlog_yet
-from bot.kinds.overdue.sight import Sight
-from bot.kinds.overdue.ticket_layout import lines_for
+from bot.kinds.commands import Request, later, unknown_word
+from bot.kinds.overdue.lists import holdings_of, totals_read
+from bot.kinds.overdue.sight import Sight, channel_link, sight_here, sight_to_post
+from bot.kinds.overdue.ticket_layout import Lines, lines_for
 from bot.kinds.viewer import Declined, User
-from bot.slack.blocks import Message
-from bot.slack.text import inline
+from bot.slack import blocks
+from bot.slack.blocks import CHART_POINTS, Block, Message
+from bot.slack.splitting import into_messages
+from bot.slack.text import inline, link, when
 from jobs.alerts.keys import breakdown_key, job_hash, part_key, trend_key
 from jobs.calendar.days import days_between
 from jobs.kinds.overdue.groups import DIMENSIONS, Group, by_dimension, by_person, value_of
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.values import fold
-from jobs.settings.context import JobContext, load_roster
+from jobs.runtime.wording import counted
+from jobs.settings.context import JobContext
 from storage import backlog, outbox
 from storage import tickets as stored
 from storage.backlog import DayCount
-from storage.outbox import Delivery, Entry
+from storage.outbox import Delivery
 from storage.tickets import Ticket, Verdict
 
 ASSIGNEE = "assignee"
+AT_ONCE = 1000  # overdue tickets. A breakdown of more is acknowledged first
+PRIVATE_GROUPS = 80
 TREND_DAYS = 20
 WANTED_FOR = timedelta(hours=12)
 
 
 def dimensions_of(job: OverdueJob) -> dict[str, str]:
-    """All that `by` takes, in lower case, and each one's spelling in the settings."""
+    """Return all that `by` takes, in lower case, and each one's spelling in the settings."""
     names = (*DIMENSIONS, *([job.route.by] if job.route else ()), *job.show, ASSIGNEE)
     return {" ".join(name.lower().split()): name for name in names}
 
 
-def breakdown_of(
-    context: JobContext[OverdueJob], dimension: str, sight: Sight, person: User | None = None
-) -> Breakdown:
-    """Raises Declined where there is no backlog, or nothing in it to group by."""
-    state, job = context.state, context.job
+def break_down(
+    request: Request, job: OverdueJob, typed: str, person: User | None = None, *, is_private: bool = False
+) -> Message:
+    """Answer with a breakdown, or post it with its tickets in the thread."""
+    sight, dimensions = sight_here(request, job), dimensions_of(job)
+    if typed not in dimensions:
+        raise unknown_word(request.settings.slack.commands.overdue, typed, dimensions)
+    channel, sight = (None, sight) if is_private else sight_to_post(request, job, sight)
+    if person:
+        holdings_of(request, job, person, sight)  # it refuses someone who cannot be matched
+
+    def finish(request: Request) -> Message:
+        return _breakdown(request, job, dimensions[typed], person, sight, channel)
+
+    if totals_read(request.state.of(job.id)).overdue > AT_ONCE:
+        return later("I am counting. The backlog is large, so that takes a moment.", finish)
+    return finish(request)
+
+
+def _breakdown(
+    request: Request, job: OverdueJob, dimension: str, person: User | None, sight: Sight, channel: str | None
+) -> Message:
+    state, roster, label = request.state.of(job.id), request.roster, sight.label
     with state.snapshot():
-        if (totals := backlog.totals(state)) is None:
-            raise no_backlog_yet()
-        tickets = stored.with_verdict(state, Verdict.OVERDUE)
-        assignees = backlog.assignees(state)
+        totals, assignees = totals_read(state), backlog.assignees(state)
+        overdue = stored.with_verdict(state, Verdict.OVERDUE)
         today = backlog.daily_counts(state, totals.day, sight.channels)
     is_in_sight = cache(lambda route: sight.takes_in(job, route))
-    overdue, tickets = len(tickets), [each for each in tickets if is_in_sight(each.route)]
-    hidden = overdue - len(tickets) if sight.counts_all(job) and not person else 0
-    roster, label = load_roster(context.settings, state, context.now, context.report), sight.label
+    tickets = [each for each in overdue if is_in_sight(each.route)]
+    hidden = len(overdue) - len(tickets) if sight.counts_all(job) and not person else 0
     if person:
         theirs = {e.id for e in assignees if person.is_known_as(roster.assignee(e).handle)}
         tickets, today = [each for each in tickets if each.assignee.id in theirs], []
@@ -58,28 +78,90 @@ def breakdown_of(
     if dimension == ASSIGNEE:
         groups = [Group(e.match.name, e.tickets) for e in by_person(tickets, assignees, roster)]
     else:
-        is_route = job.route is not None and fold(job.route.by) == fold(dimension)
-        if not is_route:
-            _require_values(job, dimension, tickets)
-        groups = by_dimension(dimension, tickets, is_route=is_route)
+        groups = _groups(job, dimension, tickets)
     # Under routes that have changed since the read, the stored count is of other tickets.
-    open_tickets = today[0].open if today and today[0].overdue == len(tickets) else None
-    return Breakdown(dimension, groups, totals, open_tickets, label, hidden)
+    open_tickets = today[0].open if today and today[0].overdue == len(tickets) else 0
+    of_open = f" of {counted(open_tickets, 'open ticket')}" if open_tickets else ""
+    title = f"*{len(tickets):,} overdue*{of_open}{label}, by {inline(dimension)}"
+    layout = _figures(title, dimension, groups, hidden, has_thread=channel is not None)
+    layout.append(blocks.context(f"Backlog as of {when(totals.read_at, job.zone)}"))
+    if channel is None:
+        return Message(title, layout)
+    thread = _thread(dimension, groups, lines_for(request.context(job)))
+    # A refresh that changed nothing leaves it the same backlog.
+    about, content = f"{dimension}{label}{hidden or ''}", ((e.text, e.blocks) for e in thread)
+    key = breakdown_key(job.id, channel, about, totals.day, open_tickets, content)
+    return _post(request, job, channel, key, [Message(title, layout), *thread])
 
 
-def _require_values(job: OverdueJob, dimension: str, tickets: Sequence[Ticket]) -> None:
+def _groups(job: OverdueJob, dimension: str, tickets: Sequence[Ticket]) -> list[Group]:
+    """Group the tickets by that value, or raise Declined if none has one."""
+    is_route = job.route is not None and fold(job.route.by) == fold(dimension)
     needs_stores = dimension in ("store", "region") and job.stores is None
-    if (tickets or needs_stores) and not any(value_of(each, dimension) for each in tickets):
+    if not is_route and (tickets or needs_stores) and not any(value_of(e, dimension) for e in tickets):
         why = f" {job.name} has no `stores` table." if needs_stores else ""
         raise Declined(
             f"No overdue ticket has a {inline(dimension)}, so there is nothing to group by.{why}"
         )
+    return by_dimension(dimension, tickets, is_route=is_route)
+
+
+def _figures(
+    title: str, dimension: str, groups: Sequence[Group], hidden: int, *, has_thread: bool
+) -> list[Block]:
+    points = [(group.label, len(group.tickets)) for group in groups]
+    most, where = (CHART_POINTS, ", in the thread") if has_thread else (PRIVATE_GROUPS, "")
+    figures = [f"{inline(label)}: {count:,}" for label, count in points[:most]]
+    if rest := points[most:]:
+        figures.append(f"{len(rest):,} more{where}: {sum(count for _, count in rest):,}")
+    if hidden:
+        figures.append(f"{hidden:,} more in private channels")
+    layout = blocks.sections([title, *figures])
+    if points and has_thread:
+        layout.append(blocks.chart("bar", f"Overdue tickets by {dimension}", points))
+    return layout
+
+
+def _thread(dimension: str, groups: Sequence[Group], lines: Lines) -> list[Message]:
+    # A heading is one piece with its first ticket, so that no message ends on it.
+    pieces = []
+    for group in groups:
+        first, *rest = map(lines.of, group.tickets)
+        pieces += [f"*{inline(group.label)}* ({len(group.tickets):,})\n{first}", *rest]
+    parts, title = into_messages(pieces), f"Overdue by {inline(dimension)}"
+    return [
+        Message(f"{title}, part {number} of {len(parts)}", blocks.sections(shown))
+        for number, shown in enumerate(parts, start=1)
+    ]
+
+
+def trend(request: Request, job: OverdueJob, *, is_private: bool) -> Message:
+    """Answer with the counts of the last business days, or post them."""
+    sight = sight_here(request, job)
+    sight = Sight() if sight.counts_all(job) else sight
+    totals_read(request.state.of(job.id))
+    if not (days := recent_counts(request.context(job), sight.channels)):
+        raise Declined(f"I have no counts yet{sight.label}. They begin with the job's next run.")
+    title = f"*Overdue tickets*{sight.label} over the last {TREND_DAYS} business days"
+    figures = (f"{each.day}: {each.overdue:,} of {each.open:,}" for each in days)
+    layout = [*blocks.sections([title, *figures]), trend_chart("Overdue tickets", days)]
+    if len(days) < TREND_DAYS:
+        layout.append(blocks.context(f"The backlog was read on {len(days)} of those days."))
+    if is_private:
+        return Message(title, layout)
+    channel, _ = sight_to_post(request, job, sight)
+    key = trend_key(job.id, channel, (title, layout))
+    return _post(request, job, channel, key, [Message(title, layout)])
+
+
+def trend_chart(title: str, days: Sequence[DayCount]) -> Block:
+    return blocks.chart("line", title, [(f"{each.day:%b %d}", each.overdue) for each in days])
 
 
 def recent_counts(
     context: JobContext[OverdueJob], channels: Sequence[str] | None
 ) -> list[DayCount]:
-    """For the trend: of the whole backlog, or of some routed channels."""
+    """Return the last business days' counts, of the whole backlog or of some routed channels."""
     if (latest := backlog.totals(context.state)) is None:
         return []
     calendar = context.job.new_calendar()
@@ -92,35 +174,11 @@ def recent_counts(
     return [each for each in days if calendar.is_business_day(each.day)][-TREND_DAYS:] or days[-1:]
 
 
-def trend_of(context: JobContext[OverdueJob], sight: Sight, *, private: bool) -> Message:
-    if not (days := recent_counts(context, sight.channels)):
-        raise no_backlog_yet()
-    return layout.trend(days, TREND_DAYS, sight.label, private=private)
-
-
-def queue_breakdown(
-    context: JobContext[OverdueJob], breakdown: Breakdown, channel: str
-) -> Entry | None:
-    """Returns its summary's row, which is an earlier one for the same content."""
-    thread = layout.thread(breakdown, lines_for(context))
-    # A refresh that changed nothing leaves it the same backlog.
-    content = ((each.text, each.blocks) for each in thread)
-    day, open_tickets = breakdown.totals.day, breakdown.open or 0
-    about = f"{breakdown.dimension}{breakdown.label}{breakdown.hidden or ''}"
-    key = breakdown_key(context.id, channel, about, day, open_tickets, content)
-    summary = layout.summary(breakdown, context.job.zone)
-    return _queue(context, channel, key, [summary, *thread])
-
-
-def queue_trend(context: JobContext[OverdueJob], trend: Message, channel: str) -> Entry | None:
-    key = trend_key(context.id, channel, (trend.text, trend.blocks))
-    return _queue(context, channel, key, [trend])
-
-
-def _queue(
-    context: JobContext[OverdueJob], channel: str, first: str, messages: Sequence[Message]
-) -> Entry | None:
-    state, job, now = context.state, context.job, context.now
+def _post(
+    request: Request, job: OverdueJob, channel: str, first: str, messages: Sequence[Message]
+) -> Message:
+    """Post a message and its thread, unless the same key has been posted. Returns the answer."""
+    state, now = request.state.of(job.id), request.now
     keys = [first, *(part_key(job.id, first, part) for part in range(1, len(messages)))]
     entries = [
         entry_for(
@@ -136,4 +194,8 @@ def _queue(
     with state.transaction():
         outbox.forget(state, keys, if_still=Delivery.EXPIRED)
         outbox.add(state, entries)
-        return outbox.get(state, first)
+        url = permalink(state, job, outbox.get(state, first))
+    request.send_waiting(job)
+    if url:
+        return blocks.note(f"Nothing has changed since {link(url, 'this was posted')}.")
+    return blocks.note(f"Posting it in {channel_link(request, job, channel)}.")

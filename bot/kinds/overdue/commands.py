@@ -1,59 +1,28 @@
-"""The verbs of /overdue, and the buttons on an overdue job's answers."""
+"""The words of /overdue and the values of an overdue job's buttons, and what answers each."""
 
 import html
 import json
 import re
-from collections.abc import Callable, Collection
-from dataclasses import replace
+from collections.abc import Collection
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from bot.delivery.destinations import permalink
-from bot.kinds.commands import (
-    Button,
-    Click,
-    Command,
-    Request,
-    Verb,
-    key_in,
-    later,
-    person_in,
-    refuse_any,
-    unknown_word,
-)
-from bot.kinds.overdue import breakdown_layout, breakdowns, extracts, home, snoozing
-from bot.kinds.overdue.breakdowns import ASSIGNEE, dimensions_of
-from bot.kinds.overdue.holdings import holdings_of, sight_of_person
-from bot.kinds.overdue.sight import Sight, channel_link, sight_here, sight_to_post, with_own_work
-from bot.kinds.overdue.ticket_layout import (
-    ALL_TICKETS,
-    BREAK_DOWN,
-    MY_TICKETS,
-    NEXT,
-    PAGE_SIZE,
-    PREVIOUS,
-    Page,
-    all_tickets_button,
-    list_title,
-    page_lines,
-    ticket_page,
-)
-from bot.kinds.viewer import Declined, User
+from bot.kinds.commands import Button, Click, Command, Request, Verb, key_in, person_in, refuse_any, unknown_word
+from bot.kinds.overdue import breakdowns, extracts, lists, snoozing
+from bot.kinds.overdue.breakdowns import ASSIGNEE, break_down, dimensions_of
+from bot.kinds.overdue.digest_layout import BREAK_DOWN, MY_TICKETS
+from bot.kinds.overdue.lists import Page, show_page
+from bot.kinds.viewer import Declined, User, identify
 from bot.slack import blocks
 from bot.slack.blocks import Message
-from bot.slack.text import inline, link
-from jobs.alerts.keys import job_hash
+from bot.slack.text import inline
 from jobs.kinds.overdue.groups import DIMENSIONS
 from jobs.kinds.overdue.settings import OverdueJob
-from jobs.runtime.errors import Failure, SettingsError, describe
+from jobs.runtime.errors import SettingsError
 from jobs.runtime.times import day_named, duration_parts, parse_duration
 from jobs.settings.root import Settings
-from storage import backlog
-from storage import tickets as stored
-from storage.outbox import Entry
 from storage.tickets import Verdict
 
-AT_ONCE = 1000  # overdue tickets. A breakdown of more is acknowledged first
 LONGEST_REPORT = timedelta(days=366)
 _MARKUP = re.compile(r"<([@#]?)([^|<>]*)(?:\|([^<>]*))?>")
 
@@ -62,6 +31,10 @@ class _Asked(NamedTuple):
     job: OverdueJob
     person: User | None
     words: list[str]  # those of `options` that were given
+
+    @property
+    def is_private(self) -> bool:
+        return "private" in self.words
 
 
 def _asked(request: Request, words: list[str], options: Collection[str] = ()) -> _Asked:
@@ -77,7 +50,7 @@ def _asked(request: Request, words: list[str], options: Collection[str] = ()) ->
         if lower in names and lower in options:
             raise Declined(f'"{inline(word)}" is also a job\'s name. Ask an admin to rename it.')
         if named and "@" in options and not person:
-            person = named
+            person = identify(request.settings, request.state, named, request.now)
         elif lower in names and not name:
             name = word
         elif lower in options - {"@"}:
@@ -102,67 +75,35 @@ def _soon(request: Request, words: list[str]) -> Message:
     return _list(request, _asked(request, [*words, "soon"], [whose, "soon"]))
 
 
+
+
+
+
+
+
+
+
+
+
+
+
 def _list(request: Request, asked: _Asked) -> Message:
     verdict = Verdict.DUE_SOON if "soon" in asked.words else Verdict.OVERDUE
     user = asked.person or request.user
     return show_page(request, Page(asked.job.name, verdict, user.id, user.name))
 
 
-def _my_tickets(request: Request, click: Click) -> Message:
-    user = request.user
-    return show_page(
-        request, Page(_job_of(request, click.value).name, Verdict.OVERDUE, user.id, user.name)
-    )
-
-
-def _break_down(request: Request, click: Click) -> Message:
-    hashed, _, dimension = click.value.partition(":")
-    return _breakdown(request, _Asked(_job_of(request, hashed), None, []), dimension)
-
-
-def _job_of(request: Request, hashed: str) -> OverdueJob:
-    for job in request.settings.jobs_of(OverdueJob):
-        if job_hash(job.id) == hashed:
-            return job
-    raise Declined("This digest is from a job that is no longer set up.")
-
-
-def _turn_page(request: Request, click: Click) -> Message:
-    return show_page(request, Page(**json.loads(click.value)))
-
-
-def show_page(request: Request, page: Page) -> Message:
-    job = request.choose(request.settings.jobs_of(OverdueJob), page.job)
-    state = request.state.of(job.id)
-    user = request.user if page.user == request.user.id else User(page.user, page.username)
-    sight = sight_of_person(request, job, user)
-    with state.snapshot():
-        held = holdings_of(request, job, user, sight)
-        total = backlog.count(state, page.verdict, held.selection)
-        # The backlog may have shrunk since the button was drawn.
-        page = replace(page, number=max(min(page.number, (total - 1) // PAGE_SIZE), 0))
-        start = page.number * PAGE_SIZE
-        tickets = stored.page(state, page.verdict, held.selection, start, PAGE_SIZE)
-    title = list_title(page.verdict, total, held.whose)
-    return ticket_page(
-        title,
-        page_lines(tickets, held.lines),
-        page,
-        total,
-        held.footer,
-        is_own=user is request.user,
-    )
-
-
 def _team(request: Request, words: list[str]) -> Message:
-    return _breakdown(request, _asked(request, words, ["@"]), ASSIGNEE)
+    asked = _asked(request, words, ["@"])
+    return break_down(request, asked.job, ASSIGNEE, asked.person, is_private=asked.is_private)
 
 
 def _by(request: Request, words: list[str]) -> Message:
     typed, others = _argument(request, words)
     if not typed:
         raise Declined(f"Try `{_command(request)} by {'|'.join(DIMENSIONS)}`.")
-    return _breakdown(request, _asked(request, others, ["@"]), typed)
+    asked = _asked(request, others, ["@"])
+    return break_down(request, asked.job, typed, asked.person, is_private=asked.is_private)
 
 
 def _argument(request: Request, words: list[str]) -> tuple[str, list[str]]:
@@ -178,62 +119,22 @@ def _argument(request: Request, words: list[str]) -> tuple[str, list[str]]:
     return " ".join(own), others
 
 
-def _breakdown(request: Request, asked: _Asked, typed: str) -> Message:
-    job, person, is_private = asked.job, asked.person, "private" in asked.words
-    sight, dimensions = sight_here(request, job), dimensions_of(job)
-    if typed not in dimensions:
-        raise unknown_word(_command(request), typed, dimensions)
-    channel, sight = (None, sight) if is_private else sight_to_post(request, job, sight)
-    if person:
-        holdings_of(request, job, person, sight)  # it refuses someone who cannot be matched
-
-    def finish(request: Request) -> Message:
-        context = request.context(job)
-        breakdown = breakdowns.breakdown_of(context, dimensions[typed], sight, person)
-        if channel is None:
-            return breakdown_layout.summary(breakdown, job.zone, private=True)
-        summary = breakdowns.queue_breakdown(context, breakdown, channel)
-        return _posted(request, job, channel, summary)
-
-    totals = backlog.totals(request.state.of(job.id))
-    if totals and totals.overdue > AT_ONCE:
-        return later("I am counting. The backlog is large, so that takes a moment.", finish)
-    return finish(request)
 
 
 def _trend(request: Request, words: list[str]) -> Message:
-    job, _, given = _asked(request, words)
-    is_private = "private" in given
-    sight, context = sight_here(request, job), request.context(job)
-    sight = Sight() if sight.counts_all(job) else sight
-    trend = breakdowns.trend_of(context, sight, private=is_private)
-    if is_private:
-        return trend
-    channel, _ = sight_to_post(request, job, sight)
-    return _posted(request, job, channel, breakdowns.queue_trend(context, trend, channel))
+    asked = _asked(request, words)
+    return breakdowns.trend(request, asked.job, is_private=asked.is_private)
 
 
-def _posted(request: Request, job: OverdueJob, channel: str, summary: Entry | None) -> Message:
-    request.send_waiting(job)
-    if url := permalink(request.state, job, summary):
-        return blocks.note(f"Nothing has changed since {link(url, 'this was posted')}.")
-    return blocks.note(f"Posting it in {channel_link(request, job, channel)}.")
 
 
 def _export(request: Request, words: list[str]) -> Message:
-    job = _asked(request, words).job
-    with_own_work(request, job)
-    return _from_the_source(
-        job,
-        "I am reading the backlog, and will send the file as a direct message.",
-        lambda request: extracts.send_export(request, job),
-    )
+    return extracts.export(request, _asked(request, words).job)
 
 
 def _report(request: Request, words: list[str]) -> Message:
     typed, others = _argument(request, words)
     job = _asked(request, others).job
-    with_own_work(request, job)
     try:
         span = parse_duration(typed or "30d")
     except ValueError:
@@ -242,30 +143,9 @@ def _report(request: Request, words: list[str]) -> Message:
         raise Declined(
             f"Write `{_command(request)} report 30d`, with any span up to {LONGEST_REPORT.days}d."
         )
-    if not job.has_past:
-        raise Declined(
-            f"A report needs the search for resolved tickets. Ask an admin to set `past` in "
-            f"jobs.{job.name}."
-        )
-    return _from_the_source(
-        job,
-        "I am reading the resolved tickets, and will answer here.",
-        lambda request: extracts.report_on(request, job, span),
-    )
+    return extracts.report(request, job, span)
 
 
-def _from_the_source(job: OverdueJob, notice: str, work: Callable[[Request], Message]) -> Message:
-    def finish(request: Request) -> Message:
-        try:
-            return work(request)
-        except Failure as failure:
-            # The cause may quote a ticket that is not theirs to see.
-            cause = inline(describe(failure), 600) if request.leads(job) else "see Duebell's log"
-            raise Declined(
-                f"I could not read the tickets, so there is no result: {cause}."
-            ) from failure
-
-    return later(notice, finish)
 
 
 def _snooze(request: Request, words: list[str]) -> Message:
@@ -277,8 +157,10 @@ def _snooze(request: Request, words: list[str]) -> Message:
     raise _snooze_usage(request)
 
 
+
+
 def _keys(words: list[str]) -> list[str]:
-    return [key_in(word.rstrip(",")) for word in words]
+    return [key_in(word.rstrip(",")) for word in words if word != ","]
 
 
 def _unsnooze(request: Request, words: list[str]) -> Message:
@@ -288,8 +170,6 @@ def _unsnooze(request: Request, words: list[str]) -> Message:
     return blocks.note(snoozing.unsnooze(request, jobs, _keys(words)))
 
 
-def _snooze_from_menu(request: Request, click: Click) -> Message:
-    return blocks.note(snoozing.choose(request, click.value))
 
 
 def _jobs_named_first(request: Request, words: list[str]) -> tuple[list[OverdueJob], list[str]]:
@@ -325,6 +205,25 @@ def _last_day(today: date, words: list[str]) -> tuple[date, str] | None:
 def _as_typed(word: str) -> str:
     """Remove the markup that Slack puts around a mention or a link."""
     return html.unescape(_MARKUP.sub(lambda found: found[1] + (found[3] or found[2]), word))
+
+
+def _my_tickets(request: Request, click: Click) -> Message:
+    job = request.job_by_hash(request.settings.jobs_of(OverdueJob), click.value)
+    return _list(request, _Asked(job, None, []))
+
+
+def _break_down(request: Request, click: Click) -> Message:
+    hashed, _, dimension = click.value.partition(":")
+    job = request.job_by_hash(request.settings.jobs_of(OverdueJob), hashed)
+    return break_down(request, job, dimension)
+
+
+def _turn_page(request: Request, click: Click) -> Message:
+    return show_page(request, Page(**json.loads(click.value)))
+
+
+def _snooze_from_menu(request: Request, click: Click) -> Message:
+    return blocks.note(snoozing.choose(request, click.value))
 
 
 def _command(request: Request) -> str:
@@ -371,15 +270,13 @@ COMMAND = Command(
     default="@person",
 )
 BUTTONS = (
-    Button(PREVIOUS, _turn_page, replaces=True),
-    Button(NEXT, _turn_page, replaces=True),
+    Button(lists.PREVIOUS, _turn_page, replaces=True),
+    Button(lists.NEXT, _turn_page, replaces=True),
     Button(snoozing.SNOOZE_TICKET, _snooze_from_menu),
-    Button(ALL_TICKETS, home.all_tickets),
-    Button(home.TABLE_NEXT, home.all_tickets, replaces=True),
+    Button(lists.ALL_TICKETS["action_id"], views.all_tickets),
+    Button(views.TABLE_NEXT, views.all_tickets, replaces=True),
     Button(MY_TICKETS, _my_tickets),
     Button(BREAK_DOWN, _break_down),
     snoozing.FORM,
 )
-
-
-ON_HOME = (all_tickets_button(), snoozing.FORM.button)
+ON_HOME = (lists.ALL_TICKETS, snoozing.FORM.button)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from bot.kinds.overdue.breakdowns import dimensions_of
-from bot.kinds.overdue.ticket_layout import BREAK_DOWN, MY_TICKETS, Lines
+from bot.kinds.overdue.ticket_layout import Lines
 from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.splitting import into_messages
@@ -20,6 +20,7 @@ from jobs.tickets.trust import Trust
 from storage.backlog import Totals
 from storage.tickets import Ticket
 
+MY_TICKETS, BREAK_DOWN = "my_tickets", "break_down"  # action IDs
 FIRST_TICKETS = 10
 LONGEST_DIMENSION = 70  # that fits in a menu
 

@@ -20,14 +20,48 @@ from jobs.runtime.report import RunReport
 from jobs.runtime.times import show_span
 from jobs.runtime.wording import counted
 from storage.tickets import RESOLUTION
+from collections.abc import Callable
+from bot.kinds.commands import Request, later
+from jobs.runtime.errors import Failure, describe
 
 ROWS = 20
 
 
-def send_export(viewer: Viewer, job: OverdueJob) -> Message:
-    """Raises Declined where Slack takes no file, and a Failure where the source cannot be read."""
-    _settings, slack = viewer.settings, viewer.slack
-    keep, label = with_own_work(viewer, job)
+def export(request: Request, job: OverdueJob) -> Message:
+    notice = "I am reading the backlog, and will send the file as a direct message."
+    return _from_the_source(request, job, notice, lambda request: _send_export(request, job))
+
+
+def report(request: Request, job: OverdueJob, span: timedelta) -> Message:
+    notice = "I am reading the resolved tickets, and will answer here."
+    answer = _from_the_source(request, job, notice, lambda request: _report_on(request, job, span))
+    if not job.has_past:
+        raise Declined(
+            f"A report needs the search for resolved tickets. Ask an admin to set `past` in "
+            f"jobs.{job.name}."
+        )
+    return answer
+
+
+def _from_the_source(request: Request, job: OverdueJob, notice: str, work: Callable[[Request], Message]) -> Message:
+    with_own_work(request, job)  # it refuses someone who may see nothing
+
+    def finish(request: Request) -> Message:
+        try:
+            return work(request)
+        except Failure as failure:
+            # The cause may quote a ticket that is not theirs to see.
+            cause = inline(describe(failure), 600) if request.leads(job) else "see Duebell's log"
+            raise Declined(
+                f"I could not read the tickets, so there is no result: {cause}."
+            ) from failure
+
+    return later(notice, finish)
+
+
+def _send_export(viewer: Viewer, job: OverdueJob) -> Message:
+    """Send their open tickets as a file. Raises Declined where Slack takes no file."""
+    slack, (keep, label) = viewer.slack, with_own_work(viewer, job)
     if (scopes := slack.bot().scopes) and (missing := sorted({*EXPORT_SCOPES} - scopes)):
         raise Declined(
             f"I cannot send files, since the Slack app lacks {' and '.join(missing)}. Ask an admin "
@@ -54,10 +88,9 @@ def send_export(viewer: Viewer, job: OverdueJob) -> Message:
     return blocks.note(f"The file is in your direct messages from me, with {about}.")
 
 
-def report_on(viewer: Viewer, job: OverdueJob, span: timedelta) -> Message:
-    """Raises a Failure where the source cannot be read."""
+def _report_on(viewer: Viewer, job: OverdueJob, span: timedelta) -> Message:
     keep, label = with_own_work(viewer, job)
-    _settings, now, notes = viewer.settings, viewer.now, RunReport()
+    now, notes = viewer.now, RunReport()
     results = read_report(
         job, now - span, now, now, notes, keep=lambda each: keep(each.route, each.assignee)
     ).current

@@ -11,7 +11,7 @@ from bot.delivery.reconciler import Reconciler
 from bot.kinds.overdue import digest_layout as layout
 from bot.kinds.overdue.digest_layout import Figures, Part
 from bot.kinds.overdue.places import Place, Places
-from bot.kinds.overdue.recovery import DigestRecovery
+from bot.kinds.overdue.places import DigestRecovery
 from bot.kinds.overdue.ticket_layout import Lines, lines_for
 from jobs.alerts.keys import digest_escalation_key, digest_key, job_hash, ticket_hash
 from jobs.kinds.overdue.backlog import Backlog, totals_of
@@ -54,12 +54,8 @@ def queue_digest(
             report.counts["digest_already_made"] = 1
             return
         snoozes.forget_ended(state, last.day if last else today.min, today)
-        outbox.add(
-            state,
-            list(
-                _DigestWriter(context, backlog, last, unrouted, roster, private).entries(workloads)
-            ),
-        )
+        writer = _DigestWriter(context, backlog, last, unrouted, roster, private)
+        outbox.add(state, list(writer.entries(workloads)))
         created = {ticket.first_key: ticket.created_on.isoformat() for ticket in overdue}
         routes = {ticket.first_key: ticket.route for ticket in overdue if ticket.route}
         if last and backlog.trust.shrunk_at:  # or those that are missing would come back as new
@@ -85,7 +81,8 @@ def _routed(job: OverdueJob, backlog: Backlog, reconciler: Reconciler) -> tuple[
                 map(is_private, job.channels[1:] if is_new else [job.channel_for(ticket.route)])
             ):
                 ticket.route = ""
-        kept += [ticket] * (ticket.route != UNKNOWN_ROUTE or ticket.verdict is not Verdict.OVERDUE)
+        if ticket.route != UNKNOWN_ROUTE or ticket.verdict is not Verdict.OVERDUE:
+            kept.append(ticket)
     unrouted = len(backlog.tickets) - len(kept)
     return replace(backlog, tickets=kept, totals=totals_of(kept, backlog.totals)), unrouted
 

@@ -11,6 +11,7 @@ from jobs.runtime.errors import Failure
 from jobs.runtime.wording import some_of
 from storage import backlog
 from storage.tickets import UNKNOWN_ROUTE, Assignee
+from storage.tickets import Ticket
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,11 @@ class Sight:
         """Whether a ticket with that route is in sight. One not yet known may be private."""
         is_known = route != UNKNOWN_ROUTE
         return self.channels is None or (is_known and job.channel_for(route) in self.channels)
+
+
+def channel_of(job: OverdueJob, ticket: Ticket) -> str | None:
+    """Return the channel that the ticket is routed to, or None while that is not known."""
+    return None if ticket.route == UNKNOWN_ROUTE else job.channel_for(ticket.route)
 
 
 def sight_of(viewer: Viewer, job: OverdueJob) -> Sight:
@@ -57,16 +63,15 @@ def sight_to_post(viewer: Viewer, job: OverdueJob, sight: Sight) -> tuple[str, S
 
 
 def with_own_work(viewer: Viewer, job: OverdueJob) -> tuple[Callable[[str, Assignee], bool], str]:
-    """Their channels' tickets, their own and those that they cover.
+    """Select their channels' tickets, their own and those that they cover.
 
     Returns a test of a ticket's route value and assignee, and a label as in `Sight`. Raises
     Declined for someone who is in no channel of the job's and has no open ticket.
     """
     if viewer.sees_all(job):
         return lambda route, assignee: True, ""
-    channels, roster, handles = viewer.visible_channels(job), viewer.roster, viewer.user.handles
-    handles.update(viewer.covered)
-    is_theirs = cache(lambda assignee: roster.assignee(assignee).handle in handles)
+    channels = viewer.visible_channels(job)
+    is_theirs = cache(lambda assignee: viewer.owns(viewer.roster.assignee(assignee).handle))
     if not channels and not any(map(is_theirs, backlog.assignees(viewer.state.of(job.id)))):
         raise not_a_member(job)
     sight = _only(viewer, job, channels)

@@ -7,7 +7,8 @@ from itertools import product
 from typing import Any
 
 from bot.kinds.commands import Form, Request
-from bot.kinds.overdue.holdings import own_holdings
+from bot.kinds.overdue.lists import own_holdings
+from bot.kinds.overdue.sight import channel_of
 from bot.kinds.viewer import Declined, Viewer
 from bot.slack import blocks
 from bot.slack.blocks import Block, Message
@@ -25,7 +26,7 @@ from storage.tickets import UNKNOWN_ROUTE, Ticket, Verdict
 SNOOZE_TICKET = "snooze_ticket"
 LONGEST_REASON = 200
 MOST_OPTIONS = 100
-LONGEST_VALUE = 150  # of a menu's option
+LONGEST_LABEL, LONGEST_VALUE = 75, 150  # of a menu's option
 _UNSNOOZE = "off"
 _CHOICES = {
     "1": "Snooze through tomorrow",
@@ -90,16 +91,13 @@ def with_menu(line: str, job: OverdueJob, key: str, *, is_snoozed: bool) -> Bloc
     return blocks.section(line) | {"accessory": menu}
 
 
-def choose(viewer: Viewer, value: str) -> str:
+def choose(request: Request, value: str) -> str:
     """Do what an option of `with_menu` says. Returns the answer, or raises Declined."""
     hashed, choice, key = value.split(":", 2)
-    jobs = [job for job in viewer.settings.jobs_of(OverdueJob) if job_hash(job.id) == hashed]
+    job = request.job_by_hash(request.settings.jobs_of(OverdueJob), hashed)
     if choice == _UNSNOOZE:
-        return unsnooze(viewer, jobs, [key])
-    until = (jobs[0] if jobs else viewer.settings).local_date(viewer.now) + timedelta(
-        days=int(choice)
-    )
-    return snooze(viewer, jobs, [key], until, "")
+        return unsnooze(request, [job], [key])
+    return snooze(request, [job], [key], job.local_date(request.now) + timedelta(int(choice)), "")
 
 
 def _theirs(
@@ -116,8 +114,7 @@ def _theirs(
             theirs.append((job, ticket))
         else:
             with suppress(Declined):
-                channel = None if ticket.route == UNKNOWN_ROUTE else job.channel_for(ticket.route)
-                is_visible |= viewer.may_see(job, channel, handle)
+                is_visible |= viewer.may_see(job, channel_of(job, ticket), handle)
     if theirs:
         return theirs
     if is_visible:
@@ -148,9 +145,8 @@ def _draw(request: Request) -> list[Block]:
         room = MOST_OPTIONS - len(labels)
         for each in stored.page(request.state.of(job.id), verdict, held.selection, 0, room):
             if len(each.key) <= LONGEST_VALUE:
-                labels[each.key] = " ".join(f"{each.key} {each.summary}".replace("<", "(").split())[
-                    :75
-                ]
+                words = f"{each.key} {each.summary}".replace("<", "(").split()
+                labels[each.key] = " ".join(words)[:LONGEST_LABEL]
     if not labels:
         return [blocks.section("You have no ticket that is overdue or due soon.")]
     tomorrow = request.settings.local_date(request.now) + timedelta(days=1)

@@ -19,10 +19,8 @@ from storage import snoozes
 from storage.backlog import Totals
 from storage.snoozes import Snooze
 from storage.tickets import Ticket, Timing, Verdict
+from bot.kinds.overdue.lists import Page
 
-PREVIOUS, NEXT = "page_previous", "page_next"
-ALL_TICKETS, MY_TICKETS, BREAK_DOWN = "all_tickets", "my_tickets", "break_down"
-PAGE_SIZE = 20
 HEADINGS = ("Ticket", "State", "Due", "Summary", "Priority", "Status")
 _STATES = {
     Verdict.OVERDUE: "Overdue",
@@ -35,15 +33,6 @@ COUNTED_DOWN_FROM = timedelta(hours=12)
 _ALWAYS_SHOWN = ("key", "summary", "store", "status")
 
 
-@dataclass(frozen=True)
-class Page:
-    """What a paging button asks for."""
-
-    job: str
-    verdict: str
-    user: str
-    username: str
-    number: int = 0
 
 
 @dataclass(frozen=True)
@@ -137,20 +126,8 @@ def lines_for(context: JobContext[OverdueJob]) -> Lines:
     return Lines(context.now, today, context.job.zone, show, context.job.timer_title, snoozed)
 
 
-def page_lines(tickets: Sequence[Ticket], lines: Lines) -> list[str]:
-    """Make lines that fit in one message: without links if need be, and then shortened."""
-    shown = [lines.of(ticket) for ticket in tickets]
-    if sum(map(len, shown)) <= MESSAGE_CHARACTERS:
-        return shown
-    return [cut(lines.of(each, linked=False), MESSAGE_CHARACTERS // PAGE_SIZE) for each in tickets]
 
 
-def list_title(verdict: str, total: int, whose: str) -> str:
-    if verdict == Verdict.DUE_SOON:
-        return f"*{counted(total, 'ticket')}* due today or on the next business day for {whose}"
-    if total:
-        return f"*{counted(total, 'overdue ticket')}* for {whose}"
-    return f"Nothing overdue for {whose}."
 
 
 def age_of(totals: Totals, now: datetime, zone: tzinfo) -> str:
@@ -158,21 +135,6 @@ def age_of(totals: Totals, now: datetime, zone: tzinfo) -> str:
     return f"Backlog as of {when(totals.read_at, zone)}, read {age} ago."
 
 
-def ticket_page(
-    title: str, shown: Sequence[str], page: Page, total: int, footer: str, *, is_own: bool
-) -> Message:
-    first = page.number * PAGE_SIZE
-    if total > PAGE_SIZE:
-        footer = f"{first + 1:,} to {first + len(shown):,} of {total:,}. {footer}"
-    layout = [*blocks.sections([title, *shown]), blocks.context(footer)]
-    turns = [("Previous", PREVIOUS, page.number - 1), ("Next", NEXT, page.number + 1)]
-    buttons = [
-        blocks.button(label, action, json.dumps(asdict(replace(page, number=number))))
-        for label, action, number in turns
-        if 0 <= number * PAGE_SIZE < total
-    ]
-    buttons += [all_tickets_button()] * is_own
-    return Message(title, [*layout, blocks.actions(*buttons)] if buttons else layout)
 
 
 def lateness(timing: Timing) -> str:
@@ -182,5 +144,3 @@ def lateness(timing: Timing) -> str:
     return show_lateness(timing.late, 0 if timing.clock == ROUND_THE_CLOCK else timing.days_late)
 
 
-def all_tickets_button() -> Block:
-    return blocks.button("All my tickets", ALL_TICKETS, "0")

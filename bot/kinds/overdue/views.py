@@ -1,18 +1,32 @@
-"""What an overdue job shows."""
+"""What an overdue job shows: its part of Home, and why a ticket is or is not overdue."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from bot.kinds.overdue import explain, home
-from bot.kinds.viewer import Viewer
-from bot.kinds.views import Explanation, Inbox, SourceFacts, TeamWork, Views
+from bot.kinds.overdue.breakdowns import recent_counts, trend_chart
+from bot.kinds.overdue.lists import holdings_of
+from bot.kinds.overdue.sight import Sight, channel_of
+from bot.kinds.overdue.snoozing import snooze_sentence, with_menu
+from bot.kinds.overdue.sum_layout import the_sum
+from bot.kinds.overdue.ticket_layout import lines_for
+from bot.kinds.viewer import Declined, Viewer
+from bot.kinds.views import MOST_ITEMS, Explanation, Group, Inbox, Item, SourceFacts, TeamWork, Views, whereabouts
+from bot.slack import blocks
+from bot.slack.text import inline, link, mention, when
+from jobs.alerts.keys import ticket_hash
 from jobs.kinds.overdue.backlog import read_backlog
 from jobs.kinds.overdue.doubts import doubts
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import Failure, describe
 from jobs.runtime.report import RunReport
-from storage import backlog, similar_keys
+from jobs.runtime.wording import counted, tallied
+from storage import backlog, digests, outbox, similar_keys, snoozes
+from storage import tickets as stored
+from storage.backlog import Totals
 from storage.runs import Outcome, Run
-from storage.tickets import Ticket
+from storage.tickets import UNJUDGED, Ticket, Verdict
+
+_GROUPS = {Verdict.OVERDUE: Group.OVERDUE, Verdict.DUE_SOON: Group.DUE_SOON}
+MOST_PASSED_OVER = 100  # snoozed tickets, in search of others to show on Home
 
 
 class OverdueViews(Views[OverdueJob]):
@@ -23,10 +37,50 @@ class OverdueViews(Views[OverdueJob]):
         return SourceFacts(read_at=totals.read_at if totals else None, backlog=totals)
 
     def explain(self, subject: str) -> Sequence[Explanation]:
-        return explain.ticket_named(self.context, subject)
+        if (found := backlog.look_up(self.state, subject)) is None:
+            return []
+        job, (ticket, totals) = self.job, found
+        owner = self.roster.assignee(ticket.assignee)
+        lines = [
+            f"*Ticket {link(ticket.url, ticket.key)}* in {job.name}, as of "
+            f"{when(totals.read_at, job.zone)}: {inline(ticket.summary, 120)}",
+            f"Assignee: {inline(owner.name)}."
+            + (f" Not pinged: {inline(owner.reason, 90)}." if owner.reason else "")
+            + (f" Away, and covered by {mention(owner.cover)}." if owner.cover else ""),
+            *self._in_the_digest(ticket, totals),
+        ]
+        answer = f"*{inline(ticket.key)}* is {self._standing(ticket)}."
+        shared = the_sum(job, ticket, totals.read_at)
+        return [Explanation(lines, owner.handle, channel_of(job, ticket), shared, answer)]
+
+    def _standing(self, ticket: Ticket) -> str:
+        if ticket.verdict is Verdict.OVERDUE:
+            return f"overdue: {lines_for(self.context).timers(ticket)}"
+        if ticket.verdict in UNJUDGED:
+            return "not judged, so it may be overdue"
+        return "paused, and not late" if ticket.verdict is Verdict.PAUSED else "not overdue"
+
+    def _in_the_digest(self, ticket: Ticket, totals: Totals) -> Iterator[str]:
+        day, key = digests.last_day(self.state) or totals.day, ticket.first_key
+        if post := outbox.covering(self.state, ticket_hash(day, key)):
+            yield f"In the last digest: {whereabouts(self.context, post)}"
+        if snoozed := snooze_sentence(self.context, key):
+            yield snoozed
+        elif ticket.verdict is Verdict.OVERDUE and not post:
+            last = digests.last(self.state) if self.job.listed == "new" else None
+            if last and key in (last.overdue or ()):
+                yield "It is not newly overdue, so the digest only counts it."
+            else:
+                yield "It is in no digest yet. The next one will list it."
 
     def never_seen(self) -> str:
-        return explain.never_seen(self.context)
+        if (totals := backlog.totals(self.state)) is None:
+            return f"{self.job.name} has not read its backlog yet."
+        too_old = f", created before {totals.since}" if totals.since else ""
+        return (
+            f"{self.job.name} read its backlog at {when(totals.read_at, self.job.zone)}. A ticket "
+            f"that is not in it is closed, newer than that{too_old} or outside the job's search."
+        )
 
     def read_anew(self, *, is_asked_for: bool) -> str | None:
         job, report = self.job, self.context.report
@@ -52,10 +106,49 @@ class OverdueViews(Views[OverdueJob]):
         return similar_keys.of_tickets(self.state, typed)
 
     def inbox(self, viewer: Viewer) -> Inbox:
-        return home.own_tickets(viewer, self.job)
+        state, inbox = self.state, Inbox()
+        with state.snapshot():
+            if backlog.totals(state) is None:
+                return inbox
+            try:
+                held = holdings_of(viewer, self.job, viewer.user, Sight())
+            except Declined as declined:
+                return Inbox(unmatched=str(declined))
+            lines = held.lines
+            most = MOST_ITEMS + min(len(lines.snoozes), MOST_PASSED_OVER)
+            for verdict, group in _GROUPS.items():
+                inbox.totals[group] = backlog.count(state, verdict, held.selection)
+                found = stored.page(state, verdict, held.selection, 0, most)
+                # The job's own order stands, but for snoozes, and several jobs take turns.
+                for place, each in enumerate(sorted(found, key=lines.is_snoozed)[:MOST_ITEMS]):
+                    is_snoozed = lines.is_snoozed(each)
+                    block = with_menu(lines.of(each), self.job, each.key, is_snoozed=is_snoozed)
+                    inbox.items.append(Item(group, (is_snoozed, place), each.key, [block]))
+        inbox.doubts = " ".join(held.doubts)
+        return inbox
 
-    def team(self) -> TeamWork:
-        return home.team_tickets(self.context)
+    def team(self, viewer: Viewer) -> TeamWork:
+        state, job, work = self.state, self.job, TeamWork()
+        with state.snapshot():
+            if (totals := backlog.totals(state)) is None:
+                return work
+            names = {each.id: viewer.roster.assignee(each).name for each in backlog.assignees(state)}
+            today = job.local_date(self.now)
+            columns = {
+                "Overdue": backlog.count_by_assignee(state, Verdict.OVERDUE),
+                "Due soon": backlog.count_by_assignee(state, Verdict.DUE_SOON),
+                "Snoozed": snoozes.count_by_assignee(state, Verdict.OVERDUE, today),
+            }
+        for heading, counts in columns.items():
+            for assignee, number in counts.items():
+                work.counts[names[assignee], heading] += number
+        if len(days := recent_counts(self.context, None)) > 1:
+            work.blocks.append(trend_chart(f"Overdue in {job.name}", days))
+        others = tallied((totals.paused, "paused"), (totals.without_verdict, "not judged"))
+        figures = ", ".join([counted(totals.open, "open ticket"), *others])
+        as_of = when(totals.read_at, job.zone)
+        work.blocks.append(blocks.context(f"{job.name}: {figures}, as of {as_of}."))
+        return work
 
 
 def warn_of_doubts(job: OverdueJob, tickets: Iterable[Ticket], report: RunReport) -> None:

@@ -34,16 +34,8 @@ from storage.backlog import DayCount, Totals
 from storage.locks import Lock
 from storage.state import JobState
 from storage.tickets import UNKNOWN_ROUTE, Assignee, Basis, Ticket, Verdict, assignees_of
+from jobs.tickets.order import key_order, priority_order
 
-USUAL_PRIORITIES = (
-    ("highest", "blocker"),
-    ("urgent", "critical"),
-    ("high", "major"),
-    ("medium", "normal"),
-    ("low", "minor"),
-    ("lowest", "trivial"),
-)
-_NUMBER = re.compile(r"0*(\d+)")
 
 
 @dataclass(frozen=True)
@@ -211,25 +203,13 @@ def judged(job: OverdueJob, tickets: list[Ticket], policy: Policy, now: datetime
 
 def _ranked(job: OverdueJob, ticket: Ticket) -> Ticket:
     place, days, due = ticket.timing.urgency
-    first = _priority_order(ticket.priority, ticket.priority_rank) if job.sort == "priority" else ""
+    first = priority_order(ticket.priority, ticket.priority_rank) if job.sort == "priority" else ""
     ticket.rank = f"{first}\t{place}{99_999 + days}{due:010.0f}{key_order(ticket.key)}"
     return ticket
 
 
-def key_order(key: str) -> str:
-    """Make text that sorts BTS-9 before BTS-10."""
-    return _NUMBER.sub(lambda number: f"{len(number[1]):02}{number[1]}", key)
 
 
-@lru_cache(maxsize=1024)
-def _priority_order(priority: str, rank: int | None) -> str:
-    """The source's own order, then the usual names, then others such as P1 and P2, then none."""
-    if rank is not None:
-        return f"0{rank:04}"
-    for usual_rank, names in enumerate(USUAL_PRIORITIES):
-        if fold(priority) in names:
-            return f"1{usual_rank}"
-    return f"2{key_order(fold(priority))}" if priority else "3"
 
 
 def totals_of(tickets: Sequence[Ticket], whole: Totals) -> Totals:
