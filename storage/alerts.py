@@ -196,7 +196,9 @@ def count_let_go(state: JobState, since: datetime) -> int:
 
 
 def _kept_from(state: JobState) -> datetime | None:
-    kept_from: datetime | None = state.value("SELECT kept_from FROM jobs WHERE id = ?", (state.job,))
+    kept_from: datetime | None = state.value(
+        "SELECT kept_from FROM jobs WHERE id = ?", (state.job,)
+    )
     return kept_from
 
 

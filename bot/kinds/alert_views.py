@@ -1,5 +1,6 @@
 """The views that the kinds which send alerts share, for a window and for a whole set."""
 
+import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -8,36 +9,36 @@ from typing import Any, ClassVar, TypeVar
 from bot.alerts import layout
 from bot.alerts.recovery import stand_ins
 from bot.alerts.subjects import NOBODY, followed_from
-from bot.delivery.destinations import is_conversation
+from bot.delivery.destinations import direct_name, is_conversation, permalink
 from bot.delivery.recovery import Found
 from bot.kinds import buttons
 from bot.kinds.alerting import AlertRuns
 from bot.kinds.viewer import Declined, Viewer
-from bot.kinds.views import Explanation, Inbox, SourceFacts, TeamWork, Views, whereabouts
+from bot.kinds.views import (
+    MOST_ITEMS,
+    Explanation,
+    Group,
+    Inbox,
+    Item,
+    SourceFacts,
+    TeamWork,
+    Views,
+    whereabouts,
+)
 from bot.kinds.window import WindowRuns, recent_lag, window_warnings
-from bot.slack.blocks import Message
+from bot.slack import blocks
+from bot.slack.blocks import Block, Message
 from bot.slack.text import inline, link, mention, when
 from jobs.alerts import life
-from jobs.alerts.keys import subject_hash
+from jobs.alerts.keys import job_hash, subject_hash
 from jobs.calendar.schedule import HOURLY
 from jobs.kinds.job import AlertJob
 from jobs.kinds.window import WindowJob, gap, read_through
-from jobs.people.roster import Roster
 from jobs.runtime.times import show_duration
-from jobs.runtime.waiting import computed_once
-from jobs.settings.context import load_roster
-from storage import alerts, outbox, similar_keys
-from storage.alerts import Alert, Status
-import statistics
-from bot.delivery.destinations import direct_name, permalink
-from bot.kinds.views import MOST_ITEMS, Group, Item
-from bot.slack import blocks
-from bot.slack.blocks import Block
-from jobs.alerts.keys import job_hash
 from jobs.runtime.wording import counted
 from jobs.tickets.order import priority_order
-from storage import destinations
-from storage.alerts import Listed
+from storage import alerts, destinations, outbox, similar_keys
+from storage.alerts import Alert, Listed, Status
 
 SomeJob = TypeVar("SomeJob", bound=AlertJob, covariant=True)
 SomeWindowJob = TypeVar("SomeWindowJob", bound=WindowJob, covariant=True)
@@ -48,7 +49,6 @@ WAITS_OF_THE_LAST = timedelta(days=30)
 class AlertViews(Views[SomeJob]):
     runs: ClassVar[type[AlertRuns[Any]]]  # of the same kind
     pause_effect = "Its alerts catch up afterwards."
-
 
     def press(self, viewer: Viewer, clicked: Found, action: str, value: str) -> Message | None:
         recovery = self.runs(self.context).recovery
@@ -120,7 +120,9 @@ class AlertViews(Views[SomeJob]):
     def inbox(self, viewer: Viewer) -> Inbox:
         inbox, since = Inbox(), self._shown_from()
         handles = [*viewer.user.handles, *viewer.covered]
-        if self.job.unassigned and any(map(viewer.owns, viewer.roster.on_duty(self.job.unassigned))):
+        if self.job.unassigned and any(
+            map(viewer.owns, viewer.roster.on_duty(self.job.unassigned))
+        ):
             handles.append("")
         queries = {Group.NEEDS_ME: alerts.waiting_for, Group.IN_HAND: alerts.in_hand_of}
         if self.job.ends_by_hand:
@@ -155,7 +157,7 @@ class AlertViews(Views[SomeJob]):
         return work
 
     def _item(self, viewer: Viewer, alert: Alert) -> list[Block]:
-        """Lay out an alert for Home: its state's emoji and its title, its facts, and its buttons."""
+        """Lay out an alert for Home: its state and its title, its facts, and its buttons."""
         job, url = self.job, self._link_for(viewer, alert)
         # Whoever holds an alert need not be its owner, nor still be in its channel.
         if viewer.is_barred(job, alert.destination, alert.handle):
@@ -166,7 +168,9 @@ class AlertViews(Views[SomeJob]):
             state.removesuffix("."),
             inline(alert.priority, 30),
             "" if alert.stage else when(alert.activity_at, job.zone),
-            "" if viewer.user.is_known_as(alert.handle) else f"for {inline(alert.owner) or 'nobody'}",
+            ""
+            if viewer.user.is_known_as(alert.handle)
+            else f"for {inline(alert.owner) or 'nobody'}",
             url and link(url, "Alert"),
         )
         offered = layout.buttons(job, alert)
@@ -190,7 +194,6 @@ class AlertViews(Views[SomeJob]):
 
     def keys_like(self, typed: str) -> list[str]:
         return similar_keys.of_alerts(self.state, typed)
-
 
 
 class SetViews(AlertViews[SomeJob]):
@@ -246,7 +249,6 @@ class WindowViews(AlertViews[SomeWindowJob]):
             lag_max=lag.maximum if lag else None,
             warnings=window_warnings(self.context, can_stall=self.runs.can_stall),
         )
-
 
     def never_seen(self) -> str:
         record, zone, name = self.context.record(), self.job.zone, self.job.name

@@ -11,11 +11,11 @@ from bot.kinds.viewer import Declined, User, Viewer
 from bot.slack import blocks
 from bot.slack.blocks import Block, Message
 from bot.slack.text import inline
+from jobs.alerts.keys import job_hash
 from jobs.kinds.job import Job
 from jobs.people.roster import MENTION
 from jobs.runtime.wording import did_you_mean
 from jobs.settings.root import Settings
-from jobs.alerts.keys import job_hash
 
 SomeJob = TypeVar("SomeJob", bound=Job)
 LONGEST_COMMAND = 2000  # characters

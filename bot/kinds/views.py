@@ -14,14 +14,13 @@ from bot.kinds.viewer import Declined, Viewer
 from bot.slack.blocks import Block, Message
 from bot.slack.text import link
 from jobs.kinds.job import Job
+from jobs.people.roster import Roster
 from jobs.runtime.times import show_duration
-from jobs.settings.context import JobContext
+from jobs.runtime.waiting import computed_once
+from jobs.settings.context import JobContext, load_roster
 from storage.backlog import Totals
 from storage.outbox import Delivery, Entry
 from storage.runs import Run
-from jobs.people.roster import Roster
-from jobs.runtime.waiting import computed_once
-from jobs.settings.context import load_roster
 
 SomeJob = TypeVar("SomeJob", bound=Job, covariant=True)
 MESSAGE_LINK = "Go to the message"

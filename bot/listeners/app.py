@@ -1,6 +1,7 @@
 """The Bolt app. A listener only acknowledges; the work is done on threads of its own."""
 
 import re
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
@@ -30,7 +31,6 @@ from jobs.runtime.errors import describe
 from jobs.runtime.times import wall_clock
 from jobs.settings.root import Settings
 from storage.files import open_state
-import threading
 
 Body = dict[str, Any]
 Handler = Callable[[Request], Message | None]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from datetime import timedelta
 from typing import Any, TypeVar
 
 from bot.kinds.commands import Button, Request, refuse_any
@@ -10,17 +11,16 @@ from bot.kinds.viewer import Declined
 from bot.kinds.views import MOST_ITEMS, Group, Inbox, Item, TeamWork, Views
 from bot.listeners import away
 from bot.runs.logs import log
+from bot.runs.status import missed_run
 from bot.slack import blocks
 from bot.slack.blocks import Block, Cell, Message
 from bot.slack.text import when
+from jobs.calendar import schedule
 from jobs.kinds.job import Job
 from jobs.runtime.errors import describe
 from jobs.runtime.wording import counted, tallied
 from storage import job_records, runs
 from storage.runs import Outcome
-from bot.runs.status import missed_run
-from datetime import timedelta
-from jobs.calendar import schedule
 
 Part = TypeVar("Part")
 MINE, TEAM = "mine", "team"

@@ -10,7 +10,6 @@ from bot.kinds.viewer import Declined
 from bot.listeners import alerts, away, home, why
 from bot.slack.blocks import Message
 from bot.slack.text import inline
-from jobs.alerts.keys import job_hash
 from jobs.settings.service import Commands
 
 

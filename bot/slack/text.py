@@ -49,7 +49,8 @@ def link(url: str, label: str) -> str:
 
 def when(moment: datetime, zone: tzinfo) -> str:
     """A time that each reader sees in their own zone. It does not work in a header."""
-    return f"<!date^{int(moment.timestamp())}^{{date_short_pretty}} {{time}}|{show_time(moment, zone)}>"
+    fallback = show_time(moment, zone)
+    return f"<!date^{int(moment.timestamp())}^{{date_short_pretty}} {{time}}|{fallback}>"
 
 
 def mention(handle: str) -> str:

@@ -1,40 +1,9 @@
 """The order of tickets' keys and priorities."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, field, replace
-from datetime import date, datetime, timedelta
-from functools import cache, lru_cache
-from operator import attrgetter
+from functools import lru_cache
 
-from jobs.kinds.overdue.doubts import warn_of_gaps
-from jobs.kinds.overdue.reading import add_values, histories_of, wanted_by
-from jobs.kinds.overdue.settings import OverdueJob
-from jobs.kinds.overdue.tables import (
-    LACKING,
-    policy_of,
-    read_sla,
-    read_stores,
-    trusted_rows,
-    with_rows,
-)
-from jobs.runtime.report import RunReport
-from jobs.runtime.times import start_of, wall_clock
 from jobs.runtime.values import fold
-from jobs.sla.policy import Policy
-from jobs.sources.table import Table
-from jobs.tickets.reading import Read, note_pausing_statuses, read_histories, read_tickets
-from jobs.tickets.ticket_set import Guarded, TicketSet, recognise
-from jobs.tickets.trust import Trust
-from storage import backlog as backlogs
-from storage import job_records
-from storage import tickets as stored
-from storage.backlog import DayCount, Totals
-from storage.locks import Lock
-from storage.state import JobState
-from storage.tickets import UNKNOWN_ROUTE, Assignee, Basis, Ticket, Verdict, assignees_of
-
 
 USUAL_PRIORITIES = (
     ("highest", "blocker"),

@@ -33,7 +33,7 @@ def test_a_lead_is_shown_the_teams_oldest_alerts_and_no_work_of_their_own(team, 
     team.run("cases")
     team.run("overdue")
     home = text_of(people.home(LEAD, page="team"))
-    assert "Waiting longest\n*New Case: C-6" in home
+    assert "Waiting longest\n🔔 *New Case: C-6" in home
     assert (home.count("|Alert>"), "C-1*" in home) == (5, False)
     assert text_of(people.home(LEAD)).startswith("✅ Nothing needs you.")
     assert "*6 alerts need you*" in text_of(people.home(ANN))

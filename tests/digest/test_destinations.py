@@ -177,3 +177,16 @@ def test_a_digest_from_a_clock_that_was_ahead_does_not_silence_its_day(team, sla
             assert team.run("overdue", None).outcome == "ok"
         assert sorted(keys_in(*slack.posted[before:])) == sorted(keys)
         assert [who for post in slack.posted[before:] for who in mentioned(post)] == [ANN]
+
+
+def test_a_wiped_disk_repeats_no_digest_of_a_job_in_another_zone(team, slack):
+    team.set("calendars.india", timezone="Asia/Kolkata", country="IN")
+    team.set("jobs.overdue", calendar="india")
+    team.tickets(2)
+    morning = NOW + 3 * HOUR  # 09:30 in India, where it is the same day 13 hours later
+    slack.clock = morning.timestamp
+    team.run("overdue", morning)
+    posted = len(team.listed())
+    team.wipe_state()
+    team.run("overdue", morning + 13 * HOUR)
+    assert (posted, len(team.listed())) == (2, 2)

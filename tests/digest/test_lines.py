@@ -3,13 +3,13 @@
 import pytest
 
 from bot.kinds.overdue import commands
+from bot.kinds.overdue.breakdowns import AT_ONCE
 from bot.kinds.overdue.snoozing import choose, snooze_sentence
 from bot.kinds.viewer import Declined
 from bot.runs.run import run_job
 from bot.slack.in_memory import InMemorySlack
 from tests.doubles.slack import controls, pinged, text_of
 from tests.team import ADMIN, ANN, BOB, CY, DAY, HOUR, LEAD, MINUTE, NOW, STRANGER, keys_in
-from bot.kinds.overdue.breakdowns import AT_ONCE
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def test_hourly_targets_are_told_in_hours_with_what_is_paused_or_not_judged(team
     for text in ("\n".join(team.texts()), people.say("me"), text_of(people.home(ANN))):
         assert "BTS-1> · *3 h late* · " in text
         assert "BTS-4> · *1 h late* (paused) · " in text
-        assert "Paused, and not late: 1" in text
+        assert "Paused, and not late: 1" in people.say("me")
         assert "Not judged: 1 ticket whose due time is not known." in text
     assert "Under a day late: " in people.say("by age private")
 

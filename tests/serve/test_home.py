@@ -155,6 +155,17 @@ def test_the_leave_form_shows_each_error_at_its_field_and_acts_once(app, team, s
     assert team.query_state(f"SELECT * FROM leaves WHERE user = '{BOB}'") == []
 
 
+def test_a_form_that_is_saved_twice_at_once_acts_once(app, team, slack):
+    form = app.open("set_leave", BOB)
+    team.query_state("CREATE TABLE saves (user)")
+    team.query_state(
+        "CREATE TRIGGER counted AFTER INSERT ON leaves BEGIN INSERT INTO saves VALUES (1); END"
+    )
+    for save in [slack.submit(form, BOB, until=app.day(2)) for _ in range(4)]:
+        assert not save.ack
+    assert team.query_state("SELECT count(*) FROM saves") == [(1,)]
+
+
 def test_the_leave_form_has_the_typed_commands_rule_on_who_may(app):
     form, leave = app.open("set_leave", LEAD), {"person": BOB, "until": app.day(1), "cover": LEAD}
     assert "Only Duebell's admins" in app.save(form, STRANGER, **leave)["person"]

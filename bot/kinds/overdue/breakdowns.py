@@ -42,7 +42,12 @@ def dimensions_of(job: OverdueJob) -> dict[str, str]:
 
 
 def break_down(
-    request: Request, job: OverdueJob, typed: str, person: User | None = None, *, is_private: bool = False
+    request: Request,
+    job: OverdueJob,
+    typed: str,
+    person: User | None = None,
+    *,
+    is_private: bool = False,
 ) -> Message:
     """Answer with a breakdown, or post it with its tickets in the thread."""
     sight, dimensions = sight_here(request, job), dimensions_of(job)
@@ -61,7 +66,12 @@ def break_down(
 
 
 def _breakdown(
-    request: Request, job: OverdueJob, dimension: str, person: User | None, sight: Sight, channel: str | None
+    request: Request,
+    job: OverdueJob,
+    dimension: str,
+    person: User | None,
+    sight: Sight,
+    channel: str | None,
 ) -> Message:
     state, roster, label = request.state.of(job.id), request.roster, sight.label
     with state.snapshot():
@@ -98,7 +108,11 @@ def _groups(job: OverdueJob, dimension: str, tickets: Sequence[Ticket]) -> list[
     """Group the tickets by that value, or raise Declined if none has one."""
     is_route = job.route is not None and fold(job.route.by) == fold(dimension)
     needs_stores = dimension in ("store", "region") and job.stores is None
-    if not is_route and (tickets or needs_stores) and not any(value_of(e, dimension) for e in tickets):
+    if (
+        not is_route
+        and (tickets or needs_stores)
+        and not any(value_of(e, dimension) for e in tickets)
+    ):
         why = f" {job.name} has no `stores` table." if needs_stores else ""
         raise Declined(
             f"No overdue ticket has a {inline(dimension)}, so there is nothing to group by.{why}"

@@ -7,7 +7,17 @@ from collections.abc import Collection
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from bot.kinds.commands import Button, Click, Command, Request, Verb, key_in, person_in, refuse_any, unknown_word
+from bot.kinds.commands import (
+    Button,
+    Click,
+    Command,
+    Request,
+    Verb,
+    key_in,
+    person_in,
+    refuse_any,
+    unknown_word,
+)
 from bot.kinds.overdue import breakdowns, extracts, lists, snoozing
 from bot.kinds.overdue.breakdowns import ASSIGNEE, break_down, dimensions_of
 from bot.kinds.overdue.digest_layout import BREAK_DOWN, MY_TICKETS
@@ -75,18 +85,6 @@ def _soon(request: Request, words: list[str]) -> Message:
     return _list(request, _asked(request, [*words, "soon"], [whose, "soon"]))
 
 
-
-
-
-
-
-
-
-
-
-
-
-
 def _list(request: Request, asked: _Asked) -> Message:
     verdict = Verdict.DUE_SOON if "soon" in asked.words else Verdict.OVERDUE
     user = asked.person or request.user
@@ -119,13 +117,9 @@ def _argument(request: Request, words: list[str]) -> tuple[str, list[str]]:
     return " ".join(own), others
 
 
-
-
 def _trend(request: Request, words: list[str]) -> Message:
     asked = _asked(request, words)
     return breakdowns.trend(request, asked.job, is_private=asked.is_private)
-
-
 
 
 def _export(request: Request, words: list[str]) -> Message:
@@ -146,8 +140,6 @@ def _report(request: Request, words: list[str]) -> Message:
     return extracts.report(request, job, span)
 
 
-
-
 def _snooze(request: Request, words: list[str]) -> Message:
     jobs, words = _jobs_named_first(request, words)
     today = jobs[0].local_date(request.now)
@@ -155,8 +147,6 @@ def _snooze(request: Request, words: list[str]) -> Message:
         if found := _last_day(today, list(map(_as_typed, words[at:]))):
             return blocks.note(snoozing.snooze(request, jobs, _keys(words[:at]), *found))
     raise _snooze_usage(request)
-
-
 
 
 def _keys(words: list[str]) -> list[str]:
@@ -168,8 +158,6 @@ def _unsnooze(request: Request, words: list[str]) -> Message:
     if not words:
         raise _snooze_usage(request)
     return blocks.note(snoozing.unsnooze(request, jobs, _keys(words)))
-
-
 
 
 def _jobs_named_first(request: Request, words: list[str]) -> tuple[list[OverdueJob], list[str]]:
@@ -273,8 +261,8 @@ BUTTONS = (
     Button(lists.PREVIOUS, _turn_page, replaces=True),
     Button(lists.NEXT, _turn_page, replaces=True),
     Button(snoozing.SNOOZE_TICKET, _snooze_from_menu),
-    Button(lists.ALL_TICKETS["action_id"], views.all_tickets),
-    Button(views.TABLE_NEXT, views.all_tickets, replaces=True),
+    Button(lists.ALL_TICKETS["action_id"], lists.all_tickets),
+    Button(lists.TABLE_NEXT, lists.all_tickets, replaces=True),
     Button(MY_TICKETS, _my_tickets),
     Button(BREAK_DOWN, _break_down),
     snoozing.FORM,

@@ -1,9 +1,10 @@
 """`export` and `report` for someone in Slack. Both read the source, so both may take minutes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from itertools import islice
 
+from bot.kinds.commands import Request, later
 from bot.kinds.overdue.sight import with_own_work
 from bot.kinds.viewer import Declined, Viewer
 from bot.slack import blocks
@@ -15,14 +16,11 @@ from jobs.kinds.overdue.backlog import read_backlog
 from jobs.kinds.overdue.export import csv_bytes
 from jobs.kinds.overdue.report import Results, Score, read_report
 from jobs.kinds.overdue.settings import OverdueJob
-from jobs.runtime.errors import Transient
+from jobs.runtime.errors import Failure, Transient, describe
 from jobs.runtime.report import RunReport
 from jobs.runtime.times import show_span
 from jobs.runtime.wording import counted
 from storage.tickets import RESOLUTION
-from collections.abc import Callable
-from bot.kinds.commands import Request, later
-from jobs.runtime.errors import Failure, describe
 
 ROWS = 20
 
@@ -43,7 +41,9 @@ def report(request: Request, job: OverdueJob, span: timedelta) -> Message:
     return answer
 
 
-def _from_the_source(request: Request, job: OverdueJob, notice: str, work: Callable[[Request], Message]) -> Message:
+def _from_the_source(
+    request: Request, job: OverdueJob, notice: str, work: Callable[[Request], Message]
+) -> Message:
     with_own_work(request, job)  # it refuses someone who may see nothing
 
     def finish(request: Request) -> Message:

@@ -53,7 +53,9 @@ class Holdings:
 def totals_read(state: JobState) -> Totals:
     """Return the backlog's totals, or raise Declined before its first read."""
     if (totals := backlog.totals(state)) is None:
-        raise Declined("The backlog has not been read yet. It will be on the job's next business day.")
+        raise Declined(
+            "The backlog has not been read yet. It will be on the job's next business day."
+        )
     return totals
 
 
@@ -65,7 +67,7 @@ def holdings_of(viewer: Viewer, job: OverdueJob, user: User, sight: Sight) -> Ho
     matches = {each.id: viewer.roster.assignee(each) for each in assignees}
     accounts = [account for account, match in matches.items() if user.is_known_as(match.handle)]
     covered = {a: e.name for a, e in matches.items() if is_own and e.handle in viewer.covered}
-    whose, notes, doubts = "you" if is_own else mention(user.id), [age], []
+    whose, notes, doubts = "you" if is_own else mention(user.id), [age], list[str]()
     if covered:
         names = some_of(sorted({inline(name, 40) for name in covered.values()}), 3)
         whose = f"{'you and ' if accounts else ''}{names}, whom you cover"
@@ -154,7 +156,10 @@ def show_page(request: Request, page: Page) -> Message:
         footer = f"{_range(number * PAGE_SIZE, len(shown), total)}. {footer}"
     buttons = [
         blocks.button(label, action, json.dumps(asdict(replace(page, number=turned))))
-        for label, action, turned in (("Previous", PREVIOUS, number - 1), ("Next", NEXT, number + 1))
+        for label, action, turned in (
+            ("Previous", PREVIOUS, number - 1),
+            ("Next", NEXT, number + 1),
+        )
         if 0 <= turned * PAGE_SIZE < total
     ]
     buttons += [ALL_TICKETS] if is_own else []

@@ -1,25 +1,20 @@
 """Where each part of a digest goes, and what stands there already, even from another state."""
 
-from dataclasses import dataclass
-
-from bot.delivery.destinations import destination_of
-from jobs.alerts.keys import placed_key
-from jobs.kinds.overdue.settings import OverdueJob
-from storage import destinations, outbox
-from storage.outbox import Delivery, Entry
-from storage.state import JobState
-
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 
+from bot.delivery.destinations import destination_of
 from bot.delivery.marker import Kind, marker_in
 from bot.delivery.recovery import Found, Recovery
+from jobs.alerts.keys import placed_key
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.times import CLOCK_MARGIN, end_of, start_of, wall_clock
 from jobs.settings.context import JobContext
-from storage import digests, fingerprints, outbox
+from storage import destinations, digests, fingerprints, outbox
 from storage.fingerprints import Fingerprint
 from storage.outbox import Delivery, Entry
+from storage.state import JobState
 
 _DIRECT = "direct"
 
@@ -79,8 +74,6 @@ class Places:
         return self._ids.get(name, name)
 
 
-
-
 class DigestRecovery(Recovery):
     """Keeps a digest from listing again what another state has listed today."""
 
@@ -99,7 +92,7 @@ class DigestRecovery(Recovery):
         return found.marker.kind is Kind.DIGEST and found.replies > 0
 
     def must_stand_first(self, entry: Entry) -> bool:
-        """Whether it is a summary: the part of a digest that lists no ticket and is in no thread."""
+        """Whether it is a summary, which alone lists no ticket and is in no thread."""
         marker = marker_in(entry)
         return marker.kind is Kind.DIGEST and not (marker.fingerprints or entry.parent_key)
 

@@ -10,8 +10,7 @@ from bot.delivery.marker import Kind, Marker, Waiting, entry_for, marker_in
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.overdue import digest_layout as layout
 from bot.kinds.overdue.digest_layout import Figures, Part
-from bot.kinds.overdue.places import Place, Places
-from bot.kinds.overdue.places import DigestRecovery
+from bot.kinds.overdue.places import DigestRecovery, Place, Places
 from bot.kinds.overdue.ticket_layout import Lines, lines_for
 from jobs.alerts.keys import digest_escalation_key, digest_key, job_hash, ticket_hash
 from jobs.kinds.overdue.backlog import Backlog, totals_of

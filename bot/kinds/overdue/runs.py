@@ -5,8 +5,8 @@ from datetime import timedelta
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.overdue import upkeep
 from bot.kinds.overdue.periodic_report import PeriodicReport
-from bot.kinds.overdue.plan import queue_digest
 from bot.kinds.overdue.places import DigestRecovery
+from bot.kinds.overdue.plan import queue_digest
 from bot.kinds.runs import Runs
 from bot.slack.api import SlackApi
 from jobs.kinds.overdue.backlog import read_backlog

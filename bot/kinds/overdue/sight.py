@@ -10,8 +10,7 @@ from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import Failure
 from jobs.runtime.wording import some_of
 from storage import backlog
-from storage.tickets import UNKNOWN_ROUTE, Assignee
-from storage.tickets import Ticket
+from storage.tickets import UNKNOWN_ROUTE, Assignee, Ticket
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from jobs.settings.context import JobContext
 from storage import backlog, snoozes
 from storage import tickets as stored
 from storage.snoozes import LONGEST, Snooze
-from storage.tickets import UNKNOWN_ROUTE, Ticket, Verdict
+from storage.tickets import Ticket, Verdict
 
 SNOOZE_TICKET = "snooze_ticket"
 LONGEST_REASON = 200

@@ -1,13 +1,10 @@
 """A ticket's line, and lists of tickets."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta, tzinfo
 
-from bot.slack import blocks
-from bot.slack.blocks import Block, Cell, Message
-from bot.slack.splitting import MESSAGE_CHARACTERS
+from bot.slack.blocks import Cell
 from bot.slack.text import cut, inline, link, when
 from jobs.kinds.overdue.groups import value_of
 from jobs.kinds.overdue.settings import OverdueJob
@@ -19,7 +16,6 @@ from storage import snoozes
 from storage.backlog import Totals
 from storage.snoozes import Snooze
 from storage.tickets import Ticket, Timing, Verdict
-from bot.kinds.overdue.lists import Page
 
 HEADINGS = ("Ticket", "State", "Due", "Summary", "Priority", "Status")
 _STATES = {
@@ -31,8 +27,6 @@ _STATES = {
 }
 COUNTED_DOWN_FROM = timedelta(hours=12)
 _ALWAYS_SHOWN = ("key", "summary", "store", "status")
-
-
 
 
 @dataclass(frozen=True)
@@ -126,15 +120,9 @@ def lines_for(context: JobContext[OverdueJob]) -> Lines:
     return Lines(context.now, today, context.job.zone, show, context.job.timer_title, snoozed)
 
 
-
-
-
-
 def age_of(totals: Totals, now: datetime, zone: tzinfo) -> str:
     age = show_duration(now - totals.read_at)
     return f"Backlog as of {when(totals.read_at, zone)}, read {age} ago."
-
-
 
 
 def lateness(timing: Timing) -> str:
@@ -142,5 +130,3 @@ def lateness(timing: Timing) -> str:
     if timing.days_late and not timing.is_timed:
         return counted(timing.days_late, "business day")
     return show_lateness(timing.late, 0 if timing.clock == ROUND_THE_CLOCK else timing.days_late)
-
-

@@ -9,7 +9,17 @@ from bot.kinds.overdue.snoozing import snooze_sentence, with_menu
 from bot.kinds.overdue.sum_layout import the_sum
 from bot.kinds.overdue.ticket_layout import lines_for
 from bot.kinds.viewer import Declined, Viewer
-from bot.kinds.views import MOST_ITEMS, Explanation, Group, Inbox, Item, SourceFacts, TeamWork, Views, whereabouts
+from bot.kinds.views import (
+    MOST_ITEMS,
+    Explanation,
+    Group,
+    Inbox,
+    Item,
+    SourceFacts,
+    TeamWork,
+    Views,
+    whereabouts,
+)
 from bot.slack import blocks
 from bot.slack.text import inline, link, mention, when
 from jobs.alerts.keys import ticket_hash
@@ -132,7 +142,9 @@ class OverdueViews(Views[OverdueJob]):
         with state.snapshot():
             if (totals := backlog.totals(state)) is None:
                 return work
-            names = {each.id: viewer.roster.assignee(each).name for each in backlog.assignees(state)}
+            names = {
+                each.id: viewer.roster.assignee(each).name for each in backlog.assignees(state)
+            }
             today = job.local_date(self.now)
             columns = {
                 "Overdue": backlog.count_by_assignee(state, Verdict.OVERDUE),

@@ -1,11 +1,10 @@
 """An overdue job's backlog: read whole, compared with what is remembered, judged and stored."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
-from functools import cache, lru_cache
+from functools import cache
 from operator import attrgetter
 
 from jobs.kinds.overdue.doubts import warn_of_gaps
@@ -21,9 +20,9 @@ from jobs.kinds.overdue.tables import (
 )
 from jobs.runtime.report import RunReport
 from jobs.runtime.times import start_of, wall_clock
-from jobs.runtime.values import fold
 from jobs.sla.policy import Policy
 from jobs.sources.table import Table
+from jobs.tickets.order import key_order, priority_order
 from jobs.tickets.reading import Read, note_pausing_statuses, read_histories, read_tickets
 from jobs.tickets.ticket_set import Guarded, TicketSet, recognise
 from jobs.tickets.trust import Trust
@@ -34,8 +33,6 @@ from storage.backlog import DayCount, Totals
 from storage.locks import Lock
 from storage.state import JobState
 from storage.tickets import UNKNOWN_ROUTE, Assignee, Basis, Ticket, Verdict, assignees_of
-from jobs.tickets.order import key_order, priority_order
-
 
 
 @dataclass(frozen=True)
@@ -206,10 +203,6 @@ def _ranked(job: OverdueJob, ticket: Ticket) -> Ticket:
     first = priority_order(ticket.priority, ticket.priority_rank) if job.sort == "priority" else ""
     ticket.rank = f"{first}\t{place}{99_999 + days}{due:010.0f}{key_order(ticket.key)}"
     return ticket
-
-
-
-
 
 
 def totals_of(tickets: Sequence[Ticket], whole: Totals) -> Totals:
