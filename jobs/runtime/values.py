@@ -35,7 +35,7 @@ def as_text(value: object) -> str:
 
 @lru_cache(maxsize=16384)
 def fold(text: str) -> str:
-    """The form in which names, statuses and categories are compared."""
+    """Returns the form in which names, statuses and categories are compared."""
     text = text.translate(_LOOKALIKES)
     if not text.isascii():
         visible = "".join(each for each in text if unicodedata.category(each) != "Cf")
@@ -48,25 +48,25 @@ def fold_all(texts: Iterable[str]) -> frozenset[str]:
 
 
 def fingerprint(*parts: object) -> str:
-    """A short hash, by which a later read tells whether any of the parts has changed."""
+    """Makes a short hash, by which a later read tells whether any of the parts has changed."""
     return blake2b(repr(parts).encode(), digest_size=6).hexdigest()
 
 
 def as_code(value: object) -> str:
-    """A store or a category in the form in which it is looked up: 2, 2.0 and "2" are one."""
+    """Returns a store or a category as it is looked up: 2, 2.0 and "2" are one."""
     text = fold(as_text(value))
     number = _WHOLE_NUMBER.fullmatch(text)
     return number[1] if number else text.replace(" / ", "/")
 
 
 def as_time(value: object, zone: tzinfo) -> datetime:
-    """In UTC. `zone` is that of a value that carries none. Raises a ValueError."""
+    """Reads a time, in UTC. `zone` is that of a value that carries none. Raises a ValueError."""
     return TimeReader(zone).time(value)
 
 
 @lru_cache(maxsize=16384)
 def key_form(text: str) -> str:
-    """The form in which a name enters a key. Unlike `fold`, it must never learn new spellings."""
+    """Returns a name as it enters a key. Unlike `fold`, it must never learn new spellings."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 

@@ -126,7 +126,7 @@ TABLES = {
     "refund": "id, created_at, agent, agent_email, amount, customer, reason",
     "status_change": "id, changed_at, owner_email, case_number, old_status, new_status",
     "pipeline_run": "pipeline, finished_at",
-    "ticket": "id, subject, created_at, agent, agent_email, first_reply_at",
+    "ticket": "id, priority, resolved_at",
     "complaint": "id, created_at, region, store, message",
 }
 
@@ -144,7 +144,8 @@ def test_the_queries_of_the_starters_and_recipes_run_as_they_are_printed(team, w
     jobs = [job for text in texts for job in tomllib.loads(text)["jobs"].values()]
     queries = [job["query"] for job in jobs if job.get("source") == "warehouse"]
     assert len(queries) >= 6
-    assert {read(team, query, NOW).columns[0] for query in queries} == {"key"}
+    for query in queries:
+        assert ("key" in read(team, query, NOW).columns) == ("AS key" in query)
 
 
 def test_a_huge_result_is_refused_without_being_fetched_whole(team, warehouse, monkeypatch):

@@ -63,9 +63,7 @@ class Template:
         return literal(self.literals[0]) + "".join(rest)
 
     def address(self, texts: Sequence[str]) -> str:
-        """`texts` are the values of its columns. Empty where one is missing, since such a link
-        would lead to the wrong page.
-        """
+        """Fills in the values of its columns. With one missing, it gives no link at all."""
         if self.is_one_column:
             return texts[0] if _WEB.match(texts[0]) else ""
         if not all(texts):
@@ -77,7 +75,7 @@ class Template:
         return url
 
     def key_in(self, url: str) -> str | None:
-        """The key in an address that this template made."""
+        """Finds the key in an address that this template made."""
         if self.is_one_column or "key" not in self.columns:
             return None
         pattern = self.fill(lambda c: "([^/?#&]+)" if c == "key" else "[^/?#&]+", re.escape)

@@ -40,7 +40,7 @@ class StatusLog:
 
 
 def status_log(issue: Issue) -> StatusLog:
-    """What an issue tells of its statuses, with or without an expanded changelog."""
+    """Reads what an issue tells of its statuses, with or without an expanded changelog."""
     fields = issue.get("fields") or {}
     status = fields["status"] if isinstance(fields.get("status"), dict) else {}
     present = _status(as_text(status.get("id")), as_text(status.get("name")))
@@ -58,7 +58,7 @@ def status_log(issue: Issue) -> StatusLog:
 
 
 def complete(jira: Jira, logs: dict[str, StatusLog]) -> Iterator[tuple[str, StatusLog]]:
-    """Issue ids with their logs, as the moves that those lack arrive. Some may stay without."""
+    """Yields each issue's ID and log once its moves are fetched. Some may stay without."""
     unread = [issue_id for issue_id, log in logs.items() if log.moves is None]
     yield from ((issue_id, log) for issue_id, log in logs.items() if log.moves is not None)
     if not jira.is_cloud:
@@ -76,7 +76,7 @@ def complete(jira: Jira, logs: dict[str, StatusLog]) -> Iterator[tuple[str, Stat
 
 
 def read_again(jira: Jira, ids: list[str]) -> Iterable[tuple[str, StatusLog]]:
-    """Each issue's status and changelog in one answer, so that no move can fall between them."""
+    """Fetches each status with its changelog, so that no move can fall between them."""
     logs = _with_changelogs(jira, ids)
     return complete(jira, logs) if jira.is_cloud else logs.items()  # Cloud cuts a long one there
 
@@ -87,7 +87,7 @@ def _with_changelogs(jira: Jira, ids: list[str]) -> dict[str, StatusLog]:
 
 
 def _in_bulk(jira: Jira, ids: list[str]) -> dict[str, list[Any]]:
-    """Each issue's entries. None at all if the paging breaks off, as any issue may go on later."""
+    """Fetches each issue's entries, or none if the paging breaks off before the end."""
     histories: dict[str, list[Any]] = defaultdict(list)
     tokens: set[str] = set()
     body = {"issueIdsOrKeys": ids, "fieldIds": ["status"], "maxResults": CHANGES_A_PAGE}
@@ -107,7 +107,7 @@ def _in_bulk(jira: Jira, ids: list[str]) -> dict[str, list[Any]]:
 
 
 def _moves(histories: list[Any]) -> tuple[Move, ...] | None:
-    """None if any entry is unreadable. One that came on two pages counts once."""
+    """Returns the moves in order and each once, or None if any entry is unreadable."""
     try:
         moves = {
             (field_time(entry["created"]), int(entry["id"]), place): (

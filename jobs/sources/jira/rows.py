@@ -31,7 +31,7 @@ _USUAL: dict[Field, Callable[[Any], object]] = {
 def read_rows(
     jira: Jira, where: str, jql: str, names: Sequence[str], report: RunReport
 ) -> list[dict[str, object]]:
-    """A row for every issue that the JQL finds, with `COLUMNS` and each field in `names`.
+    """Reads a row for every issue that the JQL finds, with `COLUMNS` and each field in `names`.
 
     `where` is the job's place in the settings. `owner` is an Assignee, None for nobody, or
     `UNKNOWN_ASSIGNEE`. A named field is an aware time, a number, text or None; one that cannot be

@@ -101,7 +101,7 @@ class JiraTickets:
         return set(_status_names(self._jira).values())
 
     def changes(self, tickets: Sequence[Ticket]) -> Iterator[Changes]:
-        """Each history ends in the status that its ticket was read with."""
+        """Reads each ticket's history, up to the status that it was read with."""
         jira, waiting = self._jira, {ticket.id: ticket for ticket in tickets}
         logs = {
             id: self._logs.pop(id, StatusLog(Status("", e.status))) for id, e in waiting.items()
@@ -128,7 +128,7 @@ class JiraTickets:
 
 
 def _status_names(jira: Jira) -> dict[str, str]:
-    """Today's name of every status that the token's owner can see, by its ID."""
+    """Returns today's name of every status that the token's owner can see, by its ID."""
     return {as_text(each["id"]): as_text(each.get("name")) for each in jira.every("status")}
 
 
@@ -160,7 +160,7 @@ class _TicketParser:
         return ids
 
     def parse(self, issue: Issue) -> Ticket | str:
-        """The ticket, or why there is none."""
+        """Returns the ticket, or why there is none."""
         try:
             return self._ticket(issue)
         except (KeyError, TypeError, AttributeError, ValueError):
@@ -207,7 +207,7 @@ class _TicketParser:
         )
 
     def _text(self, issue: Issue, *fields: Field) -> tuple[str, str]:
-        """The fields' joined text and no problem, or no text and the first problem."""
+        """Returns the fields' joined text and no problem, or no text and the first problem."""
         values = [self.reader.read(issue, field, field_text) for field in fields]
         problem = next((problem for _, problem in values if problem), "")
         return "" if problem else " / ".join(text for text, _ in values if text), problem
@@ -271,7 +271,7 @@ def _sla(sla: dict[str, Any]) -> DateValue | None:
 
 
 def _history(ticket: Ticket, log: StatusLog, names: dict[str, str]) -> list[StatusChange]:
-    """Empty unless the moves form one unbroken path to the present status."""
+    """Returns the changes, or none unless they form one unbroken path to the present status."""
 
     def name(status: Status) -> str:
         return names.get(status.id) or status.name  # one that was deleted has only its old name

@@ -47,7 +47,8 @@ def seconds(source: SqlSource) -> int:
 
 
 def rows_of(result: CursorResult[Any], read: Read) -> Rows:
-    return list(result.keys()), within_limits(result.fetchmany, read)
+    with result:  # closing it cancels a query that has passed a limit
+        return list(result.keys()), within_limits(result.fetchmany, read)
 
 
 def within_limits(fetch: Callable[[int], Sequence[Any]], read: Read) -> list[tuple[Any, ...]]:
@@ -188,7 +189,7 @@ def read_mysql(connection: Connection, read: Read) -> Rows:
     cursor: Any = result.cursor
     is_instant = [column[1] == MYSQL_TIMESTAMP for column in cursor.description]
     try:
-        headings, rows = rows_of(result, read)
+        headings, rows = list(result.keys()), within_limits(result.fetchmany, read)
     except Failure:
         # PyMySQL would read every row that is left, even from a closed connection.
         if unread := getattr(cursor, "_result", None):
