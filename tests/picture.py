@@ -24,8 +24,15 @@ SCRIPT = """
 import { createRoot } from "react-dom/client";
 import { Message } from "slack-blocks-to-jsx";
 import "slack-blocks-to-jsx/dist/style.css";
-import { columns, users } from "./scene.json";
-const hooks = { date: (date) => date.fallback.slice(5, 16) };
+import { columns, users, now } from "./scene.json";
+// Slack shows each time in the reader's zone. This reader is in Seoul, on the day of the story.
+const shown = (seconds, options) =>
+  new Date(seconds * 1000).toLocaleString("en-US", { timeZone: "Asia/Seoul", ...options });
+const day = (seconds) => shown(seconds, { dateStyle: "medium" });
+const days = { [day(now - 86400)]: "Yesterday", [day(now)]: "Today", [day(now + 86400)]: "Tomorrow" };
+const hooks = {
+  date: ({ timestamp: at }) => `${days[day(at)] ?? day(at)} ${shown(at, { timeStyle: "short" })}`,
+};
 createRoot(document.querySelector("main")).render(
   Object.entries(columns).map(([title, layouts]) => (
     <section><h2>{title}</h2>{layouts.map((blocks) => (
@@ -43,26 +50,33 @@ article {{ background: white; padding: 8px 16px; margin-bottom: 8px; border-radi
 
 def story(folder):
     demo = Demo(folder, Console(file=StringIO()), last_business_morning(NOW + DAY))
+    cases = [post.payload["blocks"] for post in demo.run("cases")]
     digest = [post.payload["blocks"] for post in demo.run("overdue")]
-    for job in ("cases", "refunds", "outages"):
-        demo.run(job)
-    demo.step(20, "")
+    ticket, states = sample.URGENT_TICKET, []
+    change = f"UPDATE ticket SET {{}} WHERE key = '{ticket}'"
+    demo.step(20, "", change.format("assignee = 'Ana'"))
     (alert,) = demo.run("breaches")
-    home, states = demo.home(sample.ANA)["blocks"], []
 
-    def note():
+    def after(minutes, statement=""):
+        demo.step(minutes, "", statement)
+        for job in demo.settings.jobs:
+            demo.run(job)
         states.append(demo.slack.message(alert.channel, alert.ts, None)["blocks"])
 
-    note()
-    demo.step(45, "")
-    demo.run("breaches")
-    note()
-    demo.press(sample.URGENT_TICKET, sample.CY, "take")
-    note()
-    demo.step(5, "", f"UPDATE ticket SET status = 'Done' WHERE key = '{sample.URGENT_TICKET}'")
-    demo.run("breaches")
-    note()
-    return {"One alert, as it goes on": states, "The digest": digest, "Home": [home]}
+    after(0)
+    after(45)
+    after(15)
+    home = demo.home(sample.ANA)["blocks"]
+    for action, value in (("snooze", "1h"), ("take", "")):
+        demo.press(ticket, sample.ANA, action, value)
+        after(0)
+    after(5, change.format("status = 'Done'"))
+    return {
+        "A case alert, and the digest": [cases[0], *digest],
+        "One deadline's alert…": states[:3],
+        "…as it goes on": states[3:],
+        "Home": [home],
+    }
 
 
 def drawable(block):
@@ -80,7 +94,7 @@ def draw(folder, columns, target, height):
     columns = {title: [list(map(drawable, e)) for e in each] for title, each in columns.items()}
     users = [{"id": id, "name": name} for id, name in sample.ANALYSTS.items()]
     # Unlike Slack, the renderer takes `verbatim` to turn off all formatting.
-    scene = json.dumps({"columns": columns, "users": users})
+    scene = json.dumps({"columns": columns, "users": users, "now": NOW.timestamp()})
     (folder / "scene.json").write_text(scene.replace('"verbatim": true', '"verbatim": false'))
     (folder / "in.jsx").write_text(SCRIPT)
     (folder / "page.html").write_text(PAGE)
@@ -101,7 +115,7 @@ def main(target, others=None):
     with TemporaryDirectory() as name:
         folder = Path(name)
         subprocess.run(["npm", "install", "--silent", "--prefix", name, *PACKAGES], check=True)
-        draw(folder, story(folder), target, 900)
+        draw(folder, story(folder), target, 860)
         if others:
             layouts = [each["blocks"] for each in sample_layouts().values()]
             draw(folder, {str(n + 1): layouts[n::4] for n in range(4)}, others, 1900)

@@ -145,12 +145,12 @@ class Demo:
             raise Failure(f"the demo's {name} job ended {run.outcome}: {run.detail}")
         return self.slack.posts[before:]
 
-    def press(self, case: str, user: str, action: str) -> None:
+    def press(self, case: str, user: str, action: str, value: str = "") -> None:
         post = next(each for each in self.slack.posts if case in each.payload["text"])
         message = self.slack.message(post.channel, post.ts, post.thread_ts) or {}
         with open_state(self.settings.state) as state:
             request = self._request(state, user, post.channel)
-            BUTTONS[action].answer(request, Click(action, "", message))
+            BUTTONS[action].answer(request, Click(action, value, message))
         self.show([])
 
     def ask(self, user: str, typed: str) -> None:

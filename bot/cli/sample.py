@@ -39,6 +39,7 @@ history = { source = "warehouse", query = "SELECT * FROM history" }
 kind = "deadlines"
 backlog = "overdue"
 channel = "#support"
+escalate = { late = "15m", to = "U002" }
 
 [jobs.refunds]
 kind = "events"
@@ -60,12 +61,12 @@ ANALYSTS = {ANA: "Ana", BO: "Bo", CY: "Cy"}
 CASE, URGENT_TICKET = "1-4471", "BTS-42"
 HOUR = timedelta(hours=1)
 
-# Key, summary, age in business days, assignee and category. The first three are overdue.
+# Key, summary, age in business days, assignee, category and priority. Three are overdue.
 _TICKETS = [
-    ("BTS-7", "Card refund not received", 9, "Ana", "Refund"),
-    ("BTS-19", "Order arrived damaged", 6, "Ana", "Refund"),
-    ("BTS-12", "Invoice shows the wrong total", 13, "Bo", "Billing"),
-    *((f"BTS-{n}", "Change of billing address", 2, "Cy", "Billing") for n in range(20, 40)),
+    ("BTS-7", "Card refund not received", 9, "Ana", "Refund", "P2"),
+    ("BTS-19", "Order arrived damaged", 6, "Ana", "Refund", "P3"),
+    ("BTS-12", "Invoice shows the wrong total", 13, "Bo", "Billing", "P3"),
+    *((f"BTS-{n}", "Change of billing address", 2, "Cy", "Billing", "P4") for n in range(20, 40)),
 ]
 
 
@@ -96,7 +97,7 @@ def _tables(now: datetime) -> dict[str, Sequence[Sequence[object]]]:
     tickets = [(key, summary, mornings[age], *rest) for key, summary, age, *rest in _TICKETS]
     # It has four working hours and waits for one of them, so it is due at 11:00 today.
     opened = mornings[1] + 5 * HOUR
-    tickets.append((URGENT_TICKET, "Checkout fails for every card", opened, "Cy", "Urgent"))
+    tickets.append((URGENT_TICKET, "Checkout fails for every card", opened, "Cy", "Urgent", "P1"))
     inbound, waiting = "Email - Inbound", "Pending Customer Reply"
     email = "Our card reader has been offline since we opened. Can you call?"
     return {
@@ -106,7 +107,7 @@ def _tables(now: datetime) -> dict[str, Sequence[Sequence[object]]]:
             ("A2", "1-4390", inbound, now - HOUR / 3, waiting, "Bo", None, "Here is the receipt."),
             ("A3", "1-4468", "Assignment", now - HOUR / 4, "Open", "Cy", "COMMERCIAL_SUPPORT", ""),
         ],
-        "ticket (key, summary, created_at, assignee, category, status, url)": [
+        "ticket (key, summary, created_at, assignee, category, priority, status, url)": [
             (*ticket, "Open", f"https://jira.example.com/browse/{ticket[0]}") for ticket in tickets
         ],
         "history (key, status, changed_at)": [

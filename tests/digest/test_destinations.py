@@ -186,7 +186,7 @@ def test_a_wiped_disk_repeats_no_digest_of_a_job_in_another_zone(team, slack):
     morning = NOW + 3 * HOUR  # 09:30 in India, where it is the same day 13 hours later
     slack.clock = morning.timestamp
     team.run("overdue", morning)
-    posted = len(team.listed())
+    posted = keys_in(*slack.messages())
     team.wipe_state()
     team.run("overdue", morning + 13 * HOUR)
-    assert (posted, len(team.listed())) == (2, 2)
+    assert posted == keys_in(*slack.messages()) == ["BTS-1", "BTS-2"]
