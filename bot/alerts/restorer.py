@@ -18,6 +18,7 @@ from jobs.people.roster import Roster
 from jobs.settings.context import JobContext
 from storage import alerts, job_records, outbox
 from storage.alerts import Alert, Status
+from storage.outbox import Delivery
 
 
 class Restorer:
@@ -129,19 +130,31 @@ class Restorer:
             theirs = replace(theirs, may_escalate=False)
         reason = layout.reason_in(found.message)
         theirs = replace(theirs, reason=reason, recorded=stamp.visible_state(theirs))
-        if reason == life.MOVED and not life.is_over(ours):
+        if reason != life.MOVED:
+            ours = self._without_unposted_move(ours)
+        elif not life.is_over(ours):
             successor = keys.later_alert_key(self._job.id, theirs.about, theirs.key)
             if outbox.get(self._state, successor) is None:  # it is in a place not yet searched
                 job_records.note_behind(self._state)
-        adopted = life.adopt(ours, theirs)
+        adopted = life.adopt(ours, replace(theirs, successor=ours.successor))
         # Where Slack holds two stories under one version, an edit must settle which is true.
         return known.noted_in(life.show_again(adopted) if known.version == ours.heard else adopted)
 
+    def _without_unposted_move(self, alert: Alert) -> Alert:
+        """Takes back a move that Slack has not seen. The next read moves it again, if need be."""
+        post = outbox.get(self._state, alert.successor)
+        if post is None or post.state != Delivery.QUEUED:
+            return alert
+        outbox.forget(self._state, [post.key], if_still=Delivery.QUEUED)
+        alerts.forget(self._state, [post.key])
+        return replace(alert, status=Status.OPEN, successor=None)
+
     def _resolve_moved(self, found_keys: Collection[str]) -> None:
         """Resolves each alert whose successor a lost state posted before it could edit this one."""
-        found = alerts.with_keys(self._state, found_keys)
-        moved = {key: each for key, each in found.items() if each.moved}
-        for alert in alerts.about(self._state, {each.about for each in moved.values()}):
+        found = alerts.with_keys(self._state, found_keys).values()
+        alike = alerts.about(self._state, {each.about for each in found if each.about})
+        moved = {each.key: each for each in alike if each.moved}
+        for alert in alike if moved else ():
             successor = moved.get(keys.later_alert_key(self._job.id, alert.about, alert.key))
             if successor and not life.is_over(alert):
                 ended = life.resolve_as_moved(alert, successor, self._context.now)

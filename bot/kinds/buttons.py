@@ -64,7 +64,8 @@ def act(
         raise Declined("I have lost track of this alert, until the job's next run finds it again.")
     if not _may_act(viewer, job, alert, clicked.channel if clicked else None):
         raise not_a_member(job)
-    if post.state == Delivery.QUEUED and not clicked:  # another state may have posted it
+    # Another state may have posted it, and what that has recorded would undo the click.
+    if post.state == Delivery.QUEUED or (clicked and not post.ts):
         raise Declined("This alert is still on its way to Slack. Try again in a minute.")
     answer, editor = None, Editor(context, viewer.slack, recovery)
     if clicked:

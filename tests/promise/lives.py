@@ -111,7 +111,8 @@ class Life:
                 return self.resolved()
             return replace(self, missing_since=self.missing_since or now)
         if facts.over or facts.cycle != self.cycle:
-            return replace(self.resolved(), owner=facts.owner, still_pings=facts.still_pings)
+            owner = facts.owner or self.owner
+            return replace(self.resolved(), owner=owner, still_pings=facts.still_pings)
         life = replace(self, region=facts.region, late_from=facts.late_from, missing_since=None)
         if facts.owner:
             life = replace(life._with_owner(facts.owner, now), level=facts.level)

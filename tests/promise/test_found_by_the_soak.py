@@ -178,3 +178,21 @@ def test_a_lost_history_does_not_restart_the_wait_for_a_lost_owner(team, slack, 
     team.run("breaches", NOW + 8 * MINUTE)
 
     assert "no owner now" in text_of(first(slack))
+
+
+def test_a_move_that_slack_never_got_gives_way_to_what_another_host_recorded(team, slack):
+    slack.clock = NOW.timestamp
+    team.set("jobs.cases", direct=True)
+    team.activity("C-1")
+    team.run()
+    update(team, "C-1", owner="Bob")
+    slack.fail(POST, "reset", times=3)
+    team.run(at=NOW + MINUTE)
+    team.cli("backup", str(team.folder / "restored.db"))
+    team.set(state="other.db")
+    click(team, first(slack), "done", ANN)
+    team.set(state="restored.db")
+
+    team.run(at=NOW + 2 * MINUTE)
+
+    assert len(slack.posted) == 1
