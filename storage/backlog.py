@@ -17,11 +17,11 @@ class Totals:
     day: date
     read_at: datetime
     since: date | None
-    open: int
-    overdue: int
-    by_calendar_days: int
-    no_lead_time: int
-    unreadable: int
+    open: int = 0
+    overdue: int = 0
+    by_calendar_days: int = 0
+    no_lead_time: int = 0
+    unreadable: int = 0
     paused: int = 0  # and not late
     not_judged: int = 0
     lacking_since: datetime | None = None  # of the oldest loss that is not confirmed yet
@@ -78,8 +78,13 @@ def forget(state: JobState) -> None:
             state.execute(f"DELETE FROM {table} WHERE job = ?", (state.job,))
 
 
-def forget_routes(state: JobState, routed_by: str) -> None:
-    """Mark every ticket's route as not known, since the job now routes by another value."""
+def forget_routes(state: JobState, routed_by: str) -> bool:
+    """If the job now routes by another value, mark each ticket's route as unknown and return True.
+
+    Private work would otherwise count as the channel's.
+    """
+    if not (routed_by and (last := totals(state)) and last.routed_by not in (None, routed_by)):
+        return False
     given = {"job": state.job, "unknown": UNKNOWN_ROUTE, "by": routed_by}
     sql = f"SELECT verdict, assignee, sum(tickets) FROM {_COUNTS} GROUP BY verdict, assignee"
     with state.transaction():
@@ -91,6 +96,7 @@ def forget_routes(state: JobState, routed_by: str) -> None:
             given,
         )
         state.execute("UPDATE backlogs SET routed_by = :by WHERE job = :job", given)
+    return True
 
 
 def totals(state: JobState) -> Totals | None:

@@ -191,6 +191,11 @@ class Ticket:
         return self.former_key or self.key
 
     @property
+    def identity(self) -> str:
+        """What stays when its key changes, if it has an ID. Another site may use the same IDs."""
+        return self.id and f"{self.id} {self.created_at.timestamp():.0f}"
+
+    @property
     def timing(self) -> Timing:
         """Its most pressing timer."""
         return min(self.timings, key=_urgency) if self.timings[1:] else self.timings[0]

@@ -16,8 +16,6 @@ from jobs.sources.table import Columns, Row, Table, column_name, report_unreadab
 from storage.tickets import RESOLUTION, Ticket
 
 _CLOCKS = {"business": "", ROUND_THE_CLOCK: ROUND_THE_CLOCK, "24/7": ROUND_THE_CLOCK}
-
-
 TABLE_COLUMNS = ("category", "lead_days", "target", "clock", "valid_from")
 
 
@@ -25,9 +23,7 @@ TABLE_COLUMNS = ("category", "lead_days", "target", "clock", "valid_from")
 class SlaRow:
     place: str  # such as "line 3"
     conditions: tuple[str, ...]  # codes, and empty for any
-    targets: Mapping[
-        str, Target | None
-    ]  # by timer, for each cell that is filled. None if unreadable
+    targets: Mapping[str, Target | None]  # each filled cell by its timer. None if unreadable
     clock: str | None = None  # None where it is not filled
     valid_from: date | None = None
     is_broken: bool = False  # its clock or its date cannot be read, so none of it can be used
@@ -90,29 +86,31 @@ class SlaTable:
         timed = next((row for row in rows if row.clock is not None), None)
         for row in filter(None, (giver, timed)):
             if row.is_broken or (row is giver and row.targets[timer] is None):
-                return Terms(
-                    None, row.place, problem=f"{row.place} of the SLA table cannot be read"
-                )
+                problem = f"{row.place} of the SLA table cannot be read"
+                return Terms(None, row.place, problem=problem)
         terms = Terms(giver.targets[timer], giver.place) if giver else Terms()
         return terms._replace(clock=timed.clock or "", clock_row=timed.place) if timed else terms
 
 
 def parse_table(
     table: Table,
-    match: Sequence[str],
+    match: Sequence[str] | None,
     timers: Collection[str],
     calendars: Collection[str],
     report: RunReport,
 ) -> SlaTable:
-    """Read the rows, and warn of those that cannot be read. `timers` are the further ones."""
-    is_ordered = bool(match) or "valid_from" in table.columns
+    """Read the rows, and warn of those that cannot be read.
+
+    `match` and `timers` leave out the category and the job's own. None is for no `match` at all.
+    """
+    is_ordered, match = match is not None or "valid_from" in table.columns, match or ()
     columns = ("category", *map(column_name, match))
     clocks = {fold(name): name for name in calendars} | _CLOCKS
     Columns(columns, (*TABLE_COLUMNS[1:], *timers)).warn_of_misspellings(table, report)
     rows, problems, good = [], [], 0
     for index, cells in enumerate(table.named_rows()):
         conditions = tuple(as_code(cells.get(name)) for name in columns)
-        row, faults = _parse_row(table, index, cells, conditions, timers, clocks)
+        row, faults = _parse_row(table, index, cells, conditions, timers, clocks, is_ordered)
         if not (is_ordered or conditions[0]):
             faults = ["category is empty"]
         elif is_ordered or row.targets:
@@ -132,13 +130,12 @@ def _parse_row(
     conditions: tuple[str, ...],
     timers: Collection[str],
     clocks: Mapping[str, str],
+    is_ordered: bool,
 ) -> tuple[SlaRow, list[str]]:
     faults, valid_from, written = [], None, as_text(cells.get("clock"))
     clock = clocks.get(fold(written), "") if written else None
     if written and fold(written) not in clocks:
-        known = " or ".join(
-            ["business", *(name for name in dict.fromkeys(clocks.values()) if name)]
-        )
+        known = " or ".join(dict.fromkeys(filter(None, ["business", *clocks.values()])))
         faults.append(f'clock{_of(cells)} is "{written[:20]}", not {known}')
     if as_text(day := cells.get("valid_from")) and not (valid_from := _day(table, day)):
         faults.append(f'valid_from is "{as_text(day)[:20]}", not a date such as 2026-11-01')
@@ -148,6 +145,9 @@ def _parse_row(
         if text := as_text(cells.get(column)):
             try:
                 targets[timer] = _target_in(column, text, clock == ROUND_THE_CLOCK)
+                if is_ordered:  # whole days stay days, since another row may give the clock
+                    with suppress(ValueError):
+                        targets[timer] = _target_in(column, text, False)
             except ValueError as error:
                 targets[timer] = None
                 faults.append(f'{column}{_of(cells)} is "{text[:20]}"{error}')

@@ -13,8 +13,6 @@ from jobs.runtime.waiting import computed_once
 from jobs.runtime.wording import counted
 
 MOST_LEAD_DAYS = 2500
-
-
 ROUND_THE_CLOCK = "24x7"
 
 

@@ -1,11 +1,12 @@
 """One read of a source: each ticket once, whether it is open or closed, and its pauses."""
 
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import zip_longest
 
 from jobs.runtime.report import RunReport
-from jobs.runtime.values import fingerprint, fold
+from jobs.runtime.values import fold
 from jobs.sources.repeats import one_for_each_key
 from jobs.sources.tickets import Histories, TicketSource, Wanted
 from storage.tickets import History, Pause, Ticket
@@ -25,11 +26,15 @@ class Closing:
 
 @dataclass
 class Read:
-    open: list[Ticket]
-    closed: list[Ticket]
-    aged_out: set[str]  # these two are the keys of tickets that the source showed
-    unreadable: set[str]
-    unreadable_rows: int
+    at: datetime
+    since: datetime | None = None  # the oldest creation that the search covers
+    open: list[Ticket] = field(default_factory=list)
+    closed: list[Ticket] = field(default_factory=list)
+    # The keys of other tickets that the source showed. A search may leave out old ones itself.
+    aged_out: set[str] = field(default_factory=set)
+    unreadable: set[str] = field(default_factory=set)
+    unreadable_rows: int = 0
+    unnamed_stores: set[str] = field(default_factory=set)  # codes that stand in for their names
 
 
 def distinct_tickets(source: TicketSource, wanted: Wanted, report: RunReport) -> list[Ticket]:
@@ -46,12 +51,12 @@ def distinct_tickets(source: TicketSource, wanted: Wanted, report: RunReport) ->
 
 
 def read_tickets(
-    source: TicketSource, wanted: Wanted, is_closed: Closing, report: RunReport
+    source: TicketSource, wanted: Wanted, is_closed: Closing, now: datetime, report: RunReport
 ) -> Read:
     before = report.counts["unreadable"]
     tickets = distinct_tickets(source, wanted, report)
-    unreadable = report.unreadable_tickets.difference(each.key for each in tickets)
-    read = Read([], [], set(), unreadable, report.counts["unreadable"] - before)
+    read = Read(now, wanted.since, unreadable_rows=report.counts["unreadable"] - before)
+    read.unreadable = report.unreadable_tickets.difference(each.key for each in tickets)
     for ticket in tickets:
         ticket.is_closed = is_closed(ticket)
         if wanted.since and ticket.created_at < wanted.since:
@@ -59,13 +64,6 @@ def read_tickets(
         else:
             (read.closed if ticket.is_closed else read.open).append(ticket)
     return read
-
-
-def note_pausing_statuses(tickets: Sequence[Ticket], pause_on: Set[str]) -> None:
-    """Make the tickets' versions depend on them, as the history that is kept does."""
-    statuses = fingerprint(*sorted(pause_on))
-    for ticket in tickets:
-        ticket.version = ticket.version and ticket.version + statuses
 
 
 def read_histories(histories: Histories, tickets: Sequence[Ticket], pause_on: Set[str]) -> None:

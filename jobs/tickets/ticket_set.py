@@ -13,7 +13,7 @@ from jobs.tickets.trust import Trust, weigh
 from storage import backlog
 from storage import tickets as stored
 from storage.state import JobState
-from storage.tickets import NOTHING, UNASSIGNED, WHOLE_TICKET, Ticket
+from storage.tickets import UNASSIGNED, WHOLE_TICKET, Ticket
 
 # A ticket that has left is kept this long, so that every job learns why, or finds it as it was.
 GONE_KEPT_FOR = timedelta(days=10)
@@ -45,19 +45,19 @@ def recognise(
     A ticket keeps its first key, and its history unless it has changed. The source is asked
     whether those that its search no longer finds are closed.
     """
-    by_id, absent = {each.id: each for each in (*read.open, *read.closed)}, {}
+    shown, absent = {each.identity: each for each in (*read.open, *read.closed)}, {}
     for known, is_listed in stored.every(state, with_id=True):
-        if ticket := by_id.get(known.id):
+        if ticket := shown.get(known.identity):
             ticket.former_key = "" if ticket.key == known.first_key else known.first_key
             is_whole = known.history and not known.history.problem
             if is_whole and ticket.version and ticket.version == known.version:
                 ticket.history = known.history
         elif is_listed:
-            absent[known.id] = known.first_key
+            absent[known.identity] = known
     try:
-        for ticket in source.look_up(list(absent)) if absent else ():
-            if ticket.id in absent and is_closed(ticket):
-                read.closed.append(replace(ticket, former_key=absent[ticket.id], is_closed=True))
+        for ticket in source.look_up([each.id for each in absent.values()]) if absent else ():
+            if ticket.identity in absent and is_closed(ticket):
+                read.closed.append(replace(ticket, former_key=absent[ticket.identity].first_key))
     except Failure as failure:  # they are then missing like any others
         report.warn(str(failure))
 
@@ -66,49 +66,37 @@ class TicketSet:
     """One read, compared with what is remembered."""
 
     def __init__(
-        self,
-        state: JobState,
-        read: Read,
-        guarded: Guarded,
-        *,
-        search: str,
-        since: datetime | None,
-        now: datetime,
-        wait: timedelta,
+        self, state: JobState, read: Read, guarded: Guarded, *, search: str, wait: timedelta
     ) -> None:
-        """`since` is the oldest creation that the search covers."""
         self.closed = {each.first_key: each.status for each in read.closed}
-        self._read, self._guarded, self._now = read, guarded, now
+        self.is_new = True  # no ticket is remembered
+        self._read, self._guarded = read, guarded
         self._doubted: dict[str, Ticket] = {}  # as they were, where the read lacks a value
         self._gone: list[tuple[Ticket, bool]] = []  # and whether each may still be listed
-        present, no_loss = {each.first_key: each for each in read.open}, 0
-        self.is_new = True  # no ticket is remembered
+        new, no_loss = {each.first_key: each for each in read.open}, 0
         for known, is_listed in stored.every(state):
-            self.is_new = False
-            if (ticket := present.pop(known.first_key, None)) is None:
-                has_aged_out = since is not None and known.created_at < since
-                no_loss += is_listed and (has_aged_out or known.first_key in self.closed)
+            self.is_new, key = False, known.first_key
+            if key not in new:
+                has_aged_out = read.since is not None and known.created_at < read.since
+                no_loss += is_listed and (has_aged_out or key in self.closed)
                 if not has_aged_out:
                     self._note_gone(known, is_listed)
-            elif not known.is_closed and any(self._losses(ticket, known)):
-                self._doubted[known.first_key] = known
+            elif not known.is_closed and any(self._losses(new.pop(key), known)):
+                self._doubted[key] = known
         # On a new state, a ticket with no route value would wait for ever.
-        for key, ticket in present.items() if backlog.totals(state) else ():
-            if empty := [name for name in guarded.routes if not ticket.details[name]]:
-                self._doubted[key] = replace(ticket, lacking=dict.fromkeys(empty, now))
+        for key, ticket in new.items() if backlog.totals(state) else ():
+            if empty := {name: "" for name in guarded.routes if self._lacks(ticket, name)}:
+                lacking = dict.fromkeys(empty, read.at)
+                self._doubted[key] = replace(ticket, lacking=lacking, details=empty)
         rows = len(read.open) + len(read.unreadable)
-        self.trust = weigh(state, search, rows, now, wait, no_loss=no_loss)
+        self.trust = weigh(state, search, rows, read.at, wait, no_loss=no_loss)
 
     def present(self, trust: Trust) -> list[Ticket]:
         """The open tickets of the read, with each remembered value whose loss is not confirmed.
 
         A route value is held for as long as any job would hold it, since it decides who may see.
         """
-        return [
-            self._as_trusted(ticket, known, trust) if (known := self._doubted.get(ticket.first_key))
-            else ticket
-            for ticket in self._read.open
-        ]  # fmt: skip
+        return [self._as_trusted(ticket, trust) for ticket in self._read.open]
 
     def absent(self, trust: Trust) -> tuple[list[Ticket], list[Ticket]]:
         """The remembered tickets that the read lacks: those that still stand, and the others."""
@@ -127,7 +115,7 @@ class TicketSet:
             self.closed[key] = known.status
         known.lacking = {**known.lacking, WHOLE_TICKET: since}
         may_stand = is_listed and not known.is_closed and known.key not in self._read.unreadable
-        if is_listed or self._now - since < GONE_KEPT_FOR:
+        if is_listed or self._read.at - since < GONE_KEPT_FOR:
             self._gone.append((known, may_stand))
 
     def _losses(self, ticket: Ticket, known: Ticket) -> Iterator[str]:
@@ -142,23 +130,27 @@ class TicketSet:
         if known.category and not (ticket.category or ticket.problem):
             yield _CATEGORY
         for name in (*guarded.routes, *guarded.conditions):
-            if (known.details.get(name) or name in known.lacking) and not ticket.details[name]:
+            had = known.details.get(name, "") not in ("", ticket.details[name])
+            if (had or name in known.lacking) and self._lacks(ticket, name):
                 yield name
         yield from (e for e in guarded.dates if e in known.dates and e not in ticket.dates)
 
-    def _as_trusted(self, ticket: Ticket, known: Ticket, trust: Trust) -> Ticket:
-        def is_held(name: str) -> bool:
-            judge = self.trust if name in self._guarded.routes else trust
-            return not judge.confirms(self._since(known, name))
+    def _lacks(self, ticket: Ticket, name: str) -> bool:
+        value = ticket.details[name]
+        return not value or (fold(name) == "store" and value in self._read.unnamed_stores)
 
+    def _as_trusted(self, ticket: Ticket, trust: Trust) -> Ticket:
+        if (known := self._doubted.get(ticket.first_key)) is None:
+            return ticket
+        trusts = dict.fromkeys(self._guarded.routes, self.trust)
         lacking = {name: self._since(known, name) for name in self._losses(ticket, known)}
-        held = {name: since for name, since in lacking.items() if is_held(name)}
+        held = {e: at for e, at in lacking.items() if not trusts.get(e, trust).confirms(at)}
         if _HISTORY in held:
             details = {name: known.details.get(name, now) for name, now in ticket.details.items()}
             return replace(known, lacking=lacking, details=details)
         return replace(
             ticket,
-            lacking=held or NOTHING,
+            lacking=held,
             assignee=known.assignee if _ASSIGNEE in held else ticket.assignee,
             category=known.category if _CATEGORY in held else ticket.category,
             details={**ticket.details, **{e: known.details[e] for e in held if e in known.details}},
@@ -166,6 +158,5 @@ class TicketSet:
         )
 
     def _since(self, known: Ticket, name: str) -> datetime:
-        return min(
-            known.lacking.get(name, self._now), self._now
-        )  # the clock may have been set back
+        """Since when it has lacked that, which is no later than now if the clock was set back."""
+        return min(known.lacking.get(name, self._read.at), self._read.at)

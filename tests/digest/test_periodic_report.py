@@ -7,6 +7,8 @@ import pytest
 from tests.doubles.slack import text_of
 from tests.sla.conftest import Desk, at
 from tests.team import ANN, OVERDUE
+from functools import partial
+from bot.runs.run import run_job
 
 NORTH, LEGAL = "C5", "C7"
 
@@ -95,3 +97,29 @@ def test_a_monthly_one_covers_the_last_whole_month(desk, team):
     desk.set(report="monthly")
     team.run("overdue", at("31 10:00").replace(month=4, day=1))
     assert "March 2025: 5 tickets resolved" in text_of(*reports(team))
+
+
+def test_one_that_a_fast_clock_made_before_the_week_ended_is_not_the_weeks_report(desk, team):
+    team.slack.clock = at("12 10:00").timestamp
+    team.run("overdue", at("19 10:00"))
+    assert len(reports(team)) == 1
+    for when in ("17 10:00", "18 10:00"):
+        team.slack.clock = at(when).timestamp
+        team.run("overdue", at(when), partial(run_job, may_go_back=True))
+    assert len(reports(team)) == 2
+
+
+def test_every_timer_has_a_line_whatever_its_title_and_however_many_categories(desk, team):
+    timer = {"default_target": "1h", "title": "Reply"}
+    desk.set(timers={"first": timer, "next": timer | {"start": "promised"}}, default_target="1h")
+    team.script("UPDATE desk SET promised = NULL")
+    for number in range(23):
+        desk.add(f"OPS-{number}", "11 09:00", f"Kind {number}", resolved="11 09:30")
+    run(desk, "17 10:00")
+    lines = text_of(*reports(team)).splitlines()
+    assert [line for line in lines if line.startswith(("*Reply", "and "))] == [
+        "and 5 more, which `duebell report` shows",
+        "*Reply: 92% met (24 of 26), 100% the week before*",
+        "and 5 more, which `duebell report` shows",
+        "*Reply: no tickets*",
+    ]

@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from jobs.kinds.overdue.groups import SinceLastDigest, by_dimension, since_last_digest
+from jobs.tickets.reading import Read
 from storage.backlog import Totals
 from storage.tickets import UNASSIGNED, Assignee, Ticket, Timing
 from tests.sla.judging import Flat, Judge
@@ -103,7 +104,7 @@ def test_totals_count_what_calendar_days_would_have():
     backlog = backlog_of(
         *tickets, ticket("X", 9, "Other", assignee=UNASSIGNED), now=monday, since=since
     )
-    assert backlog.totals == Totals(date(2025, 3, 10), monday, since, 4, 1, 2, 1, 4)
+    assert backlog.totals == Totals(date(2025, 3, 10), monday, since, 4, 1, 2, 1, 4, routed_by="")
     assert backlog.assignees == [ANN, UNASSIGNED]
 
 
@@ -128,10 +129,9 @@ def test_changes_since_the_last_digest():
 
 
 def test_a_ticket_that_can_no_longer_be_judged_is_not_cleared():
+    read = Read(NOW, unreadable={"UNREADABLE"})
     before = dict.fromkeys(["NO-SLA", "UNREADABLE", "CLOSED"], "2025-03-01")
-    change = since_last_digest(
-        before, replace(backlog_of(ticket("NO-SLA", 9, "Other")), unreadable={"UNREADABLE"})
-    )
+    change = since_last_digest(before, replace(backlog_of(ticket("NO-SLA", 9, "Other")), read=read))
     assert change == SinceLastDigest(set(), eased=0, left=1)
 
 

@@ -3,14 +3,15 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from jobs.kinds.overdue.backlog import Backlog, judged, totals_of
+from jobs.kinds.overdue.backlog import judged
 from jobs.kinds.overdue.reading import add_values
 from jobs.kinds.overdue.tables import Store, policy_of
 from jobs.runtime.report import RunReport
+from jobs.runtime.times import start_of
 from jobs.settings.root import Settings
 from jobs.sources.table import Table
+from jobs.tickets.reading import Read
 from jobs.tickets.trust import Trust
-from storage.backlog import Totals
 from storage.tickets import History
 
 STORES = {"2": Store("Harbour", "South")}
@@ -47,10 +48,9 @@ class Judge:
 
     def backlog(self, tickets, now, since=None, unreadable=0):
         tickets = [replace(each, history=each.history or History()) for each in tickets]
-        add_values(self.job, tickets, STORES, self.report)
-        tickets = judged(self.job, tickets, self.policy, now)
-        blank = Totals(self.job.local_date(now), now, since, 0, 0, 0, 0, unreadable)
-        return Backlog(totals_of(tickets, blank), tickets, self.policy, Trust(now, timedelta()))
+        add_values(self.job, tickets, STORES)
+        read = Read(now, since and start_of(since, self.job.zone), unreadable_rows=unreadable)
+        return judged(self.job, read, tickets, self.policy, Trust(now, timedelta()))
 
     def one(self, ticket, now):
         return self.backlog([ticket], now).tickets[0]

@@ -216,7 +216,7 @@ def test_tickets_that_are_left_out_are_named(desk):
     desk.add("BAD", "7 00:00", created_at="never")
     backlog = desk.backlog("12 10:00")
     assert [each.key for each in backlog.tickets] == ["KEPT"]
-    assert (backlog.aged_out, backlog.unreadable) == ({"OLD"}, {"BAD"})
+    assert (backlog.read.aged_out, backlog.read.unreadable) == ({"OLD"}, {"BAD"})
 
 
 def clocks(desk, now):

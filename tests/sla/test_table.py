@@ -75,6 +75,17 @@ def test_a_bad_row_leaves_unjudged_only_the_tickets_that_it_would_fit(bad, probl
     assert other.due_at == at("11 18:00")
 
 
+def test_days_are_those_of_the_clock_that_applies_whichever_row_gives_it():
+    rules = judge("category,region,tier,target,first_reply,clock\n,Far,,,,business\n,,,1d,1.5d,24x7")
+    far, near = (rules.one(ticket(region=e), at("11 11:00")).timings for e in ("Far", ""))
+    assert [e.due_at for e in (far[0], *near)] == [at("12 18:00"), at("12 10:00"), at("12 22:00")]
+
+
+def test_a_match_on_the_category_alone_is_read_from_the_top():
+    rules = Judge("category,target\nP1,1h\n,2h", sla={"file": "sla.csv", "match": "category"})
+    assert rules.one(ticket(), at("11 11:00")).timing.due_at == at("11 12:00")
+
+
 def test_a_row_that_can_never_apply_is_found():
     rules = judge(TABLE + "P2,Gold,,,1h,1h,\nP2,VIP,,,,,24x7\nP1,,,2026-01-01,1h,,")
     found = [(row.place, [e.place for e in by]) for row, by in rules.policy.table.unreachable()]

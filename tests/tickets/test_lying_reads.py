@@ -210,3 +210,84 @@ def test_a_ticket_that_its_row_shows_closed_is_resolved_at_once(watched):
     watched.team.script("UPDATE work SET status = 'Done'")
     watched.run(1)
     assert (watched.open, "closed as Done" in watched.text) == (0, True)
+
+
+@pytest.fixture
+def routed(watched):
+    watched.slack.add_channel(LEGAL, "legal", [ANN], True)
+    watched.set(route={"by": "region", "to": {"Legal": LEGAL}})
+    return watched
+
+
+def test_a_stores_query_that_lacks_a_row_takes_no_work_out_of_its_private_channel(routed):
+    routed.set(
+        query="SELECT *, 2 AS store FROM work",
+        stores={"source": "warehouse", "query": "SELECT * FROM stores"},
+        route={"by": "store", "to": {"Harbour": LEGAL}},
+    )
+    routed.add(1)
+    routed.run()
+    routed.break_down("stores", "UPDATE stores SET store = 3")
+    routed.add(1, first=2)
+    assert (routed.run(5), "BTS" in routed.digest(5)) == ([], False)
+    routed.mend()
+    assert (routed.run(10), routed.text) == ([[ANN]], "")
+    routed.break_down("stores", "UPDATE stores SET store = 3")
+    routed.run(15), routed.run(20)
+    assert routed.open == 2
+
+
+def test_a_ticket_that_is_reopened_with_no_route_value_waits_like_a_new_one(routed):
+    routed.add(1, region="Legal")
+    routed.run()
+    routed.team.script("UPDATE work SET status = 'Done'")
+    routed.run(5)
+    routed.team.script("UPDATE work SET status = 'Open', region = NULL")
+    assert (routed.run(10), "BTS-1" in routed.digest(10)) == ([], False)
+    routed.team.script("UPDATE work SET region = 'Legal'")
+    assert (routed.run(15), routed.text) == ([[ANN]], "")
+
+
+def test_a_deadlines_job_that_believes_at_once_does_not_make_the_digest_do_so(routed):
+    routed.team.set("jobs.breaches", resolve_after="0s")
+    routed.add(1, region="Legal")
+    routed.run()
+    routed.break_down("work", "UPDATE work SET region = NULL")
+    assert "BTS-1" not in routed.digest(1)
+
+
+def test_a_missing_ticket_does_not_keep_the_route_of_earlier_settings(routed):
+    routed.set(route=None)
+    routed.add(2, region="Legal")
+    routed.run()
+    routed.set(route={"by": "region", "to": {"Legal": LEGAL}})
+    routed.break_down("work", "DELETE FROM work WHERE key = 'BTS-2'")
+    routed.run(5)
+    routes = routed.team.query_state("SELECT route FROM tickets ORDER BY key")
+    assert routes == [("Legal",), ("\x1f",)]
+
+
+def test_each_of_two_deadlines_jobs_waits_for_as_long_as_it_is_set_to(watched):
+    slow = {"kind": "deadlines", "backlog": "overdue", "channel": OVERDUE, "resolve_after": "1h"}
+    watched.team.set("jobs", slow=slow)
+    watched.add(1, "P3")
+    watched.run()
+    watched.break_down("terms", "DELETE FROM terms WHERE category = 'P3'")
+    pings = [len(watched.run(at, job)) for at in (5, 10, 65) for job in ("breaches", "slow")]
+    assert pings == [0, 0, 1, 0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "command", [("export", "overdue"), ("why", "BTS-1"), ("run", "overdue", "--dry-run")], ids=str
+)
+def test_a_command_that_only_looks_leaves_the_set_alone(watched, command):
+    def remembered():
+        tables = "tickets", "ticket_times", "backlogs", "sizes", "sla_rows"
+        return [watched.team.query_state(f"SELECT * FROM {table}") for table in tables]
+
+    watched.add(2)
+    watched.run()
+    before = remembered()
+    watched.break_down("work", "DELETE FROM work WHERE key = 'BTS-2'")
+    result = watched.team.cli(*command, "--at", "2025-03-13 10:00")
+    assert (result.exit_code, "BTS-1" in result.output, remembered()) == (0, True, before)

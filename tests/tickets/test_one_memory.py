@@ -1,5 +1,7 @@
 """The one set of tickets that an overdue job and its deadlines jobs share."""
 
+import re
+
 import pytest
 
 from tests.digest.conftest import Asking
@@ -110,3 +112,23 @@ def test_a_tickets_own_region_is_the_one_that_routes_and_is_shown(watched):
     north, rest = ("\n".join(watched.team.texts(each)) for each in ("C5", OVERDUE))
     assert ("BTS-1" in north, "South" in north) == (True, False)
     assert ("BTS-2" in rest, "South" in rest) == (True, True)
+
+
+def test_a_jira_tickets_history_from_a_query_is_never_kept_by_its_version(in_jira, jira):
+    query = {"source": "warehouse", "query": "SELECT * FROM history"}
+    in_jira.set(pause_on="Waiting", history=query)
+    jira.add(NOW - 10 * MINUTE, priority="P1")
+    assert in_jira.run() == []
+    late_rows = [("BTS-1", "Waiting", NOW - 10 * MINUTE), ("BTS-1", "Open", NOW)]
+    in_jira.team.insert("history", late_rows)
+    assert (in_jira.run(21), in_jira.run(31)) == ([], [[ANN]])
+
+
+def test_the_same_id_on_another_site_is_another_ticket(in_jira, jira):
+    first, second = (jira.add(NOW - age, priority="P1") for age in (HOUR, 2 * HOUR))
+    in_jira.run()
+    before = in_jira.text
+    first["id"], second["id"] = second["id"], first["id"]
+    assert in_jira.run(5) == []
+    assert in_jira.team.query_state("SELECT count(*) FROM tickets WHERE key = shown_key") == [(2,)]
+    assert re.findall(r"BTS-\d", in_jira.text) == re.findall(r"BTS-\d", before)

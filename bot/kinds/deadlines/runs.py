@@ -235,7 +235,7 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
     @computed_once
     def _unjudged(self) -> set[str]:
         """The keys, and their hashes, of tickets that the source shows without a due time."""
-        keys = {*self._backlog.unreadable, *self._backlog.aged_out}
+        keys = {*self._backlog.read.unreadable, *self._backlog.read.aged_out}
         keys |= {t.key for t in self._backlog.tickets if not all(e.start for e in t.timings)}
         return keys | set(map(subject_hash, keys))
 

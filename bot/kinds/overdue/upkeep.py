@@ -23,13 +23,12 @@ LEFT_TO_THE_SCHEDULER = timedelta(seconds=5)
 
 def refresh_if_due(context: JobContext[OverdueJob], slack: SlackApi) -> None:
     settings, state, job, now = context.settings, context.state, context.job, context.now
-    record, totals = context.record(), backlog.totals(state)
-    is_due = _is_stale(job, record.refreshed_at, now) or _can_confirm(context, record.refreshed_at)
-    if job.route and totals and totals.routed_by not in (None, job.route.by):
-        backlog.forget_routes(state, job.route.by)  # or private work would count as the channel's
-        is_due = True
+    record = context.record()
+    tried_at = record.refreshed_at
+    is_rerouted = backlog.forget_routes(state, job.routed_by)
+    is_stale = job.refresh and (tried_at is None or abs(now - tried_at) >= job.refresh)
     if (
-        not is_due
+        not (is_rerouted or is_stale or _can_confirm(context, tried_at))
         or record.is_paused(now)
         or not job.timetable().is_on_duty(now)
         or run_lock(settings.state, job.id).is_taken()
@@ -43,10 +42,6 @@ def refresh_if_due(context: JobContext[OverdueJob], slack: SlackApi) -> None:
     except Failure as failure:
         job_records.note_refresh_failed(state, describe(failure))
         raise
-
-
-def _is_stale(job: OverdueJob, tried_at: datetime | None, now: datetime) -> bool:
-    return job.refresh is not None and (tried_at is None or abs(now - tried_at) >= job.refresh)
 
 
 def _can_confirm(context: JobContext[OverdueJob], tried_at: datetime | None) -> bool:

@@ -49,7 +49,7 @@ class Deadline:
     @property
     def id(self) -> str:
         """What tells it from others even under another key. Empty where the source has no IDs."""
-        return self.ticket.id and self.ticket.id + self._cycle
+        return self.ticket.id and self.ticket.identity + self._cycle
 
     @property
     def _cycle(self) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
-from jobs.kinds.overdue.reading import categories_of
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.kinds.overdue.tables import policy_of, read_sla
 from jobs.runtime.report import RunReport
@@ -25,54 +24,60 @@ def warn_of_gaps(
             "With --at, the source is still read as it is today; without it, check the source's "
             "timezone"
         )
-    misread = [
-        each
-        for each in tickets
-        if any(timing.verdict is Verdict.NO_LEAD_TIME and timing.problem for timing in each.timings)
-    ]
-    if misread:
+    untimed = [(t, e) for t in tickets for e in t.timings if e.verdict is Verdict.NO_LEAD_TIME]
+    misread = list({t.key: t for t, timing in untimed if timing.problem}.values())
+    uncovered = [t for t, timing in untimed if not (timing.problem or timing.is_idle)]
+    for group, remedy in (
+        (misread, ", whose SLA row cannot be read. Correct that row"),
+        (uncovered, ". Add SLA rows for them, or set default_lead_days or default_target"),
+    ):
+        if group:
+            which = f"{counted(len(group), 'ticket')}, in category {_categories(group)}"
+            report.warn(f"{where}.sla: no lead time for {which}{remedy}")
+    _warn_of_unjudged(where, tickets, report)
+    _warn_if_no_row_fits(f"{where}.sla", policy, tickets, report)
+
+
+def warn_of_unscored(where: str, policy: Policy, tickets: list[Ticket], report: RunReport) -> None:
+    """Warn of the resolved tickets that a report cannot score, or may score wrongly."""
+    _warn_of_unjudged(where, tickets, report)
+    if untimed := [each for each in tickets if each.timings[0].verdict is Verdict.NO_LEAD_TIME]:
         report.warn(
-            f"{where}.sla: no lead time for {counted(len(misread), 'ticket')}, in category "
-            f"{categories_of(misread)}, whose SLA row cannot be read. Correct that row"
+            f"{where}: {counted(len(untimed), 'ticket')} cannot be judged: there is no SLA row "
+            f"for category {_categories(untimed)}"
         )
-    owns = [(each, each.timings[0]) for each in tickets]
-    if uncovered := [
-        t for t, own in owns if own.verdict is Verdict.NO_LEAD_TIME and not own.problem
-    ]:
+    _warn_if_no_row_fits(where, policy, tickets, report)
+
+
+def _warn_if_no_row_fits(
+    where: str, policy: Policy, tickets: Sequence[Ticket], report: RunReport
+) -> None:
+    """Warn where a table by category gives no ticket its target, which is likely a mistake."""
+    table = policy.table
+    categories = sorted(row.conditions[0] for row in table.rows if RESOLUTION in row.targets)
+    by_default = [each for each in tickets if each.timings[0].basis is Basis.DEFAULT]
+    if table.is_ordered or any(table.terms(each, RESOLUTION).target_row for each in tickets):
+        return
+    if categories and by_default:
         report.warn(
-            f"{where}.sla: no lead time for {counted(len(uncovered), 'ticket')}, in category "
-            f"{categories_of(uncovered)}. Add SLA rows for them, or set default_lead_days or "
-            "default_target"
-        )
-    warn_of_unjudged(where, tickets, report)
-    by_default = [ticket for ticket, own in owns if own.basis is Basis.DEFAULT]
-    if by_default and has_no_row(policy, tickets):
-        categories = sorted({row.conditions[0] for row in policy.table.rows})
-        report.warn(
-            f"{where}.sla: no ticket's category has an SLA row, so the default applies to all. The "
-            f"tickets have {categories_of(by_default)}, and the table has "
+            f"{where}: no ticket's category has an SLA row, so the default applies to all. The "
+            f"tickets have {_categories(by_default)}, and the table has "
             f"{some_of(categories, 5)}. Check the category's field or column"
         )
 
 
-def has_no_row(policy: Policy, tickets: Iterable[Ticket]) -> bool:
-    """Whether a table by category gives none of the tickets a target, which is likely a mistake."""
-    table = policy.table
-    is_by_category = not table.is_ordered and any(RESOLUTION in row.targets for row in table.rows)
-    return is_by_category and not any(table.terms(e, RESOLUTION).target_row for e in tickets)
-
-
-def warn_of_unjudged(where: str, tickets: Iterable[Ticket], report: RunReport) -> None:
+def _warn_of_unjudged(where: str, tickets: Iterable[Ticket], report: RunReport) -> None:
     problems = {
-        ticket.key: timing.problem
-        for ticket in tickets
-        for timing in ticket.timings
-        if timing.verdict is Verdict.NOT_JUDGED
+        t.key: e.problem for t in tickets for e in t.timings if e.verdict is Verdict.NOT_JUDGED
     }
     if problems:
         told, remedy = split_remedies(f"{key[:40]}: {why}" for key, why in problems.items())
         number = counted(len(problems), "ticket")
         report.warn(f"{where}: {number} cannot be judged ({some_of(told, 3)}){remedy}")
+
+
+def _categories(tickets: Iterable[Ticket]) -> str:
+    return some_of(sorted({f'"{each.category[:40]}"' for each in tickets}))
 
 
 def doubts(job: OverdueJob, tickets: Iterable[Ticket]) -> Iterator[str]:
@@ -91,11 +96,8 @@ def doubts(job: OverdueJob, tickets: Iterable[Ticket]) -> Iterator[str]:
             '"00:00-24:00" if that is meant'
         )
     for row, above in table.unreachable():
-        why = (
-            f"{some_of(each.place for each in above)} always comes first"
-            if above
-            else "it is empty"
-        )
+        first = some_of(each.place for each in above)
+        why = f"{first} always comes first" if above else "it is empty"
         yield f"{job.where}.sla: {row.place} can never apply, since {why}. Move it up, or remove it"
     rest = {each.category for each in tickets if each.timings[0].basis is Basis.DEFAULT}
     if job.sla and rest:

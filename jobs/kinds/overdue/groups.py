@@ -113,7 +113,7 @@ def since_last_digest(before: Mapping[str, str], backlog: Backlog) -> SinceLastD
     overdue = {key for key, verdict in verdicts.items() if verdict == Verdict.OVERDUE}
     since = (backlog.totals.since or date.min).isoformat()
     # Nothing is known of a ticket that aged out of created_within, or cannot be judged.
-    known = {key for key, on in before.items() if on >= since} - overdue - backlog.unreadable
+    known = {key for key, on in before.items() if on >= since} - overdue - backlog.read.unreadable
     return SinceLastDigest(
         new=frozenset(overdue - before.keys()),
         eased=sum(key in verdicts and verdicts[key] not in UNJUDGED for key in known),

@@ -1,24 +1,100 @@
-"""What an overdue job asks of its source, and what it adds to each ticket from its own tables."""
+"""Reads an overdue job's open or resolved tickets, with what its own tables add to them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from dataclasses import replace
+from datetime import date, datetime
 from functools import lru_cache
 
 from jobs.kinds.overdue.settings import OverdueJob, setting_of
-from jobs.kinds.overdue.tables import Store
+from jobs.kinds.overdue.tables import Store, read_stores
 from jobs.runtime.report import RunReport
-from jobs.runtime.values import as_code, fold
+from jobs.runtime.times import start_of
+from jobs.runtime.values import as_code, fingerprint, fold
 from jobs.runtime.wording import some_of
+from jobs.sla.policy import Policy
 from jobs.sources.tickets import Histories, TicketSource, Wanted
+from jobs.tickets.reading import Read, distinct_tickets, read_histories, read_tickets
+from jobs.tickets.ticket_set import recognise
+from storage import backlog
+from storage.state import JobState
 from storage.tickets import Ticket
 
 _NO_STORE = Store("", "")
 _code = lru_cache(maxsize=16384)(as_code)
 
 
-def wanted_by(job: OverdueJob, further: Mapping[str, str] | None = None) -> Wanted:
+def read_open(
+    job: OverdueJob,
+    policy: Policy,
+    now: datetime,
+    report: RunReport,
+    state: JobState | None,
+    *,
+    exact: bool,
+) -> Read:
+    """Read the job's search. Unless `exact`, skip each changelog that cannot make a ticket late."""
+    stores, wanted = read_stores(job, report), wanted_by(job)
+    if job.created_within is not None:
+        oldest = max(job.local_date(now) - job.created_within, date(1970, 1, 2))
+        wanted = replace(wanted, since=start_of(oldest, job.zone))
+    if state is None or backlog.totals(state) is None:
+        wanted = replace(wanted, all_histories=wanted.history)
+    with job.tickets_source.open(report) as source:
+        read = read_tickets(source, wanted, job.closing, now, report)
+        unknown = add_values(job, read.open, stores)
+        if job.stores and unknown:
+            codes = some_of(sorted(unknown))
+            report.warn(f"{job.where}.stores: no row for store {codes}. Add one")
+            if job.stores.query:
+                read.unnamed_stores = {e for e in unknown if job.channel_for(e) == job.channel}
+        # A history that is kept is of today's statuses, and only a changelog follows the version.
+        statuses = fingerprint(*sorted(job.pausing))
+        for ticket in read.open:
+            ticket.version = ticket.version + statuses if ticket.version and wanted.history else ""
+        if state:
+            recognise(state, read, source, job.closing, report)
+        unread = [each for each in read.open if each.history is None and policy.can_pause(each)]
+        if wanted.history and not exact:
+            unread = [each for each in unread if not policy.is_on_time_in_any_case(each, now)]
+        if unread:
+            read_histories(histories_of(job, source, now, report), unread, job.pausing)
+    return read
+
+
+def read_resolved(
+    job: OverdueJob,
+    policy: Policy,
+    span: tuple[datetime, datetime],
+    now: datetime,
+    report: RunReport,
+    by: Sequence[str] = (),
+) -> list[Ticket]:
+    """Read and judge the `past` tickets that were resolved in the span, with the values in `by`."""
+    stores, wanted = read_stores(job, report), wanted_by(job, by)
+    # `past` need not return what is only shown, or what only a deadlines job routes by.
+    names = {*job.match, *by, job.routed_by}
+    wanted = replace(
+        wanted,
+        search=job.search_for_past(),
+        resolved=span,
+        details={name: at for name, at in wanted.details.items() if name in names},
+        priority_order=False,
+        all_histories=wanted.history,
+    )
+    with job.tickets_source.open(report) as source:
+        tickets = distinct_tickets(source, wanted, report)
+        add_values(job, tickets, stores, by)
+        if pausable := list(filter(policy.can_pause, tickets)):
+            read_histories(histories_of(job, source, now, report), pausable, job.pausing)
+    for ticket in tickets:
+        ticket.is_closed, ticket.route = True, ticket.details.get(job.routed_by, "")
+        policy.judge(ticket, now)
+    return tickets
+
+
+def wanted_by(job: OverdueJob, by: Sequence[str] = ()) -> Wanted:
     """All that the job and its followers need of each open ticket."""
-    named = _named(job, further)
+    named = _named(job, by)
     return Wanted(
         job.where,
         job.search,
@@ -27,12 +103,8 @@ def wanted_by(job: OverdueJob, further: Mapping[str, str] | None = None) -> Want
         dates={
             column: setting_of(name, setting)
             for name, timer in reversed(job.all_timers.items())
-            for setting, column in (
-                ("start", timer.start),
-                ("stop", timer.stop),
-                ("due", timer.due),
-            )
-            if column
+            for setting in ("start", "stop", "due")
+            if (column := getattr(timer, setting))
         },
         category=job.fields.category,
         store=job.fields.store,
@@ -44,17 +116,13 @@ def wanted_by(job: OverdueJob, further: Mapping[str, str] | None = None) -> Want
 
 
 def add_values(
-    job: OverdueJob,
-    tickets: Iterable[Ticket],
-    stores: Mapping[str, Store],
-    report: RunReport,
-    further: Mapping[str, str] | None = None,
-) -> None:
+    job: OverdueJob, tickets: Iterable[Ticket], stores: Mapping[str, Store], by: Sequence[str] = ()
+) -> set[str]:
     """Give each ticket its store's name, one region, and a value for each name in the settings.
 
-    A ticket's own region comes before its store's.
+    A ticket's own region comes before its store's. Returns the codes of the stores with no row.
     """
-    own, unknown = [name for name in _named(job, further) if _is_own(job, name)], set()
+    own, unknown = [name for name in _named(job, by) if _is_own(job, name)], set()
     for ticket in tickets:
         if (store := stores.get(_code(ticket.store))) is None:
             unknown.add(ticket.store)
@@ -62,8 +130,7 @@ def add_values(
         ticket.store, ticket.region = name or ticket.store, ticket.region or region
         if own:
             ticket.details = {**ticket.details, **{e: getattr(ticket, fold(e)) for e in own}}
-    if job.stores and (codes := sorted(unknown - {""})):
-        report.warn(f"{job.where}.stores: no row for store {some_of(codes)}. Add one")
+    return unknown - {""}
 
 
 def histories_of(
@@ -79,13 +146,10 @@ def histories_of(
     return HistoryQuery(where, warehouse, job.history.query, job.pausing, job.zone, now, report)
 
 
-def categories_of(tickets: Sequence[Ticket]) -> str:
-    return some_of(sorted({f'"{each.category[:40]}"' for each in tickets}))
-
-
-def _named(job: OverdueJob, further: Mapping[str, str] | None) -> dict[str, str]:
-    named = {"route.by": job.routes, "sla.match": job.match, "show": job.show}
-    return {**(further or {})} | {name: at for at, names in named.items() for name in names}
+def _named(job: OverdueJob, by: Sequence[str]) -> dict[str, str]:
+    """Each further column or field that is needed, with the setting that names it."""
+    named = {"--by": by, "route.by": job.routes, "sla.match": job.match, "show": job.show}
+    return {name: setting for setting, names in named.items() for name in names}
 
 
 def _is_own(job: OverdueJob, name: str) -> bool:

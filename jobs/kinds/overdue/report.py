@@ -7,16 +7,14 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from statistics import quantiles
 
-from jobs.kinds.overdue.doubts import has_no_row, warn_of_unjudged
-from jobs.kinds.overdue.reading import add_values, categories_of, histories_of, wanted_by
+from jobs.kinds.overdue.doubts import warn_of_unscored
+from jobs.kinds.overdue.reading import read_resolved
 from jobs.kinds.overdue.settings import OverdueJob, TableSettings
-from jobs.kinds.overdue.tables import policy_of, read_sla, read_stores
+from jobs.kinds.overdue.tables import policy_of, read_sla
 from jobs.runtime.errors import SettingsError
 from jobs.runtime.report import RunReport
 from jobs.runtime.values import as_code, fold
 from jobs.runtime.wording import counted, did_you_mean
-from jobs.sla.policy import Policy
-from jobs.tickets.reading import distinct_tickets, read_histories
 from storage.tickets import RESOLUTION, UNASSIGNED, Ticket, Timing, Verdict
 
 BAR_WIDTH = 10
@@ -98,8 +96,9 @@ def read_report(
     by = [_dimension(job, name) for name in by]
     policy = policy_of(job, read_sla(job), report)
     tried = trial and policy_of(job, read_sla(job, TableSettings(file=trial)), report)
-    tickets = list(filter(keep, read_resolved(job, policy, start, end, now, report, by)))
-    current = results_of(job, job.where, tickets, policy, report, by)
+    tickets = list(filter(keep, read_resolved(job, policy, (start, end), now, report, by)))
+    warn_of_unscored(job.where, policy, tickets, report)
+    current = results_of(job, tickets, by)
     if not (trial and tried):
         return Report(current, None)
     if own := sum(job.due in each.dates for each in tickets):
@@ -108,38 +107,8 @@ def read_report(
             "value, which wins over any SLA table"
         )
     tickets = [tried.judge(each, now) for each in tickets]
-    return Report(current, results_of(job, trial.name, tickets, tried, report, by))
-
-
-def read_resolved(
-    job: OverdueJob,
-    policy: Policy,
-    start: datetime,
-    end: datetime,
-    now: datetime,
-    report: RunReport,
-    by: Sequence[str] = (),
-) -> list[Ticket]:
-    """Read and judge the `past` tickets of that span. Raises a Failure."""
-    # `past` need not return what is only shown, or what only a deadlines job routes by.
-    names = {*job.match, *by, *([job.route.by] if job.route else ())}
-    further = dict.fromkeys(by, "--by")
-    wanted = wanted_by(job, further)
-    wanted = replace(
-        wanted, search=job.search_for_past(), resolved=(start, end), priority_order=False,
-        details={name: at for name, at in wanted.details.items() if name in names},
-        all_histories=wanted.history,
-    )  # fmt: skip
-    stores = read_stores(job, report)
-    with job.tickets_source.open(report) as source:
-        tickets = distinct_tickets(source, wanted, report)
-        add_values(job, tickets, stores, RunReport(), further)
-        if pausable := list(filter(policy.can_pause, tickets)):
-            read_histories(histories_of(job, source, now, report), pausable, job.pausing)
-    for ticket in tickets:
-        ticket.is_closed, ticket.route = True, ticket.details[job.route.by] if job.route else ""
-        policy.judge(ticket, now)
-    return tickets
+    warn_of_unscored(trial.name, tried, tickets, report)
+    return Report(current, results_of(job, tickets, by))
 
 
 def _dimension(job: OverdueJob, typed: str) -> str:
@@ -150,24 +119,8 @@ def _dimension(job: OverdueJob, typed: str) -> str:
     return names[fold(typed)]
 
 
-def results_of(
-    job: OverdueJob,
-    where: str,
-    tickets: Sequence[Ticket],
-    policy: Policy,
-    report: RunReport,
-    by: Sequence[str] = (),
-) -> Results:
-    """Score tickets that the policy has judged."""
-    warn_of_unjudged(where, tickets, report)
-    if untimed := [each for each in tickets if each.timings[0].verdict is Verdict.NO_LEAD_TIME]:
-        report.warn(
-            f"{where}: {counted(len(untimed), 'ticket')} cannot be judged: there is no SLA row "
-            f"for category {categories_of(untimed)}"
-        )
-    if tickets and has_no_row(policy, tickets) and not any(job.due in e.dates for e in tickets):
-        categories = categories_of(tickets)
-        report.warn(f"{where}: no ticket's category has an SLA row. They have {categories}")
+def results_of(job: OverdueJob, tickets: Iterable[Ticket], by: Sequence[str] = ()) -> Results:
+    """Score resolved tickets that have been judged."""
 
     def week_of(ticket: Ticket) -> tuple[str, str]:
         day = job.local_date(ticket.resolved_at or ticket.created_at)
@@ -178,10 +131,7 @@ def results_of(
 
     groupings: dict[str, Grouping] = {
         "category": lambda each: (as_code(each.category), each.category or "No category"),
-        "assignee": lambda each: (
-            each.assignee.id,
-            (each.assignee if each.assignee.id else UNASSIGNED).name,
-        ),
+        "assignee": lambda e: (e.assignee.id, (e.assignee if e.assignee.id else UNASSIGNED).name),
         "week": week_of,
     }
     groupings |= {name: value_of(name) for name in by if fold(name) not in groupings}

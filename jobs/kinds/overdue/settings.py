@@ -34,6 +34,8 @@ from storage.tickets import RESOLUTION
 
 MOST_TIMERS = 10
 
+Names = Annotated[tuple[Text, ...], ONE_OR_A_LIST]
+
 
 class TableSettings(Section):
     source: str | None = None
@@ -55,7 +57,7 @@ class TableSettings(Section):
 
 
 class SlaSettings(TableSettings):
-    match: Annotated[tuple[Text, ...], ONE_OR_A_LIST] = ()
+    match: Names = ()
     """Further columns or Jira fields by which the table goes."""
 
 
@@ -78,9 +80,6 @@ class TicketEscalation(Section):
     """Tickets that are more days late than this are counted in the summary's thread."""
     to: Pinged
     """The members, user groups or rotas that are pinged with that count."""
-
-
-Names = Annotated[tuple[Text, ...], ONE_OR_A_LIST]
 
 
 TimerName = Annotated[
@@ -207,6 +206,10 @@ class OverdueJob(Job):
         return [job for job in jobs if isinstance(job, BacklogJob) and job.backlog == self.name]
 
     @property
+    def routed_by(self) -> str:
+        return self.route.by if self.route else ""
+
+    @property
     def routes(self) -> list[str]:
         """The columns or fields by which it and its followers route."""
         return [job.route.by for job in (self, *self.followers) if job.route]
@@ -214,7 +217,10 @@ class OverdueJob(Job):
     @property
     def resolve_after(self) -> timedelta:
         """For how long a lost value is remembered: as long as any of the jobs needs it."""
-        return max((job.resolve_after for job in self.followers), default=RESOLVE_AFTER)
+        waits = [job.resolve_after for job in self.followers]
+        if self.route:  # its digest waits for a private route's value, whatever they do
+            waits.append(RESOLVE_AFTER)
+        return max(waits, default=RESOLVE_AFTER)
 
     @property
     def search(self) -> str:

@@ -1,6 +1,5 @@
 """An overdue job's SLA and store tables, from SQL or CSV."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
@@ -16,9 +15,11 @@ from jobs.sla.table import SlaTable, parse_table
 from jobs.sources.csv_file import read_csv
 from jobs.sources.table import Columns, Row, Table, column_name, parse_rows, required
 from jobs.tickets.trust import Trust
+from storage import backlog
+from storage.state import JobState
 
 STORE_COLUMNS = Columns(needed=("store", "name"), optional=("region",))
-LACKING = "#lacking"  # in a remembered row: since when the query has not given it
+_LACKING = "#lacking"  # in a remembered row: since when the query has not given it
 
 
 class Store(NamedTuple):
@@ -56,41 +57,64 @@ def read_sla(job: OverdueJob, other: TableSettings | None = None) -> Table | Non
 
 
 def policy_of(job: OverdueJob, table: Table | None, report: RunReport) -> Policy:
+    match = job.match if job.sla and job.sla.match else None
     calendars = job.around.calendars
-    parsed = parse_table(table, job.match, job.timers, calendars, report) if table else SlaTable()
+    parsed = parse_table(table, match, job.timers, calendars, report) if table else SlaTable()
     return Policy(job.all_timers, parsed, Clocks(job.business_time))
 
 
-def trusted_rows(job: OverdueJob, table: Table, known: Sequence[Row], trust: Trust) -> list[Row]:
-    """The rows of an SLA query as text, with each `known` one whose loss is not confirmed.
+class RememberedSla:
+    """One read of an SLA table. If a query gives it, a row stands until its loss is confirmed.
 
     Rows with the same conditions count as one, which is lost if it fills fewer cells than it did.
     """
-    conditions = ("category", "valid_from", *map(column_name, job.match))
-    cells = {"lead_days": "target", **{name: name for name in ("target", "clock", *job.timers)}}
 
-    def identity(row: Row) -> tuple[str, ...]:
-        return tuple(as_code(row.get(name)) for name in conditions)
+    def __init__(
+        self, job: OverdueJob, state: JobState, table: Table | None, policy: Policy
+    ) -> None:
+        self._job, self._state, self._policy = job, state, policy
+        self._query = (job.sla and job.sla.query) or ""
+        self._table = table if self._query else None
+        self._known = backlog.sla_rows(state, self._query)
 
-    def filled(rows: Iterable[Row]) -> set[tuple[tuple[str, ...], str]]:
-        given = [(name, cell) for name, cell in cells.items() if name in table.columns]
-        return {(identity(row), cell) for row in rows for name, cell in given if row.get(name)}
+    def policy(self, trust: Trust) -> Policy:
+        if not (self._table and self.losses(trust)):
+            return self._policy
+        rows = [[row.get(name, "") for name in self._table.columns] for row in self._rows(trust)]
+        return policy_of(self._job, replace(self._table, rows=rows), RunReport())
 
-    rows = [{name: as_text(value) for name, value in row.items()} for row in table.named_rows()]
-    lost, held = {each for each, _ in filled(known) - filled(rows)}, []
-    for index, row in enumerate(known):
-        since = min(datetime.fromisoformat(row.get(LACKING) or trust.now.isoformat()), trust.now)
-        if identity(row) in lost and not trust.confirms(since):
-            held.append((index, row | {LACKING: since.isoformat()}))
-    restored = {identity(row) for _, row in held}
-    rows = [row for row in rows if identity(row) not in restored]
-    for index, row in held:
-        rows.insert(index, row)
-    return rows
+    def losses(self, trust: Trust) -> list[datetime]:
+        """Since when the query has lacked each row that still stands."""
+        return [datetime.fromisoformat(e[_LACKING]) for e in self._rows(trust) if _LACKING in e]
 
+    def save(self, trust: Trust) -> None:
+        if (rows := self._rows(trust)) != self._known:
+            backlog.save_sla_rows(self._state, self._query, rows)
 
-def with_rows(table: Table, rows: Sequence[Row]) -> Table:
-    return replace(table, rows=[[row.get(name, "") for name in table.columns] for row in rows])
+    def _rows(self, trust: Trust) -> list[Row]:
+        if (table := self._table) is None:
+            return []
+        conditions = ("category", "valid_from", *map(column_name, self._job.match))
+        cells = {"lead_days": "target", **{e: e for e in ("target", "clock", *self._job.timers)}}
+
+        def identity(row: Row) -> tuple[str, ...]:
+            return tuple(as_code(row.get(name)) for name in conditions)
+
+        def filled(rows: list[Row]) -> set[tuple[tuple[str, ...], str]]:
+            given = cells.keys() & table.columns
+            return {(identity(row), cells[name]) for row in rows for name in given if row.get(name)}
+
+        rows = [{name: as_text(value) for name, value in row.items()} for row in table.named_rows()]
+        lost, held, now = {each for each, _ in filled(self._known) - filled(rows)}, {}, trust.now
+        for index, row in enumerate(self._known):
+            since = min(datetime.fromisoformat(row.get(_LACKING) or now.isoformat()), now)
+            if identity(row) in lost and not trust.confirms(since):
+                held[index] = row | {_LACKING: since.isoformat()}
+        restored = set(map(identity, held.values()))
+        rows = [row for row in rows if identity(row) not in restored]
+        for index, row in held.items():
+            rows.insert(index, row)
+        return rows
 
 
 def read_stores(job: OverdueJob, report: RunReport) -> dict[str, Store]:
