@@ -1,14 +1,14 @@
 """The weekly and monthly report. The 10th and the 17th of March are Mondays."""
 
 import shutil
+from functools import partial
 
 import pytest
 
+from bot.runs.run import run_job
 from tests.doubles.slack import text_of
 from tests.sla.conftest import Desk, at
 from tests.team import ANN, OVERDUE
-from functools import partial
-from bot.runs.run import run_job
 
 NORTH, LEGAL = "C5", "C7"
 

@@ -76,7 +76,9 @@ def test_a_bad_row_leaves_unjudged_only_the_tickets_that_it_would_fit(bad, probl
 
 
 def test_days_are_those_of_the_clock_that_applies_whichever_row_gives_it():
-    rules = judge("category,region,tier,target,first_reply,clock\n,Far,,,,business\n,,,1d,1.5d,24x7")
+    rules = judge(
+        "category,region,tier,target,first_reply,clock\n,Far,,,,business\n,,,1d,1.5d,24x7"
+    )
     far, near = (rules.one(ticket(region=e), at("11 11:00")).timings for e in ("Far", ""))
     assert [e.due_at for e in (far[0], *near)] == [at("12 18:00"), at("12 10:00"), at("12 22:00")]
 
