@@ -174,7 +174,7 @@ class CalendarSettings(Section):
             return
         try:
             country = holidays.country_holidays(self.country)
-        except NotImplementedError:
+        except (NotImplementedError, TypeError):  # the package also has names such as MON
             raise ValueError(
                 f'{where}: country "{self.country}" is unknown. Write an ISO code such as "KR" or '
                 '"US"'
