@@ -1,7 +1,7 @@
 """What each job remembers between runs."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 
 from storage.state import JobState, State, stored_as
 
@@ -101,6 +101,10 @@ def note_quiet(state: JobState, watermark: datetime, stalls_at: datetime) -> Non
 
 def note_refresh_begun(state: JobState, at: datetime) -> None:
     _set(state, refreshed_at=at)
+
+
+def make_refresh_due(state: JobState) -> None:
+    _set(state, refreshed_at=datetime.fromtimestamp(0, UTC))
 
 
 def note_refresh_failed(state: JobState, error: str) -> None:

@@ -46,6 +46,8 @@ class PeopleCheck:
         named += [
             (f"jobs.{job.name}.{at}", each) for job in jobs for at, each in job.members_named()
         ]
+        for name, rota in self._settings.rotas.items():
+            named += [(f"rotas.{name}.fallback", each) for each in rota.fallback]
         for where, member_id in named:
             if SLACK_USER_ID.fullmatch(member_id) and (fault := self._fault_of(member_id)):
                 yield warned(f"{where}: {member_id} is {fault}. Copy the member ID from a profile")

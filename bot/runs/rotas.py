@@ -5,11 +5,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import partial
 
 from bot.runs.logs import log
 from jobs.kinds.job import Job
-from jobs.people.rotas import is_due, renew, troubles
+from jobs.people.rotas import READ_EVERY, is_due, renew, troubles
 from jobs.runtime import waiting
+from jobs.runtime.times import wall_clock
 from jobs.settings.context import JobContext
 from jobs.settings.root import Settings
 from storage import rotas
@@ -20,11 +22,13 @@ from storage.state import StateError
 PATIENCE_SECONDS = 5
 
 
-def renew_rota(settings: Settings, name: str, now: datetime) -> None:
+def renew_rota(settings: Settings, name: str, at: datetime | None = None) -> None:
     """Read the rota's feed if that is due, and log any trouble that is new."""
-    zone, rota = settings.timezone, settings.rotas[name]
-    with open_state(settings.state) as state:
-        if is_due(before := rotas.get(state, name), rota, now):
+    zone, rota, now = settings.timezone, settings.rotas[name], at or wall_clock()
+    # The jobs' own work reports both.
+    with suppress(StateError, waiting.Stopped), open_state(settings.state) as state:
+        waiting.check()
+        if is_due(before := rotas.get(state, name), rota, zone, now):
             known = set(troubles(before, zone, now))
             for trouble in troubles(renew(state, name, rota, zone, now), zone, now):
                 if trouble not in known:
@@ -40,16 +44,16 @@ def renewing_rotas(context: JobContext[Job], *, is_served: bool) -> Iterator[Cal
     settings, threads, awaited = context.settings, [], []
     deadline = time.monotonic() + PATIENCE_SECONDS
 
-    def read(name: str) -> None:
-        with suppress(StateError, waiting.Stopped):  # the run itself reports both
-            renew_rota(settings, name, context.now)
-
     for name in settings.rotas_of(context.job):
-        if (kept := rotas.get(context.state, name)) and is_served:
+        kept = rotas.get(context.state, name)
+        # A copy from before downtime may lack a swap.
+        if is_served and kept and abs(context.now - kept.tried_at) < 2 * READ_EVERY:
             continue
-        threads.append(thread := threading.Thread(target=read, args=(name,), daemon=True))
-        awaited += [] if kept and kept.error else [thread]
+        read = partial(renew_rota, settings, name, context.now)
+        threads.append(thread := threading.Thread(target=read, daemon=True))
         thread.start()
+        if not (kept and kept.error):
+            awaited.append(thread)
 
     def wait_for_feeds() -> None:
         for each in awaited:

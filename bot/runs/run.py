@@ -24,7 +24,7 @@ from jobs.runtime.report import RunReport
 from jobs.runtime.times import show_time, wall_clock
 from jobs.settings.context import JobContext
 from jobs.settings.root import Settings
-from storage import members, outbox, runs
+from storage import job_records, members, outbox, runs
 from storage.files import open_state
 from storage.locks import PATIENCE_SECONDS, Lock, read_lock, run_lock, wants_to_work, work_lock
 from storage.outbox import Priority
@@ -199,11 +199,15 @@ def send_waiting(settings: Settings, slack: SlackApi, job: Job, now: datetime) -
         return recorder.result(sender.setbacks.problems())
 
 
-def keep_up(settings: Settings, slack: SlackApi, job: Job, now: datetime) -> bool:
+def keep_up(
+    settings: Settings, slack: SlackApi, job: Job, now: datetime, *, is_outdated: bool = False
+) -> bool:
     """Between runs, renew what commands answer from, or return True if a run is owed instead."""
     with open_state(settings.state) as state:
         kind = runs_of(JobContext(settings, state.of(job.id), job, now))
         host_clock.mend_state(kind.context, slack)
+        if is_outdated:
+            job_records.make_refresh_due(kind.state)
         if not (is_owed := kind.is_run_owed() and not _why_skip(kind.context)):
             kind.refresh(slack)
         return is_owed

@@ -10,6 +10,7 @@ from bot.runs.logs import log
 from bot.service.scheduler import Scheduler
 from bot.service.settings_file import SettingsFile
 from bot.service.socket_mode import Socket
+from bot.service.worker import Pace
 from bot.slack.client import Slack
 from bot.slack.connection import read_app_token
 from jobs.runtime import waiting
@@ -28,7 +29,7 @@ def serve(config: Path) -> None:
     with open_state(settings.state):
         _announce(settings)
 
-    scheduler = Scheduler()
+    scheduler = Scheduler(Pace())
     scheduler.use(settings, slack)
     listeners = Listeners(settings, slack, scheduler.start_run, scheduler.send_waiting)
     socket = Socket(settings, listeners.app(), app_token)
@@ -43,9 +44,9 @@ def serve(config: Path) -> None:
             while not waiting.stop_requested.wait(WATCH_SECONDS):
                 scheduler.follow_the_clock()
                 if file.reload():
-                    listeners.settings = socket.settings = file.settings
                     listeners.slack = Slack(file.settings)
                     scheduler.use(file.settings, listeners.slack)
+                    listeners.settings = socket.settings = file.settings
                     _announce(file.settings, "the settings have changed: ")
             log.info("stopping")
             socket.close()

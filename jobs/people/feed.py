@@ -25,6 +25,7 @@ MOST_BYTES = 5 * MEGABYTE
 MOST_MEMORY = 1000 * MEGABYTE
 MOST_SHIFTS = 10_000
 LONGEST_TITLE = 200
+_NO_PERSON = ("room", "resource")
 
 
 def _download(url: str) -> bytes:
@@ -88,19 +89,21 @@ def _is_sound(event: Any) -> bool:
 
 
 def _emails(event: Any) -> list[str]:
-    """The guests who have not declined. Whoever invited them counts only if there is no other."""
-    guests = [
-        _address(each)
-        for each in _listed(event, "ATTENDEE")
-        if str(each.params.get("PARTSTAT")).upper() != "DECLINED"
-    ]
-    organizers = list(map(_address, _listed(event, "ORGANIZER")))
-    invited = {_address(each) for each in _listed(event, "ATTENDEE")} - set(organizers)
+    """The people who are invited and have not declined. The organizer counts only when alone."""
+    people = [e for e in _listed(event, "ATTENDEE") if _param(e, "CUTYPE") not in _NO_PERSON]
+    invited = set(map(_address, people)) - set(map(_address, _listed(event, "ORGANIZER")))
+    guests = [_address(each) for each in people if _param(each, "PARTSTAT") != "declined"]
     return [each for each in guests if each in invited or not invited]
 
 
-def _address(value: object) -> str:
-    return str(value).strip().lower().removeprefix("mailto:")
+def _param(guest: Any, name: str) -> str:
+    return str(guest.params.get(name, "")).lower()
+
+
+def _address(guest: Any) -> str:
+    """The guest's email, which stands in a parameter where the value is an ID of the calendar's."""
+    text = str(guest).strip().lower().removeprefix("mailto:")
+    return text if "@" in text else _param(guest, "EMAIL") or text
 
 
 def _instant(at: date, zone: tzinfo) -> str:

@@ -44,12 +44,13 @@ class Rota(Section):
             raise ValueError("set either url_env, the variable that holds its address, or file")
         return self
 
-    def origin(self) -> str:
-        """A text that changes when another feed is named, or the file is edited."""
+    def origin(self, zone: ZoneInfo) -> str:
+        """A text that changes when another feed or zone is named, or the file is touched."""
         with suppress(OSError):
             if self.file:
-                return f"{self.file} {self.file.stat().st_mtime_ns}"
-        return self.url_env or ""
+                stat = self.file.stat()
+                return f"{zone} {self.file} {stat.st_ctime_ns} {stat.st_ino} {stat.st_size}"
+        return f"{zone} {self.url_env}"
 
 
 @dataclass(frozen=True)
@@ -82,8 +83,11 @@ def pinged_at(now: datetime, rota: Rota, feed: KeptFeed | None, roster: Roster) 
     return [each.pinged for each in people if each.pinged and not each.away] or [*rota.fallback]
 
 
-def is_due(feed: KeptFeed | None, rota: Rota, now: datetime) -> bool:
-    return not feed or feed.origin != rota.origin() or abs(now - feed.tried_at) >= READ_EVERY
+def is_due(feed: KeptFeed | None, rota: Rota, zone: ZoneInfo, now: datetime) -> bool:
+    """Whether to read the feed. An untouched file is read only to lay out further days."""
+    if not feed or feed.origin != rota.origin(zone):
+        return True
+    return abs(now - feed.tried_at) >= (DAY if rota.file and not feed.error else READ_EVERY)
 
 
 def renew(
@@ -92,9 +96,9 @@ def renew(
     """Read the feed if that is due, and return what is kept. A failure keeps the last shifts."""
     with Lock(state.path, f"{name}.rota") as reading:
         reading.wait()
-        if (last := rotas.get(state, name)) and not is_due(last, rota, now):
+        if (last := rotas.get(state, name)) and not is_due(last, rota, zone, now):
             return last
-        feed = KeptFeed(name, rota.origin(), now)
+        feed = KeptFeed(name, rota.origin(zone), now)
         try:
             feed = replace(feed, read_at=now, **_read(rota, zone, now, seconds))
         except Failure as failure:

@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Generic, TypeVar
 
 from jobs.kinds.job import Job
@@ -51,13 +52,17 @@ def load_roster(settings: Settings, state: State, now: datetime, report: RunRepo
     """Load who is who, and who is away. It reads no rota's feed, but only what the state keeps."""
     mode, loaded = settings.slack.mentions, time.monotonic()
 
+    @lru_cache(maxsize=1)
+    def roster_in(minute: int, _: Directory) -> Roster:
+        return load_roster_without_fail(settings, state, now + timedelta(minutes=minute))
+
     def resolve(name: str) -> list[str]:
         if name not in settings.rotas:
             return [name]
         # Since this roster was loaded, a shift may have ended, or the member list have been read.
-        at = now + timedelta(seconds=time.monotonic() - loaded)
-        roster = load_roster_without_fail(settings, state, at)
-        return pinged_at(at, settings.rotas[name], rotas.get(state, name), roster)
+        passed = timedelta(seconds=time.monotonic() - loaded)
+        roster = roster_in(passed // timedelta(minutes=1), load_directory(state))
+        return pinged_at(now + passed, settings.rotas[name], rotas.get(state, name), roster)
 
     directory = load_directory(state) if mode == "directory" else Directory()
     return Roster(

@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 
 from bot.service.settings_file import SettingsFile
+from jobs.settings.load import state_named_in
 from tests.doubles.waiting import wait_for
 from tests.serve.people import say
 from tests.serve.serving import PATIENCE, Served
@@ -43,6 +44,11 @@ def test_wrong_settings_leave_the_old_ones_and_status_says_so(team, mistake):
     team.write("duebell.toml", right)
     assert settled(file)
     assert json.loads(team.cli("status", "--json").stdout)["settings_trouble"] is None
+
+
+def test_a_line_of_a_query_is_not_taken_for_the_path_of_the_state(team):
+    team.write("duebell.toml", "[jobs.x]\nquery = '''SELECT * FROM t WHERE\nstate = 'open'\n'''")
+    assert state_named_in(team.config) == team.state.resolve()
 
 
 def test_a_file_that_is_gone_leaves_the_old_settings(team):

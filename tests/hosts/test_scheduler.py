@@ -13,6 +13,7 @@ import pytest
 from bot.runs.logs import log
 from bot.runs.run import missed_run, run_job, send_waiting
 from bot.service.scheduler import Scheduler
+from bot.service.worker import Pace
 from bot.slack.client import Slack
 from jobs.runtime import waiting
 from storage import job_records
@@ -21,8 +22,9 @@ from tests.doubles.jira import Jira
 from tests.doubles.loopback import Loopback, Reply
 from tests.doubles.slack import pinged
 from tests.doubles.waiting import wait_for
+from tests.serve.people import say
 from tests.serve.serving import NEVER, PATIENCE
-from tests.team import CASES, DAY, HOUR, LEAD, MINUTE, NOW, OVERDUE
+from tests.team import ANN, CASES, DAY, HOUR, LEAD, MINUTE, NOW, OVERDUE
 
 EVERY_SECOND = "* * * * * *"
 STUCK = {
@@ -53,7 +55,7 @@ def logged():
 
 @contextmanager
 def scheduling(team, **pace):
-    settings, scheduler = team.settings(), Scheduler(upkeep_seconds=0.05, **pace)
+    settings, scheduler = team.settings(), Scheduler(Pace(0.05, **pace))
     scheduler.use(settings, Slack(settings))
     scheduler.start()
     try:
@@ -108,6 +110,7 @@ def test_after_downtime_a_job_runs_before_it_escalates(team, slack, stuck, logge
     assert any("is not on record, so it runs now" in line for line in logged)
 
 
+@pytest.mark.processes
 def test_so_it_does_on_a_wiped_disk_however_long_it_searches_slack(team, slack, stuck):
     def empty_slowly(*_):
         time.sleep(0.2)
@@ -115,10 +118,33 @@ def test_so_it_does_on_a_wiped_disk_however_long_it_searches_slack(team, slack, 
 
     team.wipe_state()
     stuck.before_search = empty_slowly
-    slack.on("conversations.history", lambda: time.sleep(2.1))
-    with scheduling(team, read_first_seconds=2):
+    slack.on("conversations.history", lambda: time.sleep(1.1))
+    with scheduling(team, read_first_seconds=0.1):
         wait_for(lambda: "Resolved" in team.texts()[0], PATIENCE)
     assert escalations(slack) == 0
+
+
+def test_after_downtime_a_slow_source_gets_longer_than_usual(team, slack, stuck):
+    stuck.issues.clear()
+    stuck.before_search = lambda *_: time.sleep(0.35)
+    with scheduling(team, read_first_seconds=0.2):
+        wait_for(lambda: "Resolved" in team.texts()[0], PATIENCE)
+    assert escalations(slack) == 0
+
+
+def test_answers_follow_an_added_holiday_before_the_next_refresh(team):
+    now = datetime.now(UTC)
+    team.work_every_day()
+    team.set("jobs", cases=None)
+    team.set("jobs.overdue", schedule="off")
+    team.tickets(1, at=now - 3 * DAY)
+    with scheduling(team) as scheduler:
+        wait_for(lambda: "*1 overdue" in say(team, "/overdue me", ANN, at=now), PATIENCE)
+        yesterday = team.settings().local_date(now - DAY)
+        worked = [day for day in team.data["calendar"]["extra_workdays"] if day != yesterday]
+        team.set("calendar", extra_workdays=worked, extra_holidays=[yesterday])
+        scheduler.use(team.settings(), Slack(team.settings()))
+        wait_for(lambda: "*1 overdue" not in say(team, "/overdue me", ANN, at=now), PATIENCE)
 
 
 def test_an_escalation_goes_out_after_downtime_if_the_source_is_down(team, slack, stuck):
@@ -146,7 +172,7 @@ def test_what_is_still_wrong_after_downtime_is_escalated_once(team, slack, stuck
 def test_an_escalation_goes_out_while_the_source_hangs(team, slack, stuck):
     with ExitStack() as stack:
         with hanging(stuck) as asked:
-            stack.enter_context(scheduling(team, read_first_seconds=0.3))
+            stack.enter_context(scheduling(team, read_first_seconds=0.03))
             wait_for(lambda: asked.is_set() and escalations(slack), PATIENCE)
             assert team.status("stuck")["outcome"] == "running"
         wait_for(lambda: outcomes(team) == ["ok", "ok"], PATIENCE)

@@ -2,14 +2,17 @@
 
 import json
 import threading
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from bot.checks.rotas import rota_findings
+from bot.runs.run import run_job
 from jobs.people.feed import MOST_BYTES, _calendar, _shifts
-from jobs.people.rotas import pinged_at, renew
+from jobs.people.rotas import is_due, pinged_at, renew
 from jobs.runtime.errors import Failure, SettingsError
 from jobs.runtime.report import RunReport
 from jobs.settings.context import load_roster
@@ -91,6 +94,8 @@ def on_duty(team, body, at=NOW):
             ],
             [CY],
         ),
+        (["ATTENDEE;EMAIL=Ann@example.com:urn:uuid:0123"], [ANN]),
+        (["SUMMARY:Bob", "ATTENDEE;CUTYPE=ROOM:mailto:ann@example.com"], [BOB]),
         (["SUMMARY:[L1] robert"], [BOB]),
         (["SUMMARY:On call: ANN LEE."], [CY]),
         (["SUMMARY:cy@example.com"], [CY]),
@@ -243,7 +248,10 @@ def test_check_shows_who_is_on_duty_and_the_gaps_and_the_shifts_that_match_nobod
     assert following == "rotas.oncall: next, from 2025-03-12 11:00 KST: Bob"
     assert gaps.endswith("days: 2025-03-13 09:00 KST to 2025-03-14 09:00 KST")
     assert '1 shift matches nobody who can be pinged: "Zed"' in nobody
-    assert "rotas.oncall: the feed has no coming shift" in desk.cli("check").stdout
+    desk.set("rotas.oncall", fallback="UMISTYPED")
+    checked = desk.cli("check").stdout
+    assert "rotas.oncall: the feed has no coming shift" in checked
+    assert "rotas.oncall.fallback: UMISTYPED is not the ID of any Slack member" in checked
 
 
 def test_status_says_that_the_present_shift_matches_nobody(desk):
@@ -270,3 +278,23 @@ def test_a_wrong_rota_is_an_error_that_names_the_place(desk, table, values, erro
     desk.set(table, **values)
     with pytest.raises(SettingsError, match=error):
         desk.settings()
+
+
+def test_a_file_is_read_again_when_it_is_touched_and_otherwise_daily(desk):
+    rota = desk.settings().rotas["oncall"]
+    kept = KeptFeed("oncall", rota.origin(SEOUL), NOW)
+    assert [is_due(kept, rota, SEOUL, NOW + n * HOUR) for n in (23, 24)] == [False, True]
+    assert is_due(kept, rota, ZoneInfo("UTC"), NOW)
+    assert is_due(replace(kept, error="it takes over 30 seconds"), rota, SEOUL, NOW + HOUR)
+    desk.write("oncall.ics", ANN_THEN_BOB)
+    assert is_due(kept, rota, SEOUL, NOW)
+
+
+def test_after_downtime_a_served_run_waits_for_the_swap_that_the_feed_has_now(desk, slack):
+    desk.set("jobs.cases", unassigned="oncall")
+    with open_state(desk.state) as state:
+        rotas.save(state, replace(laid_out(ANN_THEN_BOB), tried_at=NOW - 3 * HOUR))
+    desk.write("oncall.ics", feed([*TODAY, "SUMMARY:Bob"]))
+    desk.activity("C-1", owner=QUEUE)
+    desk.run(work=partial(run_job, is_served=True))
+    assert pings(slack) == [BOB]
