@@ -152,15 +152,19 @@ class Editor:
         return self._slack.update(entry.channel, entry.ts, payload), alert.version
 
     def _payload(self, alert: Alert, entry: Entry, copy: SlackMessage) -> SlackMessage:
-        marker = marker_in(entry)
-        if alert.news and (entry.alert or not self._may_show(alert, entry.channel)):
-            alert = replace(alert, news=None)  # a reply shows no values
+        marker, seen = marker_in(entry), alert
+        if entry.alert:  # a reply shows no values
+            seen = replace(alert, news=None)
+        elif (alert.news or alert.handed_over) and not self._may_show(alert, entry.channel):
+            # Whoever was sent it is still told who has it now.
+            is_told = alert.handed_over and destinations.is_conversation(entry.channel)
+            seen = replace(alert, news=None, handed_over=is_told)
         if not layout.has_blocks(copy):
-            text = layout.plain_text(alert, copy, self._context.job.zone)
+            text = layout.plain_text(seen, copy, self._context.job.zone)
             block_ids = [stamp.stamp_of(alert, self._recovery.count_replies(alert))]
             return {"text": text, "metadata": marker.metadata(block_ids)}
-        parts = Parts.of(copy) if entry.alert else Parts.of(copy).with_news(alert)
-        if alert.handed_over and not entry.alert:
+        parts = Parts.of(copy) if entry.alert else Parts.of(copy).with_news(seen)
+        if seen.handed_over and not entry.alert:
             parts = replace(parts, who=layout.passed_to(alert))
         payload = payload_of(self._recovery.edit_of(alert, parts), marker)
         # Slack keeps the metadata, which may name more rows than a marker from a click does.

@@ -52,7 +52,8 @@ class Escalation:
     def due(self, alert: Alert) -> Sent | None:
         """Returns the steps that the alert is to send now. A ticket's snooze holds them all."""
         due = self.ladder.due(alert, self.waited(alert), self.lateness(alert))
-        return due if due and alert.ticket not in self._snoozed and self.is_on_duty(alert) else None
+        ticket = alert.ticket or alert.subject
+        return due if due and ticket not in self._snoozed and self.is_on_duty(alert) else None
 
     def every_due(self) -> Iterator[tuple[Alert, Sent]]:
         state, ladder = self._context.state, self.ladder
@@ -98,6 +99,16 @@ class Escalation:
             is_unread = followed and not any(each.ticket for each in followed)
             noted = replace(ladder, late=known.late) if is_unread else ladder
             job_records.note_steps(state, asdict(noted))
+
+    def with_added_steps(self, alert: Alert) -> Alert:
+        """Returns an alert that was found in Slack. If it had no `after` step left, today's further
+        ones are new, and it skips those that it is past.
+        """
+        ladder, sent = self.ladder, self.ladder.after_sent(alert)
+        if alert.may_escalate or life.is_over(alert) or sent >= max(ladder.after, default=0):
+            return alert
+        known = replace(ladder, after=[each for each in ladder.after if each <= sent])
+        return self._without_new_steps(alert, known)
 
     def _without_new_steps(self, alert: Alert, known: Ladder) -> Alert:
         ladder, waited, late = self.ladder, self.waited(alert), self.lateness(alert)

@@ -1,6 +1,6 @@
 """Brings each unresolved alert into line with what the source shows, and moves it with its work."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
 
@@ -49,6 +49,26 @@ def follow(context: Context, shown: Iterable[tuple[Alert, Subject]], trust: Trus
         if alert is not stored:
             changed.append(alert)
     alerts.save(context.state, changed)
+
+
+def about_to_move(job: AlertJob, shown: Iterable[tuple[Alert, Subject]]) -> list[str]:
+    """Returns the keys of the alerts that `follow` may move."""
+    moving = ((alert, subject) for alert, subject in shown if not (subject.stays or subject.over))
+    return [e.key for e, s in moving if _has_new_place(job, e, described(job, e, s))]
+
+
+def doubt_empty_routes(
+    context: Context, shown: Iterable[tuple[Alert, Subject]], is_private: Callable[[str], bool]
+) -> None:
+    """Notes an empty route value as an unconfirmed loss where the alert was only found in Slack,
+    and belongs in a private channel. A new state believes any other loss at once.
+    """
+    routed = context.job.channels[1:]
+    found = (alert for alert, subject in shown if subject.route == "" and not alert.subject)
+    private = [e.key for e in found if e.destination in routed and is_private(e.destination)]
+    with context.state.transaction():
+        doubted = alerts.with_keys(context.state, private).values()
+        alerts.save(context.state, (replace(e, route_missing_since=context.now) for e in doubted))
 
 
 def release_held(context: Context, trust: Trust) -> None:
@@ -139,18 +159,28 @@ def _with_progress(context: Context, alert: Alert, subject: Subject) -> Alert:
     return alert
 
 
-def _move_if_needed(context: Context, before: Alert, alert: Alert, subject: Subject) -> Alert:
-    """Moves the alert if its row has changed so that its destination is another.
+def _has_new_place(job: AlertJob, before: Alert, alert: Alert) -> bool:
+    """Whether its row has changed so that its destination may be another.
 
     Both sides are judged by today's settings, so a changed setting moves nothing.
     """
+    is_rerouted = alert.route_hash != before.route_hash
+    if is_rerouted and routed_to(job, before) not in (None, alert.destination):
+        return True
+    return job.direct and (_is_known_handover(before, alert) or _leave_changed(before, alert))
+
+
+def _is_known_handover(before: Alert, alert: Alert) -> bool:
+    return bool(before.owner_hash) and _is_handover(before, alert)
+
+
+def _leave_changed(before: Alert, alert: Alert) -> bool:
+    return before.cover_hash not in ("", alert.cover_hash)
+
+
+def _move_if_needed(context: Context, before: Alert, alert: Alert, subject: Subject) -> Alert:
     job, state = context.job, context.state
-    is_rerouted = alert.route_hash != before.route_hash and (
-        routed_to(job, before) not in (None, alert.destination)
-    )
-    is_handed_over = job.direct and before.owner_hash and _is_handover(before, alert)
-    leave_changed = job.direct and before.cover_hash not in ("", alert.cover_hash)
-    if subject.stays or not (is_rerouted or is_handed_over or leave_changed):
+    if subject.stays or not _has_new_place(job, before, alert):
         return alert
     post = outbox.get(state, alert.key)
     if post is None or post.state in (Delivery.HELD, Delivery.QUEUED) or not post.has_message:
@@ -161,8 +191,10 @@ def _move_if_needed(context: Context, before: Alert, alert: Alert, subject: Subj
     keeps_its_reader = job.direct and subject.owner is None and is_conversation(post.channel)
     if keeps_its_reader or leads_to(state, target, post.channel):
         return alert
-    key = keys.later_alert_key(job.id, alert.about, alert.key)
-    successor = life.move(alert, key, is_news=leave_changed and not is_handed_over)
+    is_news = job.direct and _leave_changed(before, alert) and not _is_known_handover(before, alert)
+    successor = life.move(
+        alert, keys.later_alert_key(job.id, alert.about, alert.key), is_news=is_news
+    )
     queue_successor(context, successor, subject.content())
     context.report.counts["moved"] += 1
     return life.resolve_as_moved(before, successor, context.now)

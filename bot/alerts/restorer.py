@@ -124,10 +124,6 @@ class Restorer:
         if theirs.owner_hash != ours.owner_hash:
             name = self._roster().member(theirs.handle).name if theirs.handle else ""
             theirs = replace(theirs, owner=name)
-        if theirs.escalated and not theirs.after_sent:  # an older release sent the first step
-            theirs = replace(theirs, may_escalate=len(self._escalation.ladder.after) > 1)
-        if theirs.activity_at < self._followed_from and not ours.may_escalate:
-            theirs = replace(theirs, may_escalate=False)
         reason = layout.reason_in(found.message)
         theirs = replace(theirs, reason=reason, recorded=stamp.visible_state(theirs))
         if reason != life.MOVED:
@@ -137,6 +133,10 @@ class Restorer:
             if outbox.get(self._state, successor) is None:  # it is in a place not yet searched
                 job_records.note_behind(self._state)
         adopted = life.adopt(ours, replace(theirs, successor=ours.successor))
+        if adopted.activity_at < self._followed_from and not ours.may_escalate:
+            adopted = replace(adopted, may_escalate=False)
+        else:
+            adopted = self._escalation.with_added_steps(adopted)
         # Where Slack holds two stories under one version, an edit must settle which is true.
         return known.noted_in(life.show_again(adopted) if known.version == ours.heard else adopted)
 

@@ -1,13 +1,15 @@
 """What the runs of the kinds that send alerts share: the alert's life."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import ClassVar, TypeVar
 
 from bot.alerts import queue
 from bot.alerts.editor import Editor
+from bot.alerts.following import about_to_move, doubt_empty_routes
 from bot.alerts.recovery import AlertRecovery
-from bot.alerts.subjects import Draft, Owner, followed_from
+from bot.alerts.subjects import Draft, Owner, Subject, followed_from
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.finding import Finding, failed
 from bot.kinds.runs import Runs
@@ -29,6 +31,7 @@ SomeJob = TypeVar("SomeJob", bound=AlertJob, covariant=True)
 class AlertRuns(Runs[SomeJob]):
     noun: ClassVar[str] = "alert"
     headers: ClassVar[Collection[str]] = ()  # those that its messages may have as a header block
+    _threads_read: frozenset[tuple[str, str]] = frozenset()
 
     @computed_once
     def recovery(self) -> AlertRecovery:
@@ -46,6 +49,33 @@ class AlertRuns(Runs[SomeJob]):
     def resolve_after(self) -> timedelta:
         """How long a loss must last before a read confirms it."""
         return getattr(self.job, "resolve_after", RESOLVE_AFTER)
+
+    def learns_of_alerts(
+        self,
+        reconciler: Reconciler,
+        paired: Callable[[list[Alert]], Iterable[tuple[Alert, Subject]]],
+    ) -> bool:
+        """Asks Slack what `follow` must know of these alerts. Returns whether to pair them anew.
+
+        A successor starts from what this state knows, so the message and the thread that it leaves
+        are read first: another host may have escalated, ended or moved the alert.
+        """
+        if not (self.job.route or self.job.direct):
+            return False
+        pairs = list(paired(self.followed()))
+        posts = outbox.with_keys(self.state, about_to_move(self.job, pairs)).values()
+        threads = {(e.channel, e.thread_ts or e.ts) for e in posts if e.channel and e.ts}
+        if not (unread := threads - self._threads_read):
+            doubt_empty_routes(self.context, pairs, reconciler.is_private)
+            return False
+        self._threads_read |= unread
+        reconciler.visit(self.job.channels)
+        for channel, thread_ts in sorted(unread):
+            with suppress(Failure):  # a channel that cannot be read must not keep its alerts
+                reconciler.read_thread(channel, thread_ts)
+        if self.context.record().must_reconcile:
+            reconciler.catch_up()
+        return True
 
     def holds(self, drafts: Sequence[Draft], trust: Trust, reconciler: Reconciler) -> bool:
         """Whether the drafts that have no route value are to wait for a confirming read.

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from functools import partial
 from typing import TypeVar
 
 from bot.alerts.following import follow, release_held
@@ -50,16 +51,17 @@ class SetRuns(AlertRuns[SomeJob]):
         """
 
     def plan(self, reconciler: Reconciler) -> None:
-        whole = self.whole_set()
+        while True:  # a kind's subjects depend on its alerts, so news from Slack starts it anew
+            whole = self._by_identity(self.whole_set())
+            if self.learns_of_alerts(reconciler, partial(self._shown, whole)):
+                continue
+            drafts = self._follow(whole)
+            # Another state may have alerted on them there, and even have resolved that alert since.
+            places = {first_destination(self.job, draft.subject) for draft in drafts}
+            if self.too_many(drafts) or not reconciler.visit(sorted(places)):
+                break
         if whole.trust.shrunk_at:
             self.report.warn(whole.trust.warning(self.context.where))
-        whole = self._by_identity(whole)
-        drafts = self._follow(whole)
-        # Another state may have alerted on them there, and even have resolved that alert since.
-        places = (first_destination(self.job, draft.subject) for draft in drafts)
-        if not self.too_many(drafts) and reconciler.visit(sorted(set(places))):
-            whole = self._by_identity(self.whole_set())  # what is news depends on the alerts
-            drafts = self._follow(whole)
         if refusal := self.too_many(drafts):
             raise refusal
         holds = self.holds(drafts, whole.trust, reconciler)
@@ -94,7 +96,7 @@ class SetRuns(AlertRuns[SomeJob]):
         """Brings the existing alerts up to date, and returns those that are still to raise."""
         with self.state.transaction():
             followed = self.followed()
-            shown = self._shown(followed, whole)
+            shown = self._shown(whole, followed)
             follow(self.context, shown, whole.trust)
             missing = [each for each in followed if each.about not in whole.subjects]
             alerts.save(self.state, list(self._gone(missing, whole)))
@@ -107,7 +109,7 @@ class SetRuns(AlertRuns[SomeJob]):
             return False
         return (self.context.record().read_at or since) <= since
 
-    def _shown(self, followed: list[Alert], whole: WholeSet) -> list[tuple[Alert, Subject]]:
+    def _shown(self, whole: WholeSet, followed: list[Alert]) -> list[tuple[Alert, Subject]]:
         """Returns each alert whose subject is in the set, with that subject."""
         found = ((each, whole.subjects.get(each.about)) for each in followed)
         pairs = [

@@ -114,7 +114,7 @@ class WindowRuns(AlertRuns[SomeJob], Generic[SomeJob, Row]):
         read = self._rows
         rows = [row for row in read if row.created_at <= self.now]
         judged = self.judge(rows, window, marks_sent=marks_sent)
-        if reconciler and self._learns_more(reconciler, judged):
+        while reconciler and self._learns_more(reconciler, judged, rows):
             window = window_for(self.job, self.context.record(), self.now)
             judged = self.judge(rows, window, marks_sent=False)
         trust = Trust(self.now, self.resolve_after)
@@ -152,12 +152,15 @@ class WindowRuns(AlertRuns[SomeJob], Generic[SomeJob, Row]):
             return self.rows_since(since)
         return list(self.history[bisect_left(self.history, since, key=lambda r: r.created_at) :])
 
-    def _learns_more(self, reconciler: Reconciler, judged: Judged) -> bool:
-        """Searches where the new alerts would go, and returns whether that found news."""
+    def _learns_more(self, reconciler: Reconciler, judged: Judged, rows: list[Row]) -> bool:
+        """Searches where the alerts are and would go, and returns whether that may bring news."""
         places = {first_destination(self.job, draft.subject) for draft in judged.drafts}
-        has_news = not self.too_many(judged.drafts) and reconciler.visit(sorted(places))
         oldest = self.now - self.settings.retention_of(self.job)
-        return (judged.needs_older_posts and reconciler.search_back_to(oldest)) or has_news
+        return (
+            (not self.too_many(judged.drafts) and reconciler.visit(sorted(places)))
+            or (judged.needs_older_posts and reconciler.search_back_to(oldest))
+            or self.learns_of_alerts(reconciler, lambda alerts: self.subjects(alerts, rows))
+        )
 
     def _advance(self, window: Window, watermark: datetime | None, judged: Judged) -> None:
         state, job, now, record = self.state, self.job, self.now, self.context.record()

@@ -95,7 +95,8 @@ def hand_over(alert: Alert, now: datetime, *, pings: bool) -> Alert:
         return alert
     if not (alert.status == Status.ACKNOWLEDGED and alert.holder == alert.handle):
         alert = _reopen(alert, now)
-    alert = _change(alert, handed_over=True, owner_knows=pings, cover=None, owed=Owed.NOTHING)
+    owed = Owed.STAGE if alert.owed == Owed.STAGE else Owed.NOTHING  # a stage is still news
+    alert = _change(alert, handed_over=True, owner_knows=pings, cover=None, owed=owed)
     return _owe(alert, Owed.HANDOVER) if pings and not is_held(alert) else alert
 
 

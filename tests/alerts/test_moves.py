@@ -229,3 +229,13 @@ def test_an_edit_survives_text_that_slack_has_rewritten(team, slack, kind):
     assert (len(slack.edits), len(slack.posted), mentioned(edit)) == (2, 1, {ANN})
     assert edit["text"] == slack.posted[0]["text"]
     assert "See https://evil.example/x :grinning_face:" in text_of(edit)
+
+
+def test_an_events_message_does_not_name_the_new_owner_of_work_that_is_now_private(team):
+    desk = Desk(team, "events")
+    desk.set(route=WITH_A_PRIVATE_ROUTE)
+    desk.add("R1", region="North")
+    desk.run()
+    desk.change(region="Legal", owner="Bob")
+    assert desk.run(10) == [(LEGAL, BOB)]
+    assert "Bob" not in desk.text(NORTH)

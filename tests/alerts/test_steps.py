@@ -297,3 +297,27 @@ def test_a_new_state_that_cannot_read_the_source_still_escalates_in_whole_senten
     team.wipe_state()
     between_runs(team, NOW + 71 * MINUTE, "work")
     assert last_text(ticket).startswith("This alert is 1 h 1 min late.")
+
+
+def test_a_ticket_that_leaves_the_round_the_clock_at_night_stops_escalating(team):
+    desk = Desk(team, "deadlines")
+    team.write("sla.csv", "category,target,clock\nP1,11h,24x7\nP2,11h,\n")
+    team.set("jobs.overdue", query=team.data["jobs"]["overdue"]["query"].replace("'P1'", "note"))
+    desk.set(working_hours="09:00-18:00", warn=[], escalate=[AFTER[0], LATE[1]], lookback="2d")
+    desk.add("R1", note="P1")
+    assert told(desk, 10 * 60 + 5) == [[ANN]]
+    desk.change(note="P2")
+    assert told(desk, 10 * 60 + 10) + told(desk, 12 * 60) == []
+    assert told(desk, 24 * 60) == [[ADMIN, CY]]
+
+
+def test_a_breach_that_is_still_unsent_outlasts_a_handover_to_the_holder(team, slack):
+    desk = Desk(team, "deadlines")
+    target(desk, "70m")
+    desk.add("R1")
+    desk.run()
+    desk.press("take", BOB)
+    slack.fail(POST, "is_archived")
+    desk.run(15, "failed")
+    desk.change(owner="Bob")
+    assert told(desk, 20) + told(desk, 25) == [[BOB]]

@@ -149,8 +149,11 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
             return replace(known, paused=bool(alert and alert.paused))
         if over := layout.why_over(deadline, title, zone):
             return replace(known, over=over)
-        if alert and not self._is_its_time(deadline):  # whatever has changed waits
-            return replace(known, owner=None, route=None, paused=bool(alert.paused))
+        facts = self._facts(deadline, alert)
+        if alert and not self._is_its_time(deadline):
+            # Whatever has changed waits, and so do its steps: a breach is told before it escalates.
+            facts = facts._replace(late_from=alert.late_from and facts.late_from)
+            return replace(known, owner=None, route=None, paused=bool(alert.paused), deadline=facts)
         show, shown = self._overdue.show, alert.content_hash if alert else ""
         content_hash = layout.content_hash(deadline, title, show, zone, shown)
         progress = self._stages.progress(deadline, alert, self._last_read)
@@ -165,7 +168,7 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
             stage_is_news=is_news,
             stage_line=layout.stage_line(deadline, title, zone),
             paused=deadline.timing.paused,
-            deadline=self._facts(deadline, alert),
+            deadline=facts,
             over=life.REPLACED if is_news and alert and not self._has_message(alert) else "",
         )
 
