@@ -9,6 +9,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
+from functools import partial
 
 import requests
 
@@ -52,7 +53,8 @@ def run_with_alarms(
         raise
     except Exception as error:  # above all a state that cannot be used, and so holds no record
         result = RunResult(Run(now, Outcome.FAILED, describe(error)))
-    mail_if_due(settings, job, result.run)
+    if settings.failure_email:
+        _mail_if_due(settings, settings.failure_email, job, result.run)
     log_run(job, result.run, timedelta(seconds=time.monotonic() - started))
     # A run that hangs locks the later ones out, and must not be hidden by their pings.
     is_well = result.run.outcome in (Outcome.OK, Outcome.SKIPPED) and not result.was_locked_out
@@ -93,18 +95,16 @@ def _beat(job: Job, url: str) -> None:
         log.warning(f"jobs.{job.name}.heartbeat_url: the ping failed ({type(error).__name__})")
 
 
-def mail_if_due(settings: Settings, job: Job, run: Run) -> None:
+def _mail_if_due(settings: Settings, email: FailureEmail, job: Job, run: Run) -> None:
     """Send the email that this run calls for, if any. It works without the state too."""
-    if settings.failure_email is None:
-        return
     with _deciding.setdefault(job.id, threading.Lock()):
         mailed_at = _last_mailed(settings, job)
-        if run.outcome == Outcome.OK and mailed_at and _mail(settings, job, run, "recovered"):
+        if run.outcome == Outcome.OK and mailed_at and _mail(email, job, run, "recovered"):
             _note_mailed(settings, job, None)
         # An email that was dated by a clock that was ahead holds back no other.
         is_due = mailed_at is None or not -CLOCK_MARGIN < run.at - mailed_at < REMIND_AFTER
         news = "is still failing" if mailed_at else "failed"
-        if run.outcome == Outcome.FAILED and is_due and _mail(settings, job, run, news):
+        if run.outcome == Outcome.FAILED and is_due and _mail(email, job, run, news):
             _note_mailed(settings, job, run.at)
 
 
@@ -135,9 +135,7 @@ def _stand_in(settings: Settings, job: Job) -> DatedFile:
     return DatedFile(settings.state, f"{job.id}.mailed")
 
 
-def _mail(settings: Settings, job: Job, run: Run, news: str) -> bool:
-    if (email := settings.failure_email) is None:
-        return False
+def _mail(email: FailureEmail, job: Job, run: Run, news: str) -> bool:
     message = EmailMessage()
     message["Subject"] = f"Duebell: {job.name} {news}"
     message["From"], message["To"] = email.sender, ", ".join(email.to)
@@ -156,16 +154,9 @@ def _mail(settings: Settings, job: Job, run: Run, news: str) -> bool:
 
 
 def connect_smtp(email: FailureEmail) -> smtplib.SMTP:
-    port, context = (
-        email.port or _PORTS[email.tls],
-        ssl.create_default_context(cafile=email.ca_file),
-    )
-    if email.tls == "ssl":
-        server: smtplib.SMTP = smtplib.SMTP_SSL(
-            email.host, port, timeout=TIMEOUT_SECONDS, context=context
-        )
-    else:
-        server = smtplib.SMTP(email.host, port, timeout=TIMEOUT_SECONDS)
+    context = ssl.create_default_context(cafile=email.ca_file)
+    connect = partial(smtplib.SMTP_SSL, context=context) if email.tls == "ssl" else smtplib.SMTP
+    server = connect(email.host, email.port or _PORTS[email.tls], timeout=TIMEOUT_SECONDS)
     try:
         server.ehlo()
         # Under "auto" a password never travels in the clear.
@@ -173,9 +164,8 @@ def connect_smtp(email: FailureEmail) -> smtplib.SMTP:
         if email.tls == "starttls" or (email.tls == "auto" and is_offered_or_needed):
             server.starttls(context=context)
         if email.username and email.password_env:
-            server.login(
-                email.username, environment.secret(email.password_env, "the SMTP password")
-            )
+            password = environment.secret(email.password_env, "the SMTP password")
+            server.login(email.username, password)
     except BaseException:
         server.close()
         raise

@@ -11,36 +11,26 @@ from jobs.runtime.errors import redact
 log = logging.getLogger("duebell")
 
 
-class _Text(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return f"{_time(record)} {record.levelname} {_message(record)}"
-
-
-class _Json(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        line = {"time": _time(record), "level": record.levelname, "message": _message(record)}
-        return json.dumps(line | getattr(record, "fields", {}))
-
-
-def _time(record: logging.LogRecord) -> str:
-    return datetime.fromtimestamp(record.created, UTC).isoformat(timespec="seconds")
-
-
-def _message(record: logging.LogRecord) -> str:
-    return "".join(filter(str.isprintable, redact(record.getMessage())))
-
-
 class _Stderr(logging.Handler):
     """Writes to whatever is standard error at that moment, since a progress bar swaps it."""
 
+    as_json = False
+
     def emit(self, record: logging.LogRecord) -> None:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="seconds"),
+            "level": record.levelname,
+            "message": "".join(filter(str.isprintable, redact(record.getMessage()))),
+        }
+        fields = getattr(record, "fields", {})
+        text = json.dumps(line | fields) if self.as_json else " ".join(line.values())
         with suppress(OSError):  # a log on a full disk must not stop the work, or the alarm
-            print(self.format(record), file=sys.stderr, flush=True)
+            print(text, file=sys.stderr, flush=True)
 
 
 def configure(*, as_json: bool) -> None:
     handler = _Stderr()
-    handler.setFormatter(_Json() if as_json else _Text())
+    handler.as_json = as_json
     log.handlers = [handler]
     log.setLevel(logging.INFO)
     log.propagate = False

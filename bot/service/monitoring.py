@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -33,16 +34,15 @@ GAUGES: dict[str, tuple[str, Callable[[JobStatus], Reading]]] = {
 }
 
 
+@dataclass
 class _Gauges(Collector):
-    def __init__(self, settings: Settings, is_connected: Callable[[], bool]) -> None:
-        self._settings = settings
-        self._is_connected = is_connected
+    settings: Settings
+    is_connected: bool
 
     def collect(self) -> Iterator[Metric]:
-        settings = self._settings
-        with open_state(settings.state) as state:
-            statuses = statuses_of(settings, state, settings.jobs.values(), wall_clock())
-        yield GaugeMetricFamily("duebell_socket_connected", "1 if it is open", self._is_connected())
+        with open_state(self.settings.state) as state:
+            statuses = statuses_of(self.settings, state, self.settings.jobs.values(), wall_clock())
+        yield GaugeMetricFamily("duebell_socket_connected", "1 if it is open", self.is_connected)
         for name, (about, read) in GAUGES.items():
             gauge = GaugeMetricFamily(f"duebell_{name}", about, labels=["job_name"])
             for job, status in statuses.items():
@@ -57,18 +57,13 @@ def _number(reading: datetime | timedelta | int) -> float:
     return reading.total_seconds() if isinstance(reading, timedelta) else reading
 
 
-def start_monitoring(
-    settings: Callable[[], Settings],
-    address: Monitoring,
-    is_alive: Callable[[], bool],
-    socket: Socket,
-) -> None:
+def start_monitoring(address: Monitoring, is_alive: Callable[[], bool], socket: Socket) -> None:
     def page(path: str) -> tuple[int, bytes]:
         if path == "/metrics":
-            return 200, generate_latest(_Gauges(settings(), socket.is_connected))
+            return 200, generate_latest(_Gauges(socket.settings, socket.is_connected()))
         if path != "/healthz":
             return 404, b"not found\n"
-        with open_state(settings().state):
+        with open_state(socket.settings.state):
             if not is_alive():
                 return 503, b"the scheduler has stopped\n"
         # A restart mends neither a source nor a blocked socket, and would hold up the alerts.

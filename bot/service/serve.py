@@ -36,7 +36,7 @@ def serve(config: Path) -> None:
     if settings.monitoring:
         from bot.service.monitoring import start_monitoring  # most never pay for its imports
 
-        start_monitoring(lambda: file.settings, settings.monitoring, scheduler.is_alive, socket)
+        start_monitoring(settings.monitoring, scheduler.is_alive, socket)
     with waiting.stopping_on_signals(exit_code=0):
         scheduler.start()
         with suppress(waiting.Stopped), waiting.finishing():

@@ -37,17 +37,11 @@ class WorkingTime:
         self._position = lru_cache(maxsize=512)(self._find_position)
 
     def includes(self, moment: datetime) -> bool:
-        if self.hours is None:
-            return True
-        shift = self._shift_at(moment)
-        return moment < self._ends[shift]
+        return self.hours is None or moment < self._ends[self._shift_at(moment)]
 
     def last_close(self, moment: datetime) -> datetime:
         """The moment itself if it is working time, or else the end of the last shift before it."""
-        if self.hours is None:
-            return moment
-        shift = self._shift_at(moment)
-        return min(moment, self._ends[shift])
+        return moment if self.hours is None else min(moment, self._ends[self._shift_at(moment)])
 
     def between(self, first: datetime, last: datetime) -> timedelta:
         """The working time between two moments, which is none if `last` is before `first`."""

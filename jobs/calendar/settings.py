@@ -179,10 +179,8 @@ class CalendarSettings(Section):
                 f'{where}: country "{self.country}" is unknown. Write an ISO code such as "KR" or '
                 '"US"'
             ) from None
-        if self.subdivision and self.subdivision not in (
-            *country.subdivisions,
-            *country.subdivisions_aliases,
-        ):
+        known = {*country.subdivisions, *country.subdivisions_aliases}
+        if self.subdivision and self.subdivision not in known:
             raise ValueError(
                 f'{where}: {self.country} has no subdivision "{self.subdivision}" '
                 f"(it has: {', '.join(country.subdivisions) or 'none'})"

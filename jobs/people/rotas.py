@@ -115,7 +115,7 @@ def _read(rota: Rota, zone: ZoneInfo, now: datetime, seconds: int) -> dict[str, 
         "span": [(now - DAY).isoformat(), (now + KEPT_AHEAD).isoformat()],
         "seconds": seconds,
     }
-    ours = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), *sys.path]))
+    ours = os.pathsep.join(filter(None, [*sys.path, str(Path(__file__).parents[2])]))
     try:
         reader = subprocess.run(
             [sys.executable, "-P", "-m", "jobs.people.feed"],

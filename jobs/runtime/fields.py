@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -123,23 +123,16 @@ ExistingFile = Annotated[LocalPath, AfterValidator(_existing)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 Encoding = Annotated[str, AfterValidator(_encoding)]
 Text = Annotated[str, matching(r"\s*\S[\s\S]*", "must not be empty")]
-OneOrMore = Annotated[
-    tuple[Text, ...],
-    Field(min_length=1),
-    ONE_OR_A_LIST,
-]
+Item = TypeVar("Item")
+Some = Annotated[tuple[Item, ...], Field(min_length=1), ONE_OR_A_LIST]
+OneOrMore = Some[Text]
 Variable = Annotated[
     str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "write the name of an environment variable")
 ]
-UserId = Annotated[
-    str,
-    matching(SLACK_USER_ID, 'write a Slack member ID such as "U0123456789" (see the profile)'),
-]
+_WRITE_A_MEMBER = 'write a Slack member ID such as "U0123456789" (see the profile)'
+UserId = Annotated[str, matching(SLACK_USER_ID, _WRITE_A_MEMBER)]
 MEMBER_OR_GROUP = re.compile(r"[UWS][A-Z0-9]+")
-_WRITE_AN_ID = (
-    'write a Slack member ID such as "U0123456789" (see the profile), or the ID of a user group, '
-    'such as "S0123456789"'
-)
+_WRITE_AN_ID = f'{_WRITE_A_MEMBER}, or the ID of a user group, such as "S0123456789"'
 
 
 def _pinged(name: str, info: ValidationInfo) -> str:
@@ -152,18 +145,9 @@ def _pinged(name: str, info: ValidationInfo) -> str:
     return name
 
 
-MembersOrGroups = Annotated[
-    tuple[Annotated[str, matching(MEMBER_OR_GROUP, _WRITE_AN_ID)], ...],
-    Field(min_length=1),
-    ONE_OR_A_LIST,
-]
+MembersOrGroups = Some[Annotated[str, matching(MEMBER_OR_GROUP, _WRITE_AN_ID)]]
 # Whom a setting pings: a member, a user group, a rota, or a list of them. See `Roster.on_duty`.
-Pinged = Annotated[
-    tuple[Annotated[str, matching(r"[^@#<\s]+", _WRITE_AN_ID), AfterValidator(_pinged)], ...],
-    Field(min_length=1),
-    ONE_OR_A_LIST,
-]
+Pinged = Some[Annotated[str, matching(r"[^@#<\s]+", _WRITE_AN_ID), AfterValidator(_pinged)]]
 Channel = Annotated[
-    str,
-    matching(r"[CG][A-Z0-9]+|#\S+", 'write a channel ID such as "C0123456789", or "#name"'),
+    str, matching(r"[CG][A-Z0-9]+|#\S+", 'write a channel ID such as "C0123456789", or "#name"')
 ]

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-MOST_PEOPLE = 50
-
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
@@ -18,12 +16,6 @@ def some_of(names: Iterable[str], most: int = 10) -> str:
 def tallied(*pairs: tuple[int, str]) -> list[str]:
     """Such as "3 snoozed", for each number that is not 0."""
     return [f"{number:,} {words}" for number, words in pairs if number]
-
-
-def first_people(lines: list[str]) -> list[str]:
-    """From a line for each person, as many as a reader can take in."""
-    rest = len(lines[MOST_PEOPLE:])
-    return lines[:MOST_PEOPLE] + [f"and {counted(rest, 'more person', 'more people')}"] * bool(rest)
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

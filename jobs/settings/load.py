@@ -108,14 +108,11 @@ def _word(mistake: ErrorDetails) -> str:
         "missing": "is missing",
         "too_short": "must not be empty",
         "too_long": f"may have {mistake.get('ctx', {}).get('max_length')} entries at most",
-        "model_type": "should be a table of settings",
-        "model_attributes_type": "should be a table of settings",
+        **dict.fromkeys(("model_type", "model_attributes_type"), "should be a table of settings"),
         "dict_type": "should be a table, such as { name = ... }",
         "string_type": "should be text in quotes",
         "path_type": "should be a path in quotes",
-        "list_type": "should be a list in [ ]",
-        "tuple_type": "should be a list in [ ]",
-        "frozen_set_type": "should be a list in [ ]",
+        **dict.fromkeys(("list_type", "tuple_type", "frozen_set_type"), "should be a list in [ ]"),
     }.get(mistake["type"], mistake["msg"].removeprefix("Value error, ").removeprefix("Input "))
 
 

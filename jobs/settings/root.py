@@ -60,7 +60,7 @@ class Settings(Section):
     """The jobs, by name."""
 
     @model_validator(mode="after")
-    def _calendars_are_real(self) -> Self:
+    def _calendars_and_rotas_are_sound(self) -> Self:
         self.calendar.fit("calendar")
         names = list(map(fold, self.calendars))
         for name, calendar in self.calendars.items():
@@ -69,11 +69,7 @@ class Settings(Section):
                 raise ValueError(f"{where}: that is the name of a built-in clock. Choose another")
             if names.count(fold(name)) > 1:
                 raise ValueError(f"{where}: another calendar's name differs only in spelling")
-        return self
-
-    @model_validator(mode="after")
-    def _rotas_are_not_named_like_ids(self) -> Self:
-        if name := next(filter(MEMBER_OR_GROUP.fullmatch, self.rotas), None):
+        for name in filter(MEMBER_OR_GROUP.fullmatch, self.rotas):
             raise ValueError(f"rotas.{name}: that reads as an ID in Slack. Write it in lower case")
         return self
 
