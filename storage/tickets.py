@@ -148,7 +148,8 @@ class Timing:
     @property
     def urgency(self) -> tuple[int, int, float]:
         """The order of timers and of tickets. It stays as it is while minutes pass."""
-        due = self.due_at.timestamp() if self.due_at and self.is_timed else 9e9
+        is_by_days = self.verdict is Verdict.OVERDUE and not self.is_timed
+        due = self.due_at.timestamp() if self.due_at and not is_by_days else 9e9
         return len(_URGENCY) if self.is_idle else _URGENCY[self.verdict], -self.days_late, due
 
 

@@ -1,20 +1,22 @@
 """The SLA table that is read from the top, and timers."""
 
 import re
-from datetime import UTC, datetime
+from dataclasses import replace
+from datetime import UTC, date, datetime
 from random import Random
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from jobs.calendar.settings import WEEKDAYS
-from jobs.runtime.errors import Failure, SettingsError
-from storage.tickets import Assignee, DateValue, History, Pause, Ticket
-from tests.digest.conftest import Asking
+from jobs.runtime.errors import Failure
+from jobs.sla.table import SlaRow
+from jobs.sla.targets import Target
+from storage.tickets import Assignee, DateValue, History, Pause, Ticket, Timing
 from tests.sla.conftest import at
 from tests.sla.judging import Judge
 from tests.sla.test_clock import CLOCK_CHANGES, MINUTES, random_week, shift_days, written
-from tests.team import DAY, MINUTE
+from tests.team import DAY, HOUR, MINUTE
 
 TABLE = """
     category,tier,region,valid_from,target,first_reply,clock
@@ -165,79 +167,158 @@ def test_timers_on_a_named_calendar_agree_with_a_count_minute_by_minute(seed):
                 assert timing.verdict not in ("missed", "overdue")
 
 
-@pytest.fixture
-def timed(desk):
-    desk.team.write("sla.csv", TABLE.strip().replace(" ", "").replace("tier", "priority"))
-    desk.team.set("calendars", bangalore=BANGALORE)
-    desk.team.set("calendar", hours="09:00-18:00")
-    sla = {"file": "sla.csv", "match": ["priority", "region"]}
-    desk.set(sla=sla, timers={"first_reply": {"stop": "promised"}})
-    return desk
+def rows_of(table, **job):
+    rules = Judge(table, top=TOP, **job)
+    return rules.policy.table.rows, " ".join(rules.report.warnings)
 
 
-def test_the_digest_lists_a_ticket_once_and_names_each_late_timer(timed):
-    timed.add("BTS-1", "10 10:00", "P2")
-    timed.add("BTS-2", "11 16:00", "P2")
-    timed.add("BTS-3", "11 16:00", "P2", promised=at("11 16:30"))
-    timed.team.run("overdue")
-    assert timed.team.listed() == ["BTS-1", "BTS-2"]
-    both, one = re.findall(
-        r"(?m)^.*BTS-\d.*$", "\n".join(timed.team.texts()).lower().replace("bts", "BTS")
+def test_a_table_by_category_has_one_row_for_each():
+    table = (
+        "category,lead_days,target,clock\n7.0,2.0,4h,\nB,,1d,24/7\nb,,24h,24x7\nC,2500,,Bangalore"
     )
-    assert ["resolution" in both, "first reply" in both] == [True, True]
-    assert ["resolution" in one, "first reply" in one] == [False, True]
-
-
-def test_why_names_the_rows_and_tells_the_sum_in_the_calendars_zone(timed):
-    timed.add("BTS-1", "11 13:00", "P2", region="Bangalore")
-    timed.team.run("overdue")
-    text = Asking(timed.team).why("BTS-1")
-    for said in ("line 5", "line 6", "bangalore", "17:30", "First reply"):
-        assert said in text
-
-
-def test_export_has_each_timer(timed):
-    timed.add("BTS-1", "11 10:00", "P2", promised=at("11 13:00"))
-    (row,) = timed.json("export", "--at", "2025-03-11 14:00")
-    assert (row["due_on"], row["verdict"]) == ("2025-03-11", "due_soon")
-    assert row["first_reply_due_at"] == "2025-03-11T12:00:00+09:00"
-    assert row["first_reply_verdict"] == "missed"
-
-
-def test_report_judges_each_ticket_by_the_rows_of_its_day(timed):
-    timed.add("BTS-1", "11 09:00", "P2", resolved="11 16:00", promised=at("11 10:00"))
-    timed.add("BTS-2", "12 09:00", "P2", resolved="12 16:00", priority="Gold")
-    span = "--from", "2025-03-10", "--to", "2025-03-14"
-    results = timed.json("report", *span, "--by", "Priority")["current"]
-    for each in (results, results["timers"]["first_reply"]):
-        met = {name: score["met"] for name, score in each["by_priority"].items()}
-        assert (met, each["missed"]) == ({"No priority": 1, "Gold": 0}, 1)
-    assert "Did you mean" in timed.team.cli("report", "overdue", *span, "--by", "prioirty").output
-
-
-def test_check_names_a_row_that_can_never_apply(timed):
-    timed.team.write("sla.csv", "category,priority,region,target,first_reply\n,,,1h,1h\nP1,,,2h,2h")
-    timed.add("BTS-1", "11 10:00")
-    assert re.search(r"line 3.*never", " ".join(timed.team.cli("check").output.split()))
+    assert rows_of(table) == (
+        [
+            SlaRow("line 2", ("7",), {"resolution": Target(2)}),
+            SlaRow("line 3", ("b",), {"resolution": Target(span=DAY)}, "24x7"),
+            SlaRow("line 5", ("c",), {"resolution": Target(2500)}, "bangalore"),
+        ],
+        "",
+    )
 
 
 @pytest.mark.parametrize(
-    ("settings", "error", "said"),
+    ("bad", "problem"),
     [
-        ({"timers": {"first_reply": {"stop": "replid"}}}, Failure, r"timers\.first_reply\.stop"),
-        (
-            {"timers": {"frist_reply": {}}},
-            Failure,
-            r"timers\.frist_reply.*Did you mean.*first_reply",
-        ),
-        ({"timers": {"target": {}}}, SettingsError, r"timers\.target.*Rename"),
-        ({"sla": {"file": "sla.csv", "match": "tier"}}, Failure, "tier"),
-        ({"calendar": "bangalor"}, SettingsError, r"overdue\.calendar.*bangalore"),
-        ({"report": "weekly", "past": None}, SettingsError, "Add past = "),
+        (",,1h,", "line 3: category is empty"),
+        ("B,,,", 'line 3: lead_days of "B" is empty'),
+        ("B,2501,,", 'line 3: lead_days of "B" is "2501", not a whole number from 0 to 2500'),
+        ("B,1.5,,", 'line 3: lead_days of "B" is "1.5", not a whole number from 0 to 2500'),
+        (f"B,{'9' * 5000},,", f'line 3: lead_days of "B" is "{"9" * 20}", not a whole number'),
+        (f"{'B' * 41},,0m,", f'line 3: target of "{"B" * 40}" is "0m": a target must be longer'),
+        (f"B,,soon,{'x' * 21}", f'line 3: clock of "B" is "{"x" * 20}", not business or bangalore'),
+        ("B,,,x", 'line 3: clock of "B" is "x", not business or bangalore or 24x7)'),
+    ],
+    ids=range(8),
+)
+def test_a_row_that_cannot_be_read_is_named_with_its_first_fault(bad, problem):
+    _, warning = rows_of(f"category,lead_days,target,clock\nA,1,,\n{bad}")
+    assert (warning.startswith("sla.csv"), problem in warning) == (True, True)
+    assert warning.count("line 3") == 1
+
+
+def test_other_faults_of_a_table_are_named():
+    assert 'line 3: target of "B" is empty' in rows_of("category,target\nA,1h\nB,")[1]
+    assert '"clock"' in rows_of("category,target,clok\nA,1h,")[1]
+    assert '"first_reply"' in rows_of("category,first_repy,target\nA,,1h", timers=FIRST_REPLY)[1]
+    dated = f"category,target,valid_from\nA,1h,2025-03-12 00:00\n,1h,{'x' * 21}\n,soon,"
+    rows, warning = rows_of(dated + "\nA,1h,2025-03-12 09:00")
+    assert [each.valid_from for each in rows] == [date(2025, 3, 12), None, None, None]
+    assert f'line 3: valid_from is "{"x" * 20}", not a date such as 2026-11-01' in warning
+    assert 'line 4: target is "soon"' in warning
+    with pytest.raises(Failure, match="line 2: target"):
+        rows_of("category,target\nA,soon")
+
+
+def test_two_rows_for_a_category_must_agree_unless_one_cannot_be_read():
+    header = "category,target,clock\n"
+    rows, _ = rows_of(header + "A,soon,\nA,2h,x\nA,1h,\nA,1h,business")
+    assert [each.place for each in rows] == ["line 4"]
+    for second, told in (("A,2h,", "1 h and 2 h"), ("A,1h,24x7", "1 h and 1 h 24x7")):
+        with pytest.raises(Failure) as raised:
+            rows_of(f"{header}A,1h,\n{second}")
+        assert str(raised.value) == f'sla.csv: two rows for "a" disagree ({told}). Keep one'
+
+
+def test_a_ticket_goes_by_the_rows_that_were_valid_on_its_day():
+    rules = Judge("category,valid_from,target\nP2,2025-03-12,1h\nP2,2025-03-10,2h\nP2,,3h")
+    found = [rules.one(ticket(created=f"{day} 10:00"), at("13 10:00")) for day in range(9, 14)]
+    assert [each.timing.allowed // HOUR for each in found] == [3, 2, 2, 1, 1]
+
+
+def resolved(when, *stays, timer=None, **dates):
+    """The timings of a ticket that was created at 10:00 on the 11th and has two hours."""
+    stays = tuple(Pause(at(start), end and at(end), "Waiting") for start, end in stays)
+    given = replace(ticket(stays=stays), is_closed=bool(when), resolved_at=when and at(when))
+    given.dates = {
+        k: v if isinstance(v, DateValue) else DateValue(at=at(v)) for k, v in dates.items()
+    }
+    timers = {"reply": {"default_target": "1h", **timer}} if timer else {}
+    rules = Judge("category,target\nP2,2h", top=TOP, timers=timers)
+    return rules.one(given, at("13 12:00")).timings
+
+
+@pytest.mark.parametrize(
+    ("when", "stays", "verdict"),
+    [
+        ("11 12:00", [], "met"),
+        ("12 12:01", [], "missed"),
+        ("11 09:59:55", [], "met"),
+        ("11 09:59:54", [], "not_judged"),
+        ("12 10:00", [("11 11:00", None)], "met"),
+        ("11 14:00:05", [("11 11:59:58", "11 14:00")], "met"),  # it was resolved while paused
+        ("11 14:00:06", [("11 11:59:58", "11 14:00")], "missed"),
     ],
 )
-def test_a_mistake_is_named_with_its_place(timed, settings, error, said):
-    timed.add("BTS-1", "11 10:00")
-    timed.set(**settings)
-    with pytest.raises(error, match=said):
-        timed.read("12 10:00")
+def test_closing_a_ticket_stops_its_timer(when, stays, verdict):
+    (own,) = resolved(when, *stays)
+    assert (own.verdict, own.stop, own.paused, own.days_late) == (verdict, at(when), False, 0)
+    assert own.problem == ("it was resolved before it was created" * (verdict == "not_judged"))
+    assert (own.target_row, own.clock_row, own.timer) == ("", "", "resolution")
+
+
+def test_a_closed_ticket_missed_what_jira_or_its_due_day_says():
+    def verdict(when, **due):
+        return resolved(when, due=DateValue(**due))[0].verdict
+
+    assert verdict("11 11:00", is_sla=True, completed=True) == "met"
+    assert verdict("11 11:00", is_sla=True, completed=True, breached=True) == "missed"
+    assert verdict("11 11:00", is_sla=True, breached=True) == "missed"
+    rules = Judge("category,target\nP2,1d", top=TOP)
+    given = replace(ticket(), is_closed=True, resolved_at=at("12 18:01"))
+    assert rules.one(given, at("13 12:00")).verdict == "missed"
+
+
+def test_the_start_and_stop_of_a_timer_at_their_boundaries():
+    def reply(when=None, **dates):
+        _, *further = resolved(when, timer={"start": "asked", "stop": "replied"}, **dates)
+        return further[0] if further else None
+
+    def day(number):
+        return DateValue(day=date(2025, 3, number))
+
+    assert (reply(asked="13 12:01"), reply("12 10:00", asked="12 10:01")) == (None, None)
+    assert reply(asked="13 12:00").start == at("13 12:00")
+    assert reply(asked=day(12)).start == at("12 00:00")
+    assert reply(asked="12 10:00", replied=day(12)).stop == at("12 10:00")
+    assert reply(asked="12 10:00", replied=day(13)).stop == at("13 00:00")
+    assert reply(asked="12 10:00", replied="13 12:15").stop == at("13 12:15")
+    assert reply(asked="12 10:00", replied="13 12:16").stop is None
+    assert reply("12 10:30", asked="12 10:00", replied="12 12:00").stop == at("12 10:30")
+    unknown = reply(asked=DateValue(is_sla=True))
+    assert unknown == Timing(
+        "not_judged", problem="its asked holds an SLA, and not a time", timer="reply"
+    )
+
+
+def test_pauses_are_cut_to_the_timer_and_joined_where_they_meet():
+    stays = [
+        ("11 08:00", "11 10:00"), ("11 10:30", "11 11:00"), ("11 11:00", "11 11:30"),
+        ("12 09:00", "12 09:00"), ("12 10:00", "13 12:00"), ("13 12:01", None),
+    ]  # fmt: skip
+    joined = [("11 10:30", "11 11:30"), ("12 10:00", "13 12:00")]
+    for given, kept in (
+        (stays, joined),
+        ([("11 09:00", "13 12:01")], [("11 10:00", None)]),
+        ([("13 12:00", None)], [("13 12:00", None)]),
+    ):
+        found = resolved(None, *given)[0].pauses
+        assert found == tuple(Pause(at(start), end and at(end), "Waiting") for start, end in kept)
+
+
+def test_a_history_is_needless_only_for_a_ticket_that_is_on_time_without_it():
+    policy = Judge("category,target\nP2,90h\nP1,1h", top=TOP).policy
+    tickets = ticket(), ticket("P1"), replace(ticket(), status="WAITING")
+    found = [
+        policy.is_on_time_in_any_case(replace(e, history=None), at("11 10:30")) for e in tickets
+    ]
+    assert found == [True, False, False]

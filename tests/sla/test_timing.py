@@ -5,6 +5,7 @@ from datetime import UTC, date, timedelta
 
 import pytest
 
+from jobs.sla.stages import StageTimes
 from storage.tickets import UNASSIGNED, DateValue, History, Pause, Ticket, Timing
 from tests.sla.conftest import at
 from tests.sla.judging import Flat, Judge
@@ -239,6 +240,11 @@ def test_the_latest_come_first_and_then_those_with_least_time_left():
     assert order(tickets) == "HGFEDCAB"
 
 
+def test_what_is_due_today_comes_before_what_is_due_tomorrow_whatever_its_target():
+    tomorrow = ticket("days", "11 09:00", "A"), ticket(created="12 15:00", key="B")
+    assert order([*tomorrow, ticket("days", "10 09:00", "C")]) == "CBA"
+
+
 def test_an_overdue_ticket_comes_before_any_that_is_not():
     by_days = ticket("days", "7 09:00", "A")
     no_sums = ticket(key="B", due=DateValue(is_sla=True, breached=True))
@@ -253,3 +259,38 @@ def test_priorities_are_in_the_sources_order_then_the_usual_one_then_by_name():
         for key, name in zip("ABCDEFGH", names, strict=True)
     ]
     assert (order(tickets), order(tickets, sort="priority")) == ("ABCDEFGH", "HGFEDCBA")
+
+
+def stage_times(now):
+    return StageTimes(rules().policy.clocks, at(now))
+
+
+def test_a_stage_falls_where_the_time_less_pauses_says():
+    times, found = stage_times("10 16:00"), rules().one
+    running = found(ticket(pauses=[paused("10 10:00", "10 12:00")]), times.read_at).timing
+    assert times.at_share(running, 0.75) == at("10 14:00")
+    assert [times.at_left(running, e * HOUR) for e in (1, 9)] == [at("10 14:00"), at("10 09:00")]
+    waiting = found(ticket(pauses=[paused("10 10:00")]), times.read_at).timing
+    assert times.at_share(waiting, 0.75) is None
+    assert times.at_share(found(ticket("always"), times.read_at).timing, 0.5) == at("10 21:00")
+    untimed = found(ticket("other"), times.read_at).timing
+    assert (times.at_share(untimed, 0.5), times.at_left(untimed, HOUR)) == (None, None)
+    assert times.clocks["gone"] is times.clocks[""] is times.clocks.own
+
+
+def test_a_stage_of_jiras_sla_is_counted_from_the_read_and_never_past_its_bounds():
+    def stage(share, now="12 10:00", **cycle):
+        cycle = {"goal": 4 * HOUR, "remaining": 2 * HOUR, "at": at("12 11:30")} | cycle
+        found = rules().one(ticket(due=DateValue(is_sla=True, **cycle)), at(now)).timing
+        return stage_times(now).at_share(found, share)
+
+    assert [stage(0.75), stage(1), stage(0, "10 10:00")] == [
+        *map(at, ("12 11:00", "12 11:30", "10 09:00"))
+    ]
+    assert [stage(share, paused=True) for share in (0.5, 0.75)] == [at("12 10:00"), None]
+    assert stage(0.5, remaining=None) is None
+
+
+def test_a_named_calendar_is_a_clock():
+    clocks = Judge(top={"calendars": {"far": {"timezone": "Asia/Kolkata"}}}).policy.clocks
+    assert [str(clocks[name].zone) for name in ("far", "24x7")] == ["Asia/Kolkata", "Asia/Seoul"]
