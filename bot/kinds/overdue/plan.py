@@ -54,7 +54,8 @@ def queue_digest(
             return
         snoozes.forget_ended(state, last.day if last else today.min, today)
         writer = _DigestWriter(context, backlog, last, unrouted, roster, private)
-        outbox.add(state, list(writer.entries(workloads)))
+        for entry in writer.entries(workloads):  # one by one, since a large digest is many MB
+            outbox.add(state, [entry])
         created = {ticket.first_key: ticket.created_on.isoformat() for ticket in overdue}
         routes = {ticket.first_key: ticket.route for ticket in overdue if ticket.route}
         if last and backlog.trust.shrunk_at:  # or those that are missing would come back as new

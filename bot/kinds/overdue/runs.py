@@ -49,6 +49,7 @@ class OverdueRuns(Runs[OverdueJob]):
     def plan(self, reconciler: Reconciler) -> None:
         queue_digest(self.context, self._backlog, self._roster, reconciler, self.recovery)
         self._periodic.queue(reconciler)
+        del self._backlog, self._periodic  # they are large, and posting may take an hour
 
     def is_run_owed(self) -> bool:
         return upkeep.has_missed_digest(self.context)
