@@ -15,7 +15,7 @@ class Destination:
 
 
 @dataclass(frozen=True)
-class Pace:
+class Rate:
     name: str
     interval: float
     burst: int = 0  # turns that may be taken ahead of time
@@ -49,13 +49,13 @@ def forget_direct(state: State) -> None:
     state.execute("DELETE FROM destinations WHERE name LIKE '@%'")
 
 
-def take_turn(state: State, paces: Sequence[Pace], now: float) -> float:
-    """Take a turn at every pace and return 0, or take none and return the seconds to wait."""
+def take_turn(state: State, rates: Sequence[Rate], now: float) -> float:
+    """Take a turn at every rate and return 0, or take none and return the seconds to wait."""
     with state.transaction():
-        free_at = [_free_at(state, pace, now) for pace in paces]
-        wait = max(at - p.burst * p.interval - now for p, at in zip(paces, free_at, strict=True))
-        for pace, at in zip(paces, free_at, strict=True):
-            delay_turn(state, pace.name, at if wait > 0 else at + pace.interval)
+        free_at = [_free_at(state, rate, now) for rate in rates]
+        wait = max(at - p.burst * p.interval - now for p, at in zip(rates, free_at, strict=True))
+        for rate, at in zip(rates, free_at, strict=True):
+            delay_turn(state, rate.name, at if wait > 0 else at + rate.interval)
     return max(wait, 0)
 
 
@@ -63,7 +63,7 @@ def delay_turn(state: State, name: str, until: float) -> None:
     state.execute("REPLACE INTO channel_turns VALUES (?, ?)", (name, until))
 
 
-def _free_at(state: State, pace: Pace, now: float) -> float:
-    stored = state.value("SELECT free_at FROM channel_turns WHERE channel = ?", (pace.name,))
+def _free_at(state: State, rate: Rate, now: float) -> float:
+    stored = state.value("SELECT free_at FROM channel_turns WHERE channel = ?", (rate.name,))
     # No turn is ever given further ahead than this, unless the clock has since been set back.
-    return float(min(max(stored or now, now), now + (pace.burst + 1) * pace.interval))
+    return float(min(max(stored or now, now), now + (rate.burst + 1) * rate.interval))

@@ -168,6 +168,11 @@ def _stage_word(alert: Alert) -> str:
     return "Past due" if is_late else "Due soon"
 
 
+def timer_of(alert: Alert) -> str:
+    """Returns the title of a deadline's timer. It is empty in a job that has only its own SLA."""
+    return found[1] if (found := _TIMER.match(alert.header)) else ""
+
+
 def _is_escalated(alert: Alert) -> bool:
     return bool(alert.escalated) or alert.late_sent is not None
 
@@ -279,11 +284,11 @@ def escalation(
     said = []
     if alert.stage:
         priority = f", {inline(alert.priority, 30)}," if alert.priority else ""
-        how = f"{show_duration(late)} late" if late else "past due"
-        if timer := _TIMER.match(alert.header):
-            subject = f"{timer[1]} of {subject}"
+        how = f"{show_duration(late)} late" if late else _stage_word(alert).lower()
+        if timer := timer_of(alert):
+            subject = f"{timer} of {subject}"
         subject = subject if timer or alert.subject else subject.capitalize()
-        said.append(f"{subject}{priority} is {'due soon' if late is None else how}.")
+        said.append(f"{subject}{priority} is {how}.")
         subject = "it"
     if waited:
         hours = " of working time" if is_working else ""

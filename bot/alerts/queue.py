@@ -50,7 +50,6 @@ def queue_successor(context: Context, alert: Alert, content: Message) -> None:
 def _alert(job: AlertJob, draft: Draft, held_since: datetime | None) -> Alert:
     alert = Alert(
         draft.key, draft.led_at, draft.activity_at, may_escalate=any(e.after for e in job.escalate),
-
         stage=draft.subject.stage or 0, warning=draft.subject.warning,
         content_hash=draft.subject.content_hash, route_missing_since=held_since,
     )  # fmt: skip
@@ -92,7 +91,8 @@ def queue_pings(context: Context, escalation: Escalation) -> None:
         for alert, marker in due:
             if (entry := known.get(marker.key)) is None:
                 queue_reply(context, alert, marker)
-                context.report.counts.update(["escalated"] * (marker.kind is Kind.ESCALATION))
+                if marker.kind is Kind.ESCALATION:
+                    context.report.counts["escalated"] += 1
             elif entry.state == Delivery.QUEUED:  # further steps may have fallen due meanwhile
                 outbox.change(state, entry.key, marker=marker.encode())
             elif not entry.is_pending:  # as after `mark-sent`
@@ -110,7 +110,7 @@ def queue_reply(context: Context, alert: Alert, marker: Marker) -> None:
 
 
 def address(context: Context, roster: Roster) -> None:
-    """Send all that waits to today's destination and owner, in a batch where it is a lot."""
+    """Addresses all that waits to today's destination and owner, in a batch where it is a lot."""
     state, job = context.state, context.job
     with state.transaction():
         queued = outbox.queued(state)

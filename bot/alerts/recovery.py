@@ -44,9 +44,7 @@ class AlertRecovery(Recovery):
         self._context = context
         self._noun = noun
         self.escalation = Escalation(context)
-        self.restorer = Restorer(
-            context, headers, followed_from(context), lambda: self.roster, self.escalation
-        )
+        self.restorer = Restorer(context, headers, lambda: self.roster, self.escalation)
         self._state, self._job = context.state, context.job
 
     @computed_once

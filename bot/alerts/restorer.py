@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from datetime import datetime
 
 from bot.alerts import layout, older, stamp
 from bot.alerts.escalation import Escalation
-from bot.alerts.subjects import routed_to
+from bot.alerts.subjects import followed_from, routed_to
 from bot.delivery.destinations import leads_to
 from bot.delivery.marker import Kind
 from bot.delivery.recovery import Found
@@ -26,14 +25,13 @@ class Restorer:
         self,
         context: JobContext[AlertJob],
         headers: Collection[str],
-        followed_from: datetime,
         roster: Callable[[], Roster],
         escalation: Escalation,
     ) -> None:
         self.copies: dict[str, SlackMessage] = {}  # of the alerts that this run has seen in Slack
         self._context = context
         self._headers = headers
-        self._followed_from = followed_from
+        self._followed_from = followed_from(context)
         self._roster = roster
         self._escalation = escalation
         self._state, self._job = context.state, context.job

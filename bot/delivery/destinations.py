@@ -12,7 +12,7 @@ from jobs.runtime.errors import Failure
 from jobs.runtime.fields import SLACK_USER_ID
 from jobs.settings.context import JobContext
 from storage import destinations, job_records
-from storage.destinations import Destination, Pace
+from storage.destinations import Destination, Rate
 from storage.outbox import Entry
 from storage.state import JobState, State
 
@@ -100,15 +100,15 @@ def permalink(state: State, job: Job, entry: Entry | None) -> str | None:
 def turn_to_post(context: JobContext[Job], channel: str) -> float:
     """Take the turn and return 0, or return the seconds after which to ask again."""
     interval = context.settings.slack.send_interval.total_seconds()
-    workspace = Pace("workspace", interval / CHANNELS_AT_ONCE, POSTS_IN_A_BURST)
-    paces = [Pace(channel, interval), workspace]
-    return interval and destinations.take_turn(context.state, paces, time.time())
+    workspace = Rate("workspace", interval / CHANNELS_AT_ONCE, POSTS_IN_A_BURST)
+    rates = [Rate(channel, interval), workspace]
+    return interval and destinations.take_turn(context.state, rates, time.time())
 
 
 def turn_to_edit(context: JobContext[Job]) -> float:
     interval = context.settings.slack.send_interval.total_seconds() * POSTS_AN_EDIT
     return interval and destinations.take_turn(
-        context.state, [Pace("edits", interval)], time.time()
+        context.state, [Rate("edits", interval)], time.time()
     )
 
 

@@ -17,8 +17,8 @@ from bot.kinds.viewer import Declined, Viewer
 from bot.kinds.views import (
     MOST_ITEMS,
     Explanation,
-    Group,
     Inbox,
+    InboxPart,
     Item,
     SourceFacts,
     TeamWork,
@@ -124,9 +124,9 @@ class AlertViews(Views[SomeJob]):
             map(viewer.owns, viewer.roster.on_duty(self.job.unassigned))
         ):
             handles.append("")
-        queries = {Group.NEEDS_ME: alerts.waiting_for, Group.IN_HAND: alerts.in_hand_of}
+        queries = {InboxPart.NEEDS_ME: alerts.waiting_for, InboxPart.IN_HAND: alerts.in_hand_of}
         if self.job.ends_by_hand:
-            queries[Group.NOT_FOLLOWED] = alerts.let_go_for
+            queries[InboxPart.NOT_FOLLOWED] = alerts.let_go_for
         for group, query in queries.items():
             listed = query(self.state, handles, since)
             inbox.totals[group] = len(listed)
@@ -142,7 +142,7 @@ class AlertViews(Views[SomeJob]):
             heading = "Waiting" if each.status == Status.OPEN else "In hand"
             work.counts[each.owner or "Unassigned", heading] += each.alerts
         work.waiting = [
-            Item(Group.NEEDS_ME, (alert.activity_at,), alert.subject, self._item(viewer, alert))
+            Item(InboxPart.NEEDS_ME, (alert.activity_at,), alert.subject, self._item(viewer, alert))
             for alert in alerts.oldest_waiting(state, since, MOST_ITEMS)
         ]
         if waits := alerts.waits(state, self.now - WAITS_OF_THE_LAST):

@@ -7,15 +7,13 @@ from bot.kinds.cases.check import findings as check_cases
 from bot.kinds.cases.runs import CasesRuns
 from bot.kinds.cases.views import CasesViews
 from bot.kinds.commands import Button, Command, Form
-from bot.kinds.conditions.check import findings as check_conditions
-from bot.kinds.conditions.runs import ConditionsRuns
-from bot.kinds.conditions.views import ConditionsViews
+from bot.kinds.conditions import ConditionsRuns, ConditionsViews
+from bot.kinds.conditions import findings as check_conditions
 from bot.kinds.deadlines.check import findings as check_deadlines
 from bot.kinds.deadlines.runs import DeadlinesRuns
 from bot.kinds.deadlines.views import DeadlinesViews
-from bot.kinds.events.check import findings as check_events
-from bot.kinds.events.runs import EventsRuns
-from bot.kinds.events.views import EventsViews
+from bot.kinds.events import EventsRuns, EventsViews
+from bot.kinds.events import findings as check_events
 from bot.kinds.finding import Finding
 from bot.kinds.overdue.check import findings as check_overdue
 from bot.kinds.overdue.commands import BUTTONS, COMMAND, ON_HOME

@@ -43,7 +43,7 @@ class Explanation:
     answer: str = ""  # how it stands, in one line that comes before all the others
 
 
-class Group(Enum):
+class InboxPart(Enum):
     """The parts of an inbox, the most urgent first."""
 
     NEEDS_ME = "Needs you"
@@ -58,7 +58,7 @@ MOST_ITEMS = 8  # in each group
 
 @dataclass(frozen=True)
 class Item:
-    group: Group
+    group: InboxPart
     order: tuple[Any, ...]  # within its group, across jobs
     subject: str  # a ticket is left out where an alert with the same one is listed
     blocks: list[Block]
@@ -69,7 +69,7 @@ class Inbox:
     """One person's part of one job."""
 
     items: list[Item] = field(default_factory=list)  # the first of each group
-    totals: Counter[Group] = field(default_factory=Counter)
+    totals: Counter[InboxPart] = field(default_factory=Counter)
     doubts: str = ""  # why late work may be missing from it
     unmatched: str = ""  # what to ask for, where the job cannot tell which work is theirs
 

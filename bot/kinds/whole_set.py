@@ -70,7 +70,8 @@ class SetRuns(AlertRuns[SomeJob]):
             release_held(self.context, whole.trust)
             self.note_unpinged(whole.subjects[about].owner for about in whole.raising)
             job_records.note_set_read(self.state, self.now)
-        self.report.counts.update(["alerted"] * len(drafts))
+        if drafts:
+            self.report.counts["alerted"] += len(drafts)
 
     def abouts_by_id(self, ids: Iterable[str]) -> dict[str, str]:
         """Returns the `about` that the newest alert goes by, for each of these IDs that has one."""
@@ -204,7 +205,6 @@ class SetRuns(AlertRuns[SomeJob]):
             raise_alerts(self.context, drafts, whole.opens)
             return outbox.end_unposted(self.state, (draft.key for draft in drafts))
 
-    def check_raising(self, names: Iterable[str]) -> Iterator[Finding]:
+    def check_raising(self, abouts: Iterable[str]) -> Iterator[Finding]:
         """Returns what `check` says where these subjects deserve an alert."""
-        new = set(map(keys.subject_hash, names)) - {each.about for each in self.followed()}
-        return self.limit_findings(len(new))
+        return self.limit_findings(len(set(abouts) - {each.about for each in self.followed()}))

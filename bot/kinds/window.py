@@ -1,11 +1,12 @@
-"""The kinds that read a window over a log: its watermark, lag and sweep."""
+"""The kinds that read a window over a log: its watermark, lag and sweep, and their check."""
 
 from abc import abstractmethod
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import pairwise, takewhile
 from typing import ClassVar, Generic, Protocol, TypeVar
 
 from bot.alerts import stamp
@@ -14,7 +15,9 @@ from bot.alerts.queue import raise_alerts
 from bot.alerts.subjects import Draft, Subject, first_destination
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.alerting import AlertRuns
+from bot.kinds.finding import Finding, passed, warned
 from jobs.alerts.keys import activity_hash
+from jobs.calendar.schedule import HOURLY
 from jobs.kinds.window import (
     Window,
     WindowJob,
@@ -26,6 +29,7 @@ from jobs.kinds.window import (
     window_for,
 )
 from jobs.runtime.errors import Failure
+from jobs.runtime.times import show_duration, show_time
 from jobs.runtime.wording import counted, some_of
 from jobs.settings.context import JobContext
 from jobs.tickets.trust import Trust
@@ -60,6 +64,7 @@ class Judged:
 class WindowRuns(AlertRuns[SomeJob], Generic[SomeJob, Row]):
     can_stall: ClassVar[bool] = True  # whether a long quiet means that the source has stopped
     mark_advice: ClassVar[str] = "The mark works on the query's key, which is compared exactly."
+    row_nouns: ClassVar[tuple[str, str]] = ("row", "rows")
     history: Sequence[Row] | None = None  # a replay's rows, oldest first, in place of the source
     _rows: Sequence[Row] = ()  # as read, with any that are from the future
     _quiet: tuple[datetime, datetime] | Failure | None = None
@@ -199,15 +204,12 @@ class WindowRuns(AlertRuns[SomeJob], Generic[SomeJob, Row]):
         advice = ""
         if unseen := ids - verdicts.of_activities(state, ids).keys():
             advice = f"No run has read {some_of(sorted(unseen), 5)} yet. {self.mark_advice}"
-        return self.rows_in_words(len(ids)), self.made_needless(ids), advice
+        return counted(len(ids), *self.row_nouns), self.made_needless(ids), advice
 
     def mark_all_sent(self) -> str:
         self.prepare()
         self.read(sweep=True)
-        return self.rows_in_words(self._plan(None).counts["marked_sent"])
-
-    def rows_in_words(self, number: int) -> str:
-        return counted(number, "row")
+        return counted(self._plan(None).counts["marked_sent"], *self.row_nouns)
 
 
 def recent_lag(context: JobContext[WindowJob]) -> lags.Lag | None:
@@ -218,3 +220,66 @@ def recent_lag(context: JobContext[WindowJob]) -> lags.Lag | None:
 def window_warnings(context: JobContext[WindowJob], *, can_stall: bool) -> list[str]:
     zone, lag = context.job.zone, recent_lag(context)
     return freshness_warnings(context.job, context.record(), lag, zone, can_stall=can_stall)
+
+
+CLOCK_SLACK = timedelta(minutes=5)
+YEAR = timedelta(days=366)
+
+
+def window_findings(context: JobContext[WindowJob], times: Sequence[datetime]) -> Iterator[Finding]:
+    """`times` are those of the rows of the last `max_lookback`."""
+    from jobs.sources.sql.query import takes_since
+    from jobs.sources.sql.since_proof import prove_since  # slow to import
+
+    job, where, now = context.job, context.where, context.now
+    yield passed(
+        f"{where}: sources.{job.source} answers, the query has its columns, and the last "
+        f"{show_duration(job.max_lookback)} hold {counted(len(times), 'row')}"
+    )
+    yield from map(warned, context.report.warnings)
+    if not takes_since(job.query):
+        yield warned(f"{where}: the query reads the whole view. Add WHERE created_at >= :since")
+    elif proof := prove_since(
+        job.log, job.query, where, "created_at", now, job.max_lookback, job.zone
+    ):
+        yield passed(proof)
+    if times and (newest := max(times)) > now + CLOCK_SLACK:
+        yield warned(
+            f"{where}: the newest activity is {show_duration(newest - now)} in the future, and "
+            f"waits until then. Set sources.{job.source}.timezone to the zone of the view's times"
+        )
+    yield from _left_out(context, times)
+    lag, afters = recent_lag(context), [step.after for step in job.escalate if step.after]
+    if lag and afters and min(afters) < lag.median:
+        yield warned(
+            f"{where}: escalate.after is {show_duration(min(afters))}, but rows usually take "
+            f"{show_duration(lag.median)} to arrive, so work that is done may escalate. Raise it"
+        )
+    if job.working_hours:
+        yield from _long_breaks(context)
+
+
+def _left_out(context: JobContext[WindowJob], times: Sequence[datetime]) -> Iterator[Finding]:
+    record, start = context.record(), context.now - context.job.lookback
+    before = record.ignore_before
+    if before and (missed := sum(start <= at < before for at in times)):
+        remedy = "Go through them by hand"
+        if record.watermark is None:
+            remedy = "The job has read nothing yet, so move the state aside to start it afresh"
+        yield warned(
+            f"{context.where}: the first run had a shorter lookback, so nothing before "
+            f"{show_time(before, context.job.zone)} alerts. That leaves out "
+            f"{counted(missed, 'row')} within today's lookback. {remedy}"
+        )
+
+
+def _long_breaks(context: JobContext[WindowJob]) -> Iterator[Finding]:
+    job, now = context.job, context.now
+    runs = job.timetable().runs_after(now, HOURLY)
+    breaks = ((end - start, start) for start, end in pairwise(takewhile((now + YEAR).__gt__, runs)))
+    length, start = max(breaks, default=(timedelta(), now))
+    if (needed := length + job.lookback) > job.max_lookback:
+        yield warned(
+            f"{context.where}: the days off after {show_time(start, context.job.zone)} "
+            f'would put activity out of reach. Set max_lookback = "{needed.days + 1}d"'
+        )

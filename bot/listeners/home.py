@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from bot.kinds.commands import Button, Request, refuse_any
 from bot.kinds.table import KINDS, views_of
 from bot.kinds.viewer import Declined
-from bot.kinds.views import MOST_ITEMS, Group, Inbox, Item, TeamWork, Views
+from bot.kinds.views import MOST_ITEMS, Inbox, InboxPart, Item, TeamWork, Views
 from bot.listeners import away
 from bot.runs.logs import log
 from bot.runs.status import missed_run
@@ -29,7 +29,7 @@ MOST_BLOCKS = 100
 LONGEST_NOTICE = 8  # blocks
 MOST_NOTES = 8
 STALE_AFTER = timedelta(days=1)  # for a job that something else runs
-ALERT_GROUPS = (Group.NEEDS_ME, Group.IN_HAND, Group.NOT_FOLLOWED)
+ALERT_GROUPS = (InboxPart.NEEDS_ME, InboxPart.IN_HAND, InboxPart.NOT_FOLLOWED)
 _HEADINGS = ("Waiting", "In hand", "Overdue", "Due soon", "Snoozed")
 
 
@@ -67,7 +67,7 @@ def _mine(request: Request, tabs: list[Block], *, is_lead: bool) -> list[Block]:
     inboxes, troubles = _gather(request, jobs, lambda views: views.inbox(request))
     parts = list(inboxes.values())
     unmatched = [] if is_lead else list(dict.fromkeys(e.unmatched for e in parts if e.unmatched))
-    headline = _headline(parts, list(Group))
+    headline = _headline(parts, list(InboxPart))
     if not headline:  # "nothing needs you" would be a guess for someone who is not matched
         headline = unmatched.pop() if unmatched else "✅ Nothing needs you."
     own = {
@@ -81,26 +81,27 @@ def _mine(request: Request, tabs: list[Block], *, is_lead: bool) -> list[Block]:
         *blocks.sections([headline, *troubles]),
         *away.leave_summary(request),
         blocks.actions(*tabs, *own.values(), away.FORM.button),
-        *_groups(parts, list(Group)),
+        *_groups(parts, list(InboxPart)),
         *(blocks.context(blocks.texts_of(e)[0]) for e in blocks.sections(notes[:MOST_NOTES])),
     ]
 
 
-def _headline(inboxes: Sequence[Inbox], groups: Sequence[Group]) -> str:
+def _headline(inboxes: Sequence[Inbox], groups: Sequence[InboxPart]) -> str:
     totals = Counter({group: sum(each.totals[group] for each in inboxes) for group in groups})
-    needs, late = totals[Group.NEEDS_ME], totals[Group.OVERDUE]
+    needs, late = totals[InboxPart.NEEDS_ME], totals[InboxPart.OVERDUE]
     parts = [
         *([f"*{counted(needs, 'alert needs', 'alerts need')} you*"] if needs else []),
-        *tallied((totals[Group.IN_HAND], "in hand")),
+        *tallied((totals[InboxPart.IN_HAND], "in hand")),
         *([f"*{counted(late, 'overdue ticket')}*"] if late else []),
         *tallied(
-            (totals[Group.DUE_SOON], "due soon"), (totals[Group.NOT_FOLLOWED], "no longer followed")
+            (totals[InboxPart.DUE_SOON], "due soon"),
+            (totals[InboxPart.NOT_FOLLOWED], "no longer followed"),
         ),
     ]
     return " · ".join(parts)
 
 
-def _groups(inboxes: Sequence[Inbox], groups: Sequence[Group]) -> Iterator[Block]:
+def _groups(inboxes: Sequence[Inbox], groups: Sequence[InboxPart]) -> Iterator[Block]:
     """List each group's first items. A ticket that is listed already is only counted."""
     listed: set[str] = set()
     for group in groups:

@@ -26,7 +26,7 @@ class EventsJob(RowJob, WindowJob):
 COLUMNS = Columns(needed=("key", "created_at"), optional=("owner",))
 
 
-class Verdict(StrEnum):
+class EventVerdict(StrEnum):
     ALERTED = "alerted"
     MARKED_SENT = "marked_sent"
     TOO_EARLY = "before_floor"
@@ -34,7 +34,7 @@ class Verdict(StrEnum):
     UNREADABLE = "unreadable"
 
 
-SETTLED = frozenset({Verdict.ALERTED, Verdict.MARKED_SENT})
+SETTLED = frozenset({EventVerdict.ALERTED, EventVerdict.MARKED_SENT})
 
 
 @dataclass(slots=True)
@@ -49,11 +49,11 @@ class Event(Row):
 @dataclass(frozen=True)
 class Log:
     events: list[Event]
-    waiting: Mapping[str, Verdict]  # the keys that cannot be judged yet, and why
+    waiting: Mapping[str, EventVerdict]  # the keys that cannot be judged yet, and why
 
 
 @dataclass
-class Review:
+class EventReview:
     due: list[Event] = field(default_factory=list)  # oldest first
     judgements: list[Judgement] = field(default_factory=list)
     lags: list[timedelta] = field(default_factory=list)
@@ -73,7 +73,7 @@ def read_log(job: EventsJob, since: datetime, now: datetime, report: RunReport) 
             at = table.time(row.cells[time_at])
         except ValueError as error:
             problems.append(f"created_at of {row.key[:40]} {error}")
-            waiting[row.key] = Verdict.UNREADABLE
+            waiting[row.key] = EventVerdict.UNREADABLE
         else:
             events.append(
                 Event(row.key, row.owner, row.route, row.values, row.times, row.cells, at)
@@ -83,15 +83,15 @@ def read_log(job: EventsJob, since: datetime, now: datetime, report: RunReport) 
     # The newest knows the present owner, and is the one that a window is sure to hold.
     by_key = rows_by_key(where, recent, report, lambda e: (e.created_at <= now, e.created_at))
     waiting = {key: why for key, why in waiting.items() if key not in by_key}
-    waiting |= {key: Verdict.FUTURE for key, each in by_key.items() if each.created_at > now}
+    waiting |= {key: EventVerdict.FUTURE for key, each in by_key.items() if each.created_at > now}
     return Log(list(by_key.values()), waiting)
 
 
 def review(
     state: JobState, events: Sequence[Event], window: Window, now: datetime, *, marks_sent: bool
-) -> Review:
+) -> EventReview:
     """Stores nothing. With `marks_sent`, what would be due is settled as sent instead."""
-    job, result = state.job, Review()
+    job, result = state.job, EventReview()
     known = verdicts.of_activities(state, (each.key for each in events))
     unsettled = [e for e in events if e.key not in known or known[e.key].verdict not in SETTLED]
     marks = fingerprints.find(state, (keys.activity_hash(each.key) for each in unsettled))
@@ -101,21 +101,21 @@ def review(
         mark = marks.get(keys.activity_hash(event.key)) if marks else None
         earlier = known.get(event.key)
         if mark and mark.message_key:
-            verdict, counted_as = Verdict.ALERTED, "found_in_slack"
+            verdict, counted_as = EventVerdict.ALERTED, "found_in_slack"
         elif event.created_at < window.ignore_before:
-            verdict = counted_as = Verdict.TOO_EARLY
+            verdict = counted_as = EventVerdict.TOO_EARLY
         elif event.created_at < window.reaches:  # read only to follow an alert; a sweep judges it
             continue
         elif mark or marks_sent:
-            verdict = counted_as = Verdict.MARKED_SENT
+            verdict = counted_as = EventVerdict.MARKED_SENT
         else:
-            verdict = counted_as = Verdict.ALERTED
+            verdict = counted_as = EventVerdict.ALERTED
             result.due.append(event)
             result.lags += [] if earlier else [now - event.created_at]
         judgement = Judgement(
             event.key, event.key, "", event.created_at, "", str(event.owner), verdict.value,
             first_seen=earlier.first_seen if earlier else now,
-            message_key=keys.alert_key(job, event.key) if verdict is Verdict.ALERTED else None,
+            message_key=keys.alert_key(job, event.key) if verdict is EventVerdict.ALERTED else None,
         )  # fmt: skip
         if judgement != earlier:
             result.judgements.append(judgement)
@@ -124,7 +124,10 @@ def review(
 
 
 def save(
-    state: JobState, judgements: Iterable[Judgement], waiting: Mapping[str, Verdict], now: datetime
+    state: JobState,
+    judgements: Iterable[Judgement],
+    waiting: Mapping[str, EventVerdict],
+    now: datetime,
 ) -> None:
     """Store the verdicts, and the keys that wait for one, so that `why` can tell of them."""
     known = verdicts.of_activities(state, waiting)

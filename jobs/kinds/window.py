@@ -12,10 +12,7 @@ from jobs.calendar.clock import WorkingTime
 from jobs.calendar.days import Calendar, days_between
 from jobs.calendar.schedule import usual_gap
 from jobs.kinds.job import AlertJob
-from jobs.runtime.fields import (
-    PositiveDuration,
-    Text,
-)
+from jobs.runtime.fields import PositiveDuration, Text
 from jobs.runtime.times import DAY, show_duration, show_time
 from jobs.sources.sql.settings import SqlSource
 from storage.job_records import JobRecord

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from bot.cli.main import duebell
 from bot.runs.status import JobStatus
 from bot.service.monitoring import GAUGES
-from jobs.kinds.cases.rules import Verdict as CaseVerdict
+from jobs.kinds.cases.rules import CaseVerdict
 from jobs.settings.load import load_settings
 from storage.tickets import Verdict as TicketVerdict
 from tests.project.test_manifest import ROOT

@@ -56,7 +56,7 @@ def test_a_pause_before_the_due_time_does_not_bring_a_late_step_forward(team, sl
 
 @pytest.mark.parametrize(
     ("change", "reason"),
-    [("status = 'Closed'", "closed as Closed"), (f"asked = '{NOW}'", "its timer has ended")],
+    [("status = 'Closed'", "closed as Closed"), (f"asked = '{NOW}'", "Reply timer has ended")],
 )
 def test_a_new_state_knows_whose_cycle_an_alert_is(team, slack, deadlines, change, reason):
     team.set("jobs.overdue.timers", reply={"start": "asked", "default_target": "1h"})

@@ -10,7 +10,7 @@ import time_machine
 
 from bot.runs.run import run_job
 from bot.slack.client import Slack
-from storage.destinations import Pace, take_turn
+from storage.destinations import Rate, take_turn
 from storage.files import open_state
 from tests.alerts.steps import HISTORY, POST, REPLIES, calls, first, pings
 from tests.doubles.waiting import wait_for
@@ -158,14 +158,14 @@ def test_a_channel_that_refuses_everything_is_not_tried_for_every_message(team, 
 
 def test_any_number_of_jobs_share_a_channels_pace_even_if_the_clock_is_set_back(tmp_path):
     with open_state(tmp_path / "state.db") as state:
-        waits = [take_turn(state, [Pace(CASES, 1)], 100.25) for _ in range(40)]
+        waits = [take_turn(state, [Rate(CASES, 1)], 100.25) for _ in range(40)]
         assert waits == [0] + [1] * 39
-        assert [take_turn(state, [Pace(CASES, 1)], at) for at in (101.25, 50, 51)] == [0, 1, 0]
+        assert [take_turn(state, [Rate(CASES, 1)], at) for at in (101.25, 50, 51)] == [0, 1, 0]
 
 
 def test_channels_share_only_the_workspaces_pace_after_its_burst(tmp_path):
     with open_state(tmp_path / "state.db") as state:
-        workspace = Pace("workspace", 0.25, burst=2)
-        waits = [take_turn(state, [Pace(f"D{n}", 1), workspace], 100) for n in range(4)]
+        workspace = Rate("workspace", 0.25, burst=2)
+        waits = [take_turn(state, [Rate(f"D{n}", 1), workspace], 100) for n in range(4)]
         assert waits == [0, 0, 0, 0.25]
-        assert take_turn(state, [Pace("D3", 1), workspace], 100.25) == 0
+        assert take_turn(state, [Rate("D3", 1), workspace], 100.25) == 0

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from jobs.alerts import keys
-from jobs.kinds.cases.recall import recall
+from jobs.kinds.cases.review import recall
 from storage import fingerprints, verdicts
 from storage.fingerprints import Fingerprint
 from storage.verdicts import Handover, Sighting

@@ -5,8 +5,7 @@ from dataclasses import replace
 import pytest
 
 from jobs.alerts import keys
-from jobs.kinds.cases.recall import Memory
-from jobs.kinds.cases.review import Reviewer, by_case
+from jobs.kinds.cases.review import Memory, Reviewer, by_case
 from jobs.kinds.window import Window
 from storage.fingerprints import Fingerprint
 from storage.verdicts import Handover, Judgement, Sighting

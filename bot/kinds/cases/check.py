@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from bot.kinds.cases.runs import CasesRuns
 from bot.kinds.finding import Finding, failed, passed, until_failure, warned
 from bot.kinds.people_check import PeopleCheck
-from bot.kinds.window_check import CLOCK_SLACK, window_findings
+from bot.kinds.window import CLOCK_SLACK, window_findings
 from jobs.kinds.cases.activities import Activity, read_activities
 from jobs.kinds.cases.settings import CasesJob
 from jobs.kinds.window import LAG_IS_NEAR

@@ -14,7 +14,7 @@ from bot.slack.text import inline, link, when
 from jobs.alerts import life
 from jobs.alerts.keys import subject_hash
 from jobs.kinds.cases.activities import case_key_of, case_number_in
-from jobs.kinds.cases.rules import Verdict
+from jobs.kinds.cases.rules import CaseVerdict
 from jobs.kinds.cases.settings import CasesJob
 from jobs.runtime.times import show_duration
 from jobs.runtime.values import fold, fold_all, key_form
@@ -52,19 +52,21 @@ class CasesViews(WindowViews[CasesJob]):
 MOST_ACTIVITIES = 12
 
 _VERDICTS = {
-    Verdict.ALERTED: "Alerted",
-    Verdict.OUTRANKED: "Covered by another alert on this case in the same run",
-    Verdict.AUTO_ACK: (
+    CaseVerdict.ALERTED: "Alerted",
+    CaseVerdict.OUTRANKED: "Covered by another alert on this case in the same run",
+    CaseVerdict.AUTO_ACK: (
         "No alert: it came less than {within} after our own email, so it was taken for an "
         "automatic acknowledgment"
     ),
-    Verdict.ANSWERED: "No alert: we had already answered when it reached the view",
-    Verdict.MARKED_SENT: "No alert: an admin marked it as already sent",
-    Verdict.NOT_ON_TEAM: "No alert: the owner is not on this job's team in the people file",
-    Verdict.NOT_INBOUND: "No alert: it is neither an inbound email nor a handover from the queue",
-    Verdict.OTHER_STATUS: "No alert: the case was neither open nor waiting for the customer",
-    Verdict.ALREADY_ANNOUNCED: "No alert: this handover had already been announced",
-    Verdict.TOO_EARLY: "No alert: it is from before Duebell began to watch",
+    CaseVerdict.ANSWERED: "No alert: we had already answered when it reached the view",
+    CaseVerdict.MARKED_SENT: "No alert: an admin marked it as already sent",
+    CaseVerdict.NOT_ON_TEAM: "No alert: the owner is not on this job's team in the people file",
+    CaseVerdict.NOT_INBOUND: (
+        "No alert: it is neither an inbound email nor a handover from the queue"
+    ),
+    CaseVerdict.OTHER_STATUS: "No alert: the case was neither open nor waiting for the customer",
+    CaseVerdict.ALREADY_ANNOUNCED: "No alert: this handover had already been announced",
+    CaseVerdict.TOO_EARLY: "No alert: it is from before Duebell began to watch",
 }
 _IN_THE_QUEUE = (
     "No alert: the queue owned the case, so it had no owner to ping. An admin can set "
@@ -117,17 +119,17 @@ def _explain(kind: CasesViews, case: str, judgements: list[Judgement]) -> Explan
 
 
 def _outcome(kind: CasesViews, judgement: Judgement) -> Sequence[str]:
-    job, verdict, key = kind.job, Verdict(judgement.verdict), judgement.message_key
+    job, verdict, key = kind.job, CaseVerdict(judgement.verdict), judgement.message_key
     words = _VERDICTS[verdict].format(within=show_duration(job.ignore_replies_within))
-    if verdict is Verdict.NOT_ON_TEAM and fold(judgement.owner) in fold_all(job.queue):
+    if verdict is CaseVerdict.NOT_ON_TEAM and fold(judgement.owner) in fold_all(job.queue):
         words = _IN_THE_QUEUE
-    elif verdict is Verdict.NOT_ON_TEAM and (listed := kind.roster.near_miss(judgement.owner)):
+    elif verdict is CaseVerdict.NOT_ON_TEAM and (listed := kind.roster.near_miss(judgement.owner)):
         words += f", which spells a name {inline(listed)}"
     alert = alerts.get(kind.state, key)
     while alert and alert.successor and (moved := alerts.get(kind.state, alert.successor)):
         alert, key = moved, moved.key
     return [
         f"{words}.",
-        *(kind.story(alert) if alert and verdict is Verdict.ALERTED else ()),
+        *(kind.story(alert) if alert and verdict is CaseVerdict.ALERTED else ()),
         kind.whereabouts(key) if key else "",
     ]

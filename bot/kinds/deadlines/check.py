@@ -8,7 +8,6 @@ from itertools import pairwise, takewhile
 from bot.kinds.deadlines.runs import DeadlinesRuns, stages_at
 from bot.kinds.finding import Finding, passed, warned
 from bot.kinds.people_check import PeopleCheck
-from bot.kinds.whole_set import SetRuns
 from jobs.calendar import schedule
 from jobs.kinds.deadlines.rules import Standing
 from jobs.kinds.deadlines.settings import DeadlinesJob
@@ -31,13 +30,10 @@ def findings(
     yield from people.assignees(kind.job, backlog.assignees, in_channel)
 
 
-def _next_run(kind: SetRuns[DeadlinesJob], backlog: Backlog) -> Iterator[Finding]:
+def _next_run(kind: DeadlinesRuns, backlog: Backlog) -> Iterator[Finding]:
     context, job, where = kind.context, kind.job, kind.context.where
-    deadlines = [
-        e
-        for e in stages_at(context, context.now).deadlines(backlog.tickets)
-        if not e.timing.is_idle
-    ]
+    stages = stages_at(context, context.now)
+    deadlines = [each for each in stages.deadlines(backlog.tickets) if not each.timing.is_idle]
     tally = Counter(each.standing for each in deadlines)
     yield passed(
         f"{where}: of {counted(len(backlog.tickets), 'open ticket')} in {job.backlog}, "
@@ -49,10 +45,7 @@ def _next_run(kind: SetRuns[DeadlinesJob], backlog: Backlog) -> Iterator[Finding
             f"{where}: no alert can come for {counted(unknown, 'ticket')} with no due time. "
             f"`duebell export {job.backlog}` lists every ticket's verdict"
         )
-    alerting = (each for each in deadlines if each.standing is Standing.ALERTING)
-    yield from kind.limit_findings(
-        len({each.about for each in alerting} - {each.about for each in kind.followed()})
-    )
+    yield from kind.check_raising(e.about for e in deadlines if e.standing is Standing.ALERTING)
 
 
 def _targets(backlog: Backlog) -> list[timedelta]:
@@ -84,7 +77,7 @@ def _warnings(context: JobContext[DeadlinesJob], targets: list[timedelta]) -> It
 
 def _longest_gap(context: JobContext[DeadlinesJob]) -> timedelta | None:
     """The most time that a ticket can use between two runs. None where something else runs it."""
-    _settings, job, now = context.settings, context.job, context.now
+    job, now = context.job, context.now
     if job.schedule == schedule.OFF:
         return None
     clock = job.overdue_job().business_time()

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 from itertools import chain
 
-from bot.alerts.layout import OWNER_FIELD, in_sections, label_of
+from bot.alerts.layout import OWNER_FIELD, in_sections, label_of, timer_of
 from bot.kinds.overdue.ticket_layout import lateness
 from bot.slack import blocks
 from bot.slack.blocks import Message
@@ -19,10 +19,10 @@ from jobs.kinds.overdue.groups import value_of
 from jobs.runtime.times import show_rough_span, show_time
 from jobs.runtime.wording import counted
 from jobs.sla.targets import ROUND_THE_CLOCK
+from storage.alerts import Alert
 from storage.tickets import Basis, Ticket, Verdict
 
 LEFT_THE_BACKLOG = "the ticket has left the backlog"
-CYCLE_OVER = "its timer has ended"
 LONGEST_SUMMARY = 200
 MOST_SHOWN = 20
 
@@ -81,6 +81,10 @@ def why_over(deadline: Deadline, title: str, zone: tzinfo) -> str:
     if deadline.standing is Standing.CLEAR and timing.due_at:
         return f"its due time is now {when(timing.due_at, zone)}"
     return ""
+
+
+def cycle_over(alert: Alert) -> str:
+    return f"its {timer} timer has ended" if (timer := timer_of(alert)) else "its timer has ended"
 
 
 def closed_as(status: str) -> str:

@@ -129,11 +129,8 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         return {"": Owner()} | {e.id: Owner(e.id, self.roster.assignee(e)) for e in assignees}
 
     def _subject(self, about: str, deadline: Deadline, alert: Alert | None) -> Subject:
-        ticket, zone, title = (
-            deadline.ticket,
-            self.job.zone,
-            self._overdue.timer_title(deadline.timing.timer),
-        )
+        ticket, zone = deadline.ticket, self.job.zone
+        title = self._overdue.timer_title(deadline.timing.timer)
         # An assignee that cannot be read is no handover. Nor is one that is only remembered,
         # since another state may have seen more.
         keeps_owner = alert is not None and (
@@ -224,15 +221,9 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         for alert in alerts:
             key = key_of.get(alert.about) or key_of.get(alert.ticket_hash, alert.subject)
             if key in closed or key in running:
-                over = layout.closed_as(closed[key]) if key in closed else layout.CYCLE_OVER
-                ended[alert.about] = Subject(
-                    alert.subject or key,
-                    None,
-                    url=alert.url,
-                    route=None,
-                    over=over,
-                    about=alert.about,
-                )
+                over = layout.closed_as(closed[key]) if key in closed else layout.cycle_over(alert)
+                as_it_is = Subject(alert.subject or key, None, url=alert.url, route=None)
+                ended[alert.about] = replace(as_it_is, over=over, about=alert.about)
         return ended
 
     @computed_once
@@ -245,8 +236,5 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
     def _why_gone(self, alert: Alert) -> str | None:
         since = self._backlog.totals.since
         has_aged_out = since and self._overdue.local_date(alert.led_at) < since
-        if has_aged_out or not self._unjudged.isdisjoint(
-            (alert.about, alert.ticket_hash, alert.subject)
-        ):
-            return None
-        return layout.LEFT_THE_BACKLOG
+        is_unjudged = self._unjudged & {alert.about, alert.ticket_hash, alert.subject}
+        return None if has_aged_out or is_unjudged else layout.LEFT_THE_BACKLOG

@@ -12,8 +12,8 @@ from bot.kinds.viewer import Declined, Viewer
 from bot.kinds.views import (
     MOST_ITEMS,
     Explanation,
-    Group,
     Inbox,
+    InboxPart,
     Item,
     SourceFacts,
     TeamWork,
@@ -35,7 +35,7 @@ from storage.backlog import Totals
 from storage.runs import Outcome, Run
 from storage.tickets import UNJUDGED, Ticket, Verdict
 
-_GROUPS = {Verdict.OVERDUE: Group.OVERDUE, Verdict.DUE_SOON: Group.DUE_SOON}
+_GROUPS = {Verdict.OVERDUE: InboxPart.OVERDUE, Verdict.DUE_SOON: InboxPart.DUE_SOON}
 MOST_PASSED_OVER = 100  # snoozed tickets, in search of others to show on Home
 
 

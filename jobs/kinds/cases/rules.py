@@ -24,7 +24,7 @@ class Header(StrEnum):
 HANDOVERS = (Header.ASSIGNED, Header.REASSIGNED)
 
 
-class Verdict(StrEnum):
+class CaseVerdict(StrEnum):
     ALERTED = "alerted"
     OUTRANKED = "outranked"
     AUTO_ACK = "auto_ack"
@@ -38,7 +38,13 @@ class Verdict(StrEnum):
 
 
 SETTLED = frozenset(
-    {Verdict.ALERTED, Verdict.OUTRANKED, Verdict.AUTO_ACK, Verdict.ANSWERED, Verdict.MARKED_SENT}
+    {
+        CaseVerdict.ALERTED,
+        CaseVerdict.OUTRANKED,
+        CaseVerdict.AUTO_ACK,
+        CaseVerdict.ANSWERED,
+        CaseVerdict.MARKED_SENT,
+    }
 )
 
 
@@ -91,7 +97,7 @@ class CaseAlert:
 
 @dataclass(frozen=True)
 class Ruling:
-    verdicts: dict[str, Verdict]
+    verdicts: dict[str, CaseVerdict]
     alerts: list[CaseAlert]
     last_seen_owner: str | None
     announced: dict[str, Handover]
@@ -102,7 +108,7 @@ def judge_case(case: Case, rules: Rules) -> Ruling:
     announced = with_ends(case.announced, case.activities)
     closed = is_closed(case.activities, rules)
     outbounds = outbound_times(case.activities, rules)
-    verdicts: dict[str, Verdict] = {}
+    verdicts: dict[str, CaseVerdict] = {}
     firing: dict[str, dict[Activity, Header]] = {}
     news: dict[str, Handover] = {}
     for activity in (each for each in case.activities if each.id in case.due):
@@ -115,19 +121,19 @@ def judge_case(case: Case, rules: Rules) -> Ruling:
             announced[owner] = Handover(activity.case_key, owner, activity.created_at)
         finding = _judge(activity, handover, announced, outbounds, rules)
         if closed and isinstance(finding, Header):
-            finding = Verdict.OTHER_STATUS
+            finding = CaseVerdict.OTHER_STATUS
         if finding in HANDOVERS:
             news[owner] = Handover(activity.case_key, owner, activity.created_at)
         if activity.id in case.marked_sent:
-            verdicts[activity.id] = Verdict.MARKED_SENT
+            verdicts[activity.id] = CaseVerdict.MARKED_SENT
         elif isinstance(finding, Header):
-            verdicts[activity.id] = Verdict.OUTRANKED
+            verdicts[activity.id] = CaseVerdict.OUTRANKED
             firing.setdefault(owner, {})[activity] = finding
         else:
             verdicts[activity.id] = finding
 
     alerts = [_one_alert(headers, rules) for headers in firing.values()]
-    verdicts.update({alert.lead.id: Verdict.ALERTED for alert in alerts})
+    verdicts.update({alert.lead.id: CaseVerdict.ALERTED for alert in alerts})
     # A handover that only settled rows show waits for a row that can carry it.
     is_waiting = handed_over and handed_over.keys().isdisjoint(case.due) and not case.told
     # An empty owner may be a join that failed, so the one before it stays in mind.
@@ -172,24 +178,24 @@ def _judge(
     announced: Mapping[str, Handover],
     outbounds: Sequence[datetime],
     rules: Rules,
-) -> Header | Verdict:
+) -> Header | CaseVerdict:
     owner = fold(activity.owner)
     if owner not in rules.team and not (rules.alerts_unowned and owner in rules.queues):
-        return Verdict.NOT_ON_TEAM
+        return CaseVerdict.NOT_ON_TEAM
     if handover and not is_announced(activity, announced):
         return handover
     if fold(activity.type) not in rules.inbound:
-        return Verdict.ALREADY_ANNOUNCED if handover else Verdict.NOT_INBOUND
+        return CaseVerdict.ALREADY_ANNOUNCED if handover else CaseVerdict.NOT_INBOUND
     if fold(activity.case_status) in rules.pending:
         return _judge_reply(activity.created_at, outbounds, rules)
-    return Header.NEW if fold(activity.case_status) in rules.open else Verdict.OTHER_STATUS
+    return Header.NEW if fold(activity.case_status) in rules.open else CaseVerdict.OTHER_STATUS
 
 
-def _judge_reply(at: datetime, outbounds: Sequence[datetime], rules: Rules) -> Header | Verdict:
+def _judge_reply(at: datetime, outbounds: Sequence[datetime], rules: Rules) -> Header | CaseVerdict:
     earlier = bisect_right(outbounds, at)
     if earlier and at - outbounds[earlier - 1] < rules.ignore_replies_within:
-        return Verdict.AUTO_ACK
-    return Verdict.ANSWERED if is_answered(at, outbounds, rules) else Header.REPLIED
+        return CaseVerdict.AUTO_ACK
+    return CaseVerdict.ANSWERED if is_answered(at, outbounds, rules) else Header.REPLIED
 
 
 def _one_alert(headers: Mapping[Activity, Header], rules: Rules) -> CaseAlert:

@@ -21,20 +21,20 @@ _CREATION_TAKES = timedelta(minutes=1)
 _BAD_SHAPE = (LookupError, TypeError, AttributeError, ValueError)
 
 
-class Status(NamedTuple):
+class JiraStatus(NamedTuple):
     id: str
     name: str  # as it was called at the time
 
 
 class Move(NamedTuple):
     at: datetime
-    left: Status
-    entered: Status
+    left: JiraStatus
+    entered: JiraStatus
 
 
 @dataclass(frozen=True, slots=True)
 class StatusLog:
-    present: Status
+    present: JiraStatus
     moves: tuple[Move, ...] | None = None  # oldest first; None if unread, cut short or unreadable
     expects_moves: bool = False  # the issue's own fields show that its status has changed
 
@@ -130,5 +130,5 @@ def _is_of_status(item: dict[str, Any]) -> bool:
 
 
 @lru_cache(maxsize=4096)  # a few statuses fill every changelog
-def _status(status_id: object, name: object) -> Status:
-    return Status(as_text(status_id), as_text(name))
+def _status(status_id: object, name: object) -> JiraStatus:
+    return JiraStatus(as_text(status_id), as_text(name))

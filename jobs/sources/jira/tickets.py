@@ -17,7 +17,7 @@ from jobs.sources.jira import fields as jira_fields
 from jobs.sources.jira import history as jira_history
 from jobs.sources.jira.client import Issue, Jira
 from jobs.sources.jira.fields import Field, FieldReader, field_text, field_time, find_fields
-from jobs.sources.jira.history import Status, StatusLog
+from jobs.sources.jira.history import JiraStatus, StatusLog
 from jobs.sources.jira.rows import COLUMNS, read_rows
 from jobs.sources.jira.search import by_id, condition_of, is_valid, search
 from jobs.sources.table import Table, Unreadable, column_name, report_unreadable
@@ -104,7 +104,7 @@ class JiraTickets:
         """Reads each ticket's history, up to the status that it was read with."""
         jira, waiting = self._jira, {ticket.id: ticket for ticket in tickets}
         logs = {
-            id: self._logs.pop(id, StatusLog(Status("", e.status))) for id, e in waiting.items()
+            id: self._logs.pop(id, StatusLog(JiraStatus("", e.status))) for id, e in waiting.items()
         }
         names = _status_names(jira)
         names |= {log.present.id: log.present.name for log in logs.values() if log.present.id}
@@ -273,10 +273,10 @@ def _sla(sla: dict[str, Any]) -> DateValue | None:
 def _history(ticket: Ticket, log: StatusLog, names: dict[str, str]) -> list[StatusChange]:
     """Returns the changes, or none unless they form one unbroken path to the present status."""
 
-    def name(status: Status) -> str:
+    def name(status: JiraStatus) -> str:
         return names.get(status.id) or status.name  # one that was deleted has only its old name
 
-    def same(one: Status, other: Status) -> bool:
+    def same(one: JiraStatus, other: JiraStatus) -> bool:
         return (bool(one.id) and one.id == other.id) or fold(name(one)) == fold(name(other))
 
     if log.moves is None or (log.moves and not same(log.moves[-1].entered, log.present)):

@@ -32,7 +32,7 @@ Rows = tuple[list[str], Sequence[Sequence[Any]]]  # the headings, and the rows
 
 
 @dataclass(frozen=True)
-class Read:
+class QueryRead:
     """One reading of a query."""
 
     where: str
@@ -46,12 +46,12 @@ def seconds(source: SqlSource) -> int:
     return math.ceil(source.timeout.total_seconds())
 
 
-def rows_of(result: CursorResult[Any], read: Read) -> Rows:
+def rows_of(result: CursorResult[Any], read: QueryRead) -> Rows:
     with result:  # closing it cancels a query that has passed a limit
         return list(result.keys()), within_limits(result.fetchmany, read)
 
 
-def within_limits(fetch: Callable[[int], Sequence[Any]], read: Read) -> list[tuple[Any, ...]]:
+def within_limits(fetch: Callable[[int], Sequence[Any]], read: QueryRead) -> list[tuple[Any, ...]]:
     """Fetches rows until none is left. Raises a Failure as soon as they pass a limit."""
     rows: list[tuple[Any, ...]] = []
     total, wanted = 0, 1
@@ -84,11 +84,11 @@ def _cut(value: object) -> object:
     return str(value)[:LONGEST_CELL] if _size(value) > LONGEST_CELL else value
 
 
-def read_in_utc(connection: Connection, read: Read) -> Rows:
+def read_in_utc(connection: Connection, read: QueryRead) -> Rows:
     return rows_of(connection.execute(read.statement.clause(), {"since": read.since}), read)
 
 
-def read_in_zone(connection: Connection, read: Read) -> Rows:
+def read_in_zone(connection: Connection, read: QueryRead) -> Rows:
     """Binds `:since` in the source's zone, which is right even if its offset is dropped."""
     since = read.since and read.since.astimezone(read.source.timezone)
     return rows_of(connection.execute(read.statement.clause(), {"since": since}), read)
@@ -119,7 +119,7 @@ def libpq_arguments(source: SqlSource) -> Arguments:
     return arguments
 
 
-def read_postgresql(connection: Connection, read: Read) -> Rows:
+def read_postgresql(connection: Connection, read: QueryRead) -> Rows:
     """Streams the rows, which psycopg would otherwise hold all at once.
 
     SQLAlchemy's own streaming declares a cursor, and a cursor's query is never run in parallel.
@@ -171,7 +171,7 @@ def mysql_arguments(source: SqlSource) -> Arguments:
     return arguments
 
 
-def read_mysql(connection: Connection, read: Read) -> Rows:
+def read_mysql(connection: Connection, read: QueryRead) -> Rows:
     """Sets the session's limit and zone, and reads. MySQL's times and `:since` carry no offset."""
     if getattr(connection.dialect, "is_mariadb", False):
         connection.exec_driver_sql(f"SET SESSION max_statement_time = {seconds(read.source)}")
@@ -262,7 +262,7 @@ def snowflake_key(source: SqlSource, file: str) -> bytes:
     )
 
 
-def read_bigquery(connection: Connection, read: Read) -> Rows:
+def read_bigquery(connection: Connection, read: QueryRead) -> Rows:
     limit = 1000 * seconds(read.source)
     job = import_module("google.cloud.bigquery").QueryJobConfig(job_timeout_ms=limit)
     return read_in_utc(connection.execution_options(job_config=job), read)
@@ -276,7 +276,7 @@ def clickhouse_arguments(source: SqlSource) -> Arguments:
     return arguments
 
 
-def read_clickhouse(connection: Connection, read: Read) -> Rows:
+def read_clickhouse(connection: Connection, read: QueryRead) -> Rows:
     """Spells out `:since` in UTC. The driver would drop its zone, and the column's would apply."""
     since = read.since and f"{read.since.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
     # To name an empty result's columns, the driver trims the query and puts it in brackets. A

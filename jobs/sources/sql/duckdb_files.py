@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from jobs.runtime.errors import Failure
 from jobs.runtime.wording import some_of
-from jobs.sources.sql.drivers import Arguments, Read, Rows, read_in_utc
+from jobs.sources.sql.drivers import Arguments, QueryRead, Rows, read_in_utc
 from jobs.sources.sql.settings import SqlSource
 
 MOST_HEADINGS = 40
@@ -46,7 +46,7 @@ def duckdb_arguments(source: SqlSource) -> Arguments:
     return {"read_only": True} if source.file else {}
 
 
-def read_duckdb(connection: Connection, read: Read) -> Rows:
+def read_duckdb(connection: Connection, read: QueryRead) -> Rows:
     folder = read.source.folder
     connection.execute(text("SET SESSION file_search_path = :folder"), {"folder": str(folder)})
     if folder != Path.cwd():
@@ -71,7 +71,7 @@ def _quoted(name: str) -> str:
     return "'{}'".format(name.replace("'", "''"))
 
 
-def _with_files(read: Read, rewrite: Callable[[re.Match[str]], str]) -> Read:
+def _with_files(read: QueryRead, rewrite: Callable[[re.Match[str]], str]) -> QueryRead:
     pieces = tuple(_FILES.sub(rewrite, piece) for piece in read.statement.pieces)
     return replace(read, statement=replace(read.statement, pieces=pieces))
 
@@ -99,7 +99,7 @@ def _csv_files(place: re.Match[str]) -> list[str]:
     return list(filter(_CSV.search, names))
 
 
-def _read_csv(connection: Connection, read: Read, files: list[str]) -> Rows:
+def _read_csv(connection: Connection, read: QueryRead, files: list[str]) -> Rows:
     query = "".join(read.statement.pieces)
 
     def with_options(place: re.Match[str]) -> str:

@@ -8,7 +8,7 @@ from sqlalchemy import Engine
 from jobs.runtime.errors import Failure, SettingsError
 from jobs.runtime.time_reader import TimeReader
 from jobs.runtime.waiting import with_retries
-from jobs.sources.sql.drivers import Read, Rows
+from jobs.sources.sql.drivers import QueryRead, Rows
 from jobs.sources.sql.errors import Denied, failure_of
 from jobs.sources.sql.settings import SqlSource
 from jobs.sources.sql.statement import MYSQL, POSTGRESQL, Statement
@@ -39,7 +39,7 @@ def read_query(
         )
     engine = engine_for(source)
     times = TimeReader(source.timezone, source.time_format, f"{source.where}.time_format")
-    read = Read(where, source, statement, since, times)
+    read = QueryRead(where, source, statement, since, times)
 
     def attempt() -> Rows:
         try:
@@ -58,7 +58,7 @@ def read_query(
     return table
 
 
-def _fetch(engine: Engine, read: Read, query: str) -> Rows:
+def _fetch(engine: Engine, read: QueryRead, query: str) -> Rows:
     connected = False
     try:
         with engine.connect() as connection:

@@ -15,7 +15,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from jobs.runtime.errors import Failure
-from jobs.sources.sql.drivers import Read, Rows, rows_of, within_limits
+from jobs.sources.sql.drivers import QueryRead, Rows, rows_of, within_limits
 from jobs.sources.sql.settings import SqlSource
 from jobs.sources.sql.statement import literally
 from jobs.sources.table import column_name
@@ -36,7 +36,7 @@ def open_sqlite(path: Path, source: SqlSource) -> sqlite3.Connection:
     return connection
 
 
-def read_sqlite(connection: Connection, read: Read) -> Rows:
+def read_sqlite(connection: Connection, read: QueryRead) -> Rows:
     if read.since is None or not read.statement.takes_since:
         return rows_of(connection.execute(read.statement.clause()), read)
     # Text is compared blind to its offset, so a day more is asked for.
@@ -48,7 +48,7 @@ def read_sqlite(connection: Connection, read: Read) -> Rows:
     return headings, rows
 
 
-def _left_out(connection: Connection, read: Read, since: str, found: Rows) -> list[Any]:
+def _left_out(connection: Connection, read: QueryRead, since: str, found: Rows) -> list[Any]:
     """Fetches the rows that belong after `:since` but sort before it, such as numbers."""
     headings, rows = found
     names = list(map(column_name, headings))
@@ -85,7 +85,9 @@ def _left_out(connection: Connection, read: Read, since: str, found: Rows) -> li
     return within_limits(lambda most: list(islice(rest, most)), read)
 
 
-def _refuse_blind_functions(connection: Connection, read: Read, since: str, is_empty: bool) -> None:
+def _refuse_blind_functions(
+    connection: Connection, read: QueryRead, since: str, is_empty: bool
+) -> None:
     """Raises a Failure if datetime() or its like loses rows, by giving NULL for their times."""
     names = {name.lower() for name in _TIME_FUNCTION.findall("".join(read.statement.pieces))}
     if not names:

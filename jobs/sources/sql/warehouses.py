@@ -13,7 +13,7 @@ from jobs.runtime import environment
 from jobs.runtime.errors import Failure, SettingsError
 from jobs.runtime.wording import did_you_mean
 from jobs.sources.sql import drivers, statement
-from jobs.sources.sql.drivers import Arguments, Read, Rows
+from jobs.sources.sql.drivers import Arguments, QueryRead, Rows
 from jobs.sources.sql.duckdb_files import duckdb_arguments, read_duckdb
 from jobs.sources.sql.settings import SqlSource
 from jobs.sources.sql.sqlite_file import open_sqlite, read_sqlite
@@ -27,7 +27,7 @@ class Warehouse:
     syntax: statement.Syntax = statement.STANDARD
     arguments: Callable[[SqlSource], Arguments] = lambda _: {}
     session: tuple[str, ...] = ()  # run before each query
-    read: Callable[[Connection, Read], Rows] = drivers.read_in_zone  # binds :since
+    read: Callable[[Connection, QueryRead], Rows] = drivers.read_in_zone  # binds :since
     takes_ca_file: bool = False
     stops_itself: bool = False  # it has been seen to keep to the time limit
 
@@ -159,7 +159,7 @@ def engine_for(source: SqlSource) -> Engine:
         raise Failure(f"{where}: the driver cannot start ({error})") from None
 
 
-def read_rows(connection: Connection, read: Read) -> Rows:
+def read_rows(connection: Connection, read: QueryRead) -> Rows:
     """Sets the session's zone, time limit and rights, and runs the query."""
     warehouse = warehouse_of(read.source)
     values = {"zone": read.source.timezone.key, "seconds": drivers.seconds(read.source)}

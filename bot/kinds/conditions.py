@@ -1,12 +1,19 @@
-"""A conditions job: an alert for each row of a set, for as long as the row is in it."""
+"""A conditions job, which alerts on each row of a set for as long as the row is in it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
-from bot.kinds.rows.subjects import RowSubjects
+from bot.kinds.alert_views import SetViews
+from bot.kinds.finding import Finding, passed, warned
+from bot.kinds.people_check import PeopleCheck
+from bot.kinds.rows import RowSubjects
 from bot.kinds.whole_set import SetRuns, WholeSet
 from jobs.alerts.keys import subject_hash
 from jobs.kinds.conditions import ConditionsJob, read_set
 from jobs.runtime.waiting import computed_once
+from jobs.runtime.wording import counted
+from jobs.settings.context import JobContext
+from jobs.sources.tickets import Wanted
 from jobs.tickets.trust import weigh
 from storage.tickets import UNKNOWN_ASSIGNEE
 
@@ -36,3 +43,28 @@ class ConditionsRuns(SetRuns[ConditionsJob]):
         search = f"{self.job.source} {self.job.query or self.job.jql}"
         trust = weigh(self.state, search, len(rows), self.now, self.resolve_after)
         return WholeSet(by_about, by_about.keys(), lambda alert: GONE, trust)
+
+
+def findings(
+    context: JobContext[ConditionsJob], people: PeopleCheck, in_channel: set[str] | None
+) -> Iterator[Finding]:
+    job, where, report, runs = context.job, context.where, context.report, ConditionsRuns(context)
+    with job.source_named(job.source).open(report) as source:
+        yield from map(passed, source.verify(Wanted(where, job.search, job.zone, category=())))
+    rows = read_set(job, context.state, context.now, report)
+    pings = runs.row_subjects.check(rows.values(), people, in_channel)
+    yield passed(
+        f"{where}: sources.{job.source} answers with all that the settings name, and the "
+        f"{'jql' if job.jql else 'query'} finds {counted(len(rows), 'row')}"
+    )
+    yield from map(warned, report.warnings)
+    yield from runs.check_raising(map(subject_hash, rows))
+    yield from pings
+
+
+class ConditionsViews(SetViews[ConditionsJob]):
+    runs = ConditionsRuns
+    pause_effect = "What still holds afterwards alerts then."
+
+    def subject_in(self, url: str) -> str | None:
+        return self.job.templates.url.key_in(url)

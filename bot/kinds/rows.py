@@ -1,20 +1,88 @@
-"""A row as the subject of an alert, and what `check` says of a job's rows."""
+"""How a row of an events or a conditions job becomes an alert, and what `check` says of rows."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
 from functools import partial
 
+from bot.alerts.layout import OWNER_FIELD, in_sections, label_of
 from bot.alerts.subjects import Owner, Subject
 from bot.kinds.finding import Finding
 from bot.kinds.people_check import PeopleCheck, warn_of_near_misses
-from bot.kinds.rows.layout import RowLayout
+from bot.slack import blocks
 from bot.slack.blocks import Message
-from bot.slack.text import LONGEST_URL, inline, link
+from bot.slack.text import LONGEST_URL, cut, escape, inline, link, when
 from jobs.alerts import keys
 from jobs.kinds.rows.reading import Row
-from jobs.kinds.rows.settings import RowJob
+from jobs.kinds.rows.settings import RowJob, Templates
 from jobs.people.roster import Roster
+from jobs.runtime.wording import counted
 from jobs.settings.context import JobContext
 from storage.tickets import UNKNOWN_ASSIGNEE, Assignee
+
+NULL = "\u2013"
+# Together they stay well within what Slack takes in one message.
+LONGEST_TITLE = 300
+LONGEST_TEXT = 2000
+ROOM_FOR_FIELDS = 5000
+LONGEST_VALUE, SHORTEST_CUT = 500, 80
+MOST_FIELDS = 100
+
+
+@dataclass(frozen=True)
+class RowLayout:
+    templates: Templates
+    row: Row
+    owner: str  # their name, however the row gives them
+    zone: tzinfo
+
+    def message(self, url: str, remarks: Sequence[str]) -> Message:
+        title = self.templates.title.fill(lambda column: self._value(column, 200), escape)
+        title = cut(" ".join(title.split()), LONGEST_TITLE) or NULL
+        fields = list(self._fields())
+        if left_off := len(self.templates.fields) - len(fields):
+            remarks = [*remarks, f"{counted(left_off, 'more field')} did not fit"]
+        layout = [blocks.section(_heading(title, url)), blocks.context(" · ".join(remarks))]
+        if text := self.templates.text.fill(self._paragraphs, escape).strip():
+            layout.append(blocks.section(cut(text, LONGEST_TEXT)))
+        return Message(title, [*layout, *in_sections(fields)])
+
+    def _text(self, column: str) -> str:
+        return self.owner if column == "owner" else self.row.values[self.templates.columns[column]]
+
+    def _value(self, column: str, limit: int) -> str:
+        text = self._text(column)
+        moment = self.row.time_in(column, text)
+        text = text if column == "key" else self.row.as_written(text)
+        return when(moment, self.zone) if moment else inline(text, limit) or NULL
+
+    def _paragraphs(self, column: str) -> str:
+        text = self._text(column)
+        return (
+            escape(text[: LONGEST_TEXT + 1]) if "\n" in text else self._value(column, LONGEST_TEXT)
+        )
+
+    def _fields(self) -> Iterator[tuple[str, str]]:
+        """Yields the fields that fit. The more there are, the shorter their values."""
+        named, room = list(self.templates.fields.items())[:MOST_FIELDS], ROOM_FOR_FIELDS
+        for column, name in named:
+            label = OWNER_FIELD if column == "owner" else label_of(name)
+            share = ROOM_FOR_FIELDS // len(named) - len(label)
+            value = self._value(column, max(min(share, LONGEST_VALUE), SHORTEST_CUT))
+            room -= len(label) + len(value)
+            if room < 0:
+                return
+            yield label, value
+
+
+def _heading(title: str, url: str) -> str:
+    """Lays out the title as a section, since a header shows neither a link nor a local time."""
+    if not (bare := link(url, "")):
+        return f"*{title}*"
+    if "<" in title:  # a time, which cannot stand inside a link
+        return f"*{title}* {link(url, 'Open')}"
+    return f"*{bare.removesuffix('>')}{title}>*"
+
 
 Remarks = Callable[[], Iterable[str]]  # called only where a message is due
 
@@ -62,14 +130,8 @@ class RowSubjects:
         """Adds its warnings to the report at once, and returns who can be pinged."""
         for row in rows:
             self._warn_unless_linked(self._url(row))
-        return self._pings(self.owners(rows), people, in_channel)
-
-    def _pings(
-        self, owners: Sequence[Owner], people: PeopleCheck, in_channel: set[str] | None
-    ) -> Iterator[Finding]:
-        if owners:
-            matches = {each.match.name: each.match for each in owners}
-            yield from people.pings(self._context.job, list(matches.items()), in_channel)
+        matches = {each.match.name: each.match for each in self.owners(rows)}
+        return people.pings(self._context.job, list(matches.items()), in_channel) if matches else ()
 
     def _url(self, row: Row) -> str:
         url = self._templates.url.address([row.values[place] for place in self._in_url])

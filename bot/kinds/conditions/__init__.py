@@ -1,1 +1,0 @@
-"""An alert for each row of a set, until it leaves the set."""

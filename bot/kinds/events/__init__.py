@@ -1,1 +1,0 @@
-"""An alert for each new row of a log."""

@@ -1,1 +1,0 @@
-"""What events and conditions share: how a row becomes an alert."""
