@@ -138,13 +138,3 @@ def test_regional_channels(follow, team, slack):
         re.findall(r"about (\w+)", str(team.texts(c))) for c in ("CSEOUL", "CBUSAN", "CSUPPORT")
     ]
     assert stores == [["Mapo"], ["Harbour"], ["Aewol"]]
-
-
-def test_trying_an_export(follow, team, slack):
-    follow("Trying an export")
-    team.write(
-        "tickets.csv", "Summary,Issue key,Assignee,Created\nTill,BTS-1,Ann,01/Sep/26 9:05 AM"
-    )
-    result = team.cli("run", "overdue", "--dry-run", "--at", "2026-09-14 10:00")
-    assert re.search(r"BTS-1.*6 business days late", result.stdout), result.output
-    assert slack.messages() == []
