@@ -32,8 +32,9 @@ def follow(context: Context, shown: Iterable[tuple[Alert, Subject]], trust: Trus
     the alerts were read, since a click may change one at any time.
     """
     pairs = sorted(shown, key=lambda pair: pair[0].activity_at, reverse=True)
-    # A new owner hears of a subject once, however many alerts it has.
-    knowing = {(subject.name, alert.owner_hash) for alert, subject in pairs if alert.owner_knows}
+    # A new owner hears of a subject once, however many alerts it has. Each timer is a subject of
+    # its own, since it may end before its ping is out.
+    knowing = {(a.about or subject.about, a.owner_hash) for a, subject in pairs if a.owner_knows}
     changed = []
     for stored, read in pairs:
         if stored.activity_at > context.now + ROUNDING:
@@ -45,6 +46,8 @@ def follow(context: Context, shown: Iterable[tuple[Alert, Subject]], trust: Trus
         else:
             alert = _with_owner(context, before, alert, knowing)
             alert = _with_progress(context, alert, subject)
+            if alert.stage and before.header not in ("", alert.header):
+                alert = life.show_again(alert)
             alert = _move_if_needed(context, before, alert, subject)
         if alert is not stored:
             changed.append(alert)
@@ -135,8 +138,8 @@ def _with_owner(
         return alert
     if not before.owner_hash:  # the first release kept only a name to display
         return life.rename(alert) if before.handle else alert
-    is_news = (alert.subject, alert.owner_hash) not in knowing
-    knowing.add((alert.subject, alert.owner_hash))
+    is_news = (alert.about, alert.owner_hash) not in knowing
+    knowing.add((alert.about, alert.owner_hash))
     has_reader = alert.handle or context.job.unassigned
     context.report.counts["handed_over"] += 1
     return life.hand_over(alert, context.now, pings=bool(is_news and has_reader))

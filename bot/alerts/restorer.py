@@ -122,6 +122,9 @@ class Restorer:
         if theirs.owner_hash != ours.owner_hash:
             name = self._roster().member(theirs.handle).name if theirs.handle else ""
             theirs = replace(theirs, owner=name)
+        if theirs.stage != ours.stage:
+            header = layout.header_in(found.message, self._headers)
+            theirs = replace(theirs, header=header or ours.header)
         reason = layout.reason_in(found.message)
         theirs = replace(theirs, reason=reason, recorded=stamp.visible_state(theirs))
         if reason != life.MOVED:

@@ -23,7 +23,7 @@ from jobs.runtime.times import parse_duration
 from jobs.settings.context import JobContext
 from storage import alerts, outbox
 from storage.alerts import Alert, Status
-from storage.outbox import Delivery, Entry
+from storage.outbox import Entry
 from storage.tickets import Assignee
 
 _FOR_THE_HOLDER = {layout.SNOOZE: "snooze", layout.RELEASE: "release", layout.DONE: "end"}
@@ -65,7 +65,7 @@ def act(
     if not _may_act(viewer, job, alert, clicked.channel if clicked else None):
         raise not_a_member(job)
     # Another state may have posted it, and what that has recorded would undo the click.
-    if post.state == Delivery.QUEUED or (clicked and not post.ts):
+    if post.is_pending or (clicked and not post.ts):
         raise Declined("This alert is still on its way to Slack. Try again in a minute.")
     answer, editor = None, Editor(context, viewer.slack, recovery)
     if clicked:

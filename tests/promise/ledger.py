@@ -126,6 +126,7 @@ class Posted:
     left_behind: list = field(default_factory=list)  # its messages from before it moved
     known_only_to: Memory | None = None  # the state whose newest record is outside the thread
     has_lapsed: bool = False
+    is_settled: bool = False  # whether a run without a fault has followed its post
 
 
 class Ledger:
@@ -135,7 +136,6 @@ class Ledger:
         self._places, self._hours = places, hours
         self._memories = defaultdict(Memory)
         self._posts = Counter()
-        self._told = defaultdict(set)  # by row, the owners who were pinged about it
         self._held = defaultdict(set)  # by subject, what has been true of it
 
     def state_is_lost(self, name):
@@ -231,10 +231,7 @@ class Ledger:
             alert.has_lapsed = True
             alert.held.add(RESOLVED)
             self._source.allow_another_alert(alert.subject)
-        lives = set(self._seen(turn, alert.subject, life, facts))
-        if self._source.has_several_alerts(alert.subject):
-            lives |= {e.leaving_it_to_another() for e in lives if e.owner != life.owner and e.owed}
-        for seen in lives:
+        for seen in self._seen(turn, alert.subject, life, facts):
             is_elsewhere = places.of(seen, turn.leave) != alert.message["channel"]
             if seen.is_over or not (
                 self._source.moves and is_elsewhere and places.differ(life, seen)
@@ -279,9 +276,6 @@ class Ledger:
             elif write.alert in self.alerts and self._is_true(write):
                 follow = {SUCCESSOR: self._successor, LEFT_BEHIND: self._left_behind}
                 follow.get(write.kind, self._follow_up)(turn, write)
-            is_for_the_owner = write.kind not in (EDIT, REPLY_EDIT, LEFT_BEHIND, ESCALATION)
-            if (alert := self.alerts.get(write.alert)) and is_for_the_owner and write.mentions:
-                self._told[row_of(alert.subject)] |= {life.owner for life in alert.recorded}
 
     def _is_true(self, write):
         if false := statements(write) - self.alerts[write.alert].held:
@@ -321,7 +315,7 @@ class Ledger:
         alert = self.alerts[write.alert]
         alert.left_behind += [alert.message, *alert.stand_ins]
         alert.message, alert.stand_ins = self._in_slack(write.message), []
-        alert.known_only_to = None
+        alert.known_only_to, alert.is_settled = None, False
         moving = {life for life in self._lives(turn.host, write.alert) if life.moving}
         self._post_fits(turn, write, moving, REPEAT)
 
@@ -388,8 +382,7 @@ class Ledger:
     def _check_at_rest(self, turn, ts):
         alert, lives = self.alerts[ts], self._lives(turn.host, ts)
         done = {life for life in lives if not life.due(turn.now, self._hours)}
-        told = self._told[row_of(alert.subject)]
-        done = {life for life in done if not life.untold or life.owner in told}
+        alert.is_settled = True
         if not self._keep(turn, ts, done, LOSS, f"a ping or a move is still due in {lives}"):
             return
         if self._slack.edits_refused:

@@ -65,7 +65,6 @@ class Life:
     waiting_since: datetime | None = None
     sent: frozenset = frozenset()  # the steps of this round, and of this breach
     owed: frozenset = frozenset()  # why its owner is to be pinged. One ping serves for all
-    untold: bool = False  # another alert of its row was to tell its new owner
     posted_for: str | None = None  # its owner when its message was posted
     cover: str | None = None  # who stood in for its owner when nobody last held it
     put_off: int = 0  # at the breach that it has told
@@ -128,10 +127,6 @@ class Life:
             life = replace(life, sent=life.sent - {LATE_STEP})
         return life
 
-    def leaving_it_to_another(self):
-        """A new owner hears of a row once, however many alerts it has."""
-        return replace(self, owed=self.owed - {HANDOVER}, untold=True)
-
     def has_lapsed(self, now):
         return bool(self.missing_since) and now - self.missing_since > LONGEST_LAPSE
 
@@ -191,7 +186,7 @@ class Life:
     def _with_owner(self, owner, now):
         if owner == self.owner:
             return self
-        life = replace(self, owner=owner, owed=frozenset(), untold=False)
+        life = replace(self, owner=owner, owed=frozenset())
         is_theirs = self.status == TAKEN and self.holder == owner
         return life if is_theirs else life._reopened(now)._owing(HANDOVER)
 

@@ -96,9 +96,6 @@ class Source:
         warehouse.write_bytes(true)
         self.lie, self._victims = None, set()
 
-    def has_several_alerts(self, subject):
-        return row_of(subject) + REPLY_TIMER in self.shown
-
     def allow_another_alert(self, subject):
         self._alerts[subject] += 1
 

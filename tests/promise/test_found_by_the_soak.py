@@ -196,3 +196,27 @@ def test_a_move_that_slack_never_got_gives_way_to_what_another_host_recorded(tea
     team.run(at=NOW + 2 * MINUTE)
 
     assert len(slack.posted) == 1
+
+
+def test_a_new_owner_hears_of_each_timer_since_either_may_end_first(team, slack, deadlines):
+    team.set("jobs.overdue.timers", reply={"start": "asked", "default_target": "1h"})
+    deadlines(NOW - 190 * MINUTE, asked=NOW - 46 * MINUTE)
+    team.run("breaches")
+    team.script("UPDATE tickets SET assignee = 'Bob'")
+
+    team.run("breaches", NOW + MINUTE)
+
+    told = {each["thread_ts"] for each in slack.posted if "You now have" in text_of(each)}
+    assert len(told) == 2
+
+
+def test_a_click_on_a_host_that_missed_the_breach_still_shows_it(team, slack, deadlines):
+    deadlines(NOW - 200 * MINUTE)
+    team.run("breaches")
+    team.set(state="other.db")
+    team.run("breaches", NOW + HOUR)
+    team.set(state=None)
+
+    click(team, first(slack), "take", BOB, NOW + HOUR, job="breaches")
+
+    assert "Past due" in text_of(first(slack))

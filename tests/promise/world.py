@@ -173,7 +173,7 @@ class World(ExitStack):
         self._note(f"  {user} presses {action} {value} of {alert.subject} on {where}: {answer!r}")
         if "lost track" in answer and message is not alert.message and not self.day.keeps_one_state:
             return  # a reply outside the thread does not say where its alert is
-        if "still on its way" in answer and not self.day.keeps_one_state:
+        if "still on its way" in answer and not (alert.is_settled and self.day.keeps_one_state):
             return  # this state has yet to learn that it was posted
         until = turn.now + SNOOZES[value] if SNOOZES.get(value) else None
         if value == "next":
