@@ -75,7 +75,7 @@ class Host:
         if not self.state.exists():
             self.state.touch(0o600)
             self.state.write_bytes(empty_state())
-        now, origin = now + self.skew, self.settings.rotas["oncall"].origin()
+        now, origin = now + self.skew, self.settings.rotas["oncall"].origin(self.settings.timezone)
         shifts = [[a.isoformat(), b.isoformat(), who, []] for who, (a, b) in SHIFTS.items()]
         with open_state(self.state) as state, state.transaction():
             rotas.save(state, rotas.KeptFeed("oncall", origin, now, read_at=now, shifts=shifts))
