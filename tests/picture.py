@@ -29,7 +29,7 @@ import { columns, users, now } from "./scene.json";
 const shown = (seconds, options) =>
   new Date(seconds * 1000).toLocaleString("en-US", { timeZone: "Asia/Seoul", ...options });
 const day = (seconds) => shown(seconds, { dateStyle: "medium" });
-const days = { [day(now - 86400)]: "Yesterday", [day(now)]: "Today", [day(now + 86400)]: "Tomorrow" };
+const days = { [day(now - 86400)]: "Yesterday", [day(now)]: "Today" };
 const hooks = {
   date: ({ timestamp: at }) => `${days[day(at)] ?? day(at)} ${shown(at, { timeStyle: "short" })}`,
 };

@@ -1,6 +1,5 @@
 """`duebell demo`: one morning of the real jobs on sample data, with the terminal for Slack."""
 
-from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 from functools import cache
 from io import StringIO
@@ -21,7 +20,6 @@ from bot.listeners.home import MINE, TEAM, home_view
 from bot.listeners.table import BUTTONS, FORMS, answer_command
 from bot.runs.run import run_job, send_waiting
 from bot.slack import blocks
-from bot.slack.blocks import Block
 from bot.slack.in_memory import InMemorySlack, Post
 from jobs.calendar.days import Calendar
 from jobs.calendar.settings import CalendarSettings
@@ -88,6 +86,8 @@ def _deadline(demo: "Demo") -> None:
     demo.show(demo.run("breaches"))
     demo.step(45, "Its time has run out.")
     demo.show(demo.run("breaches"))
+    demo.step(15, "Nobody has taken it, so a lead hears.")
+    demo.show(demo.run("breaches"))
     demo.ask(sample.CY, f"/alerts why {sample.URGENT_TICKET} breaches")
 
 
@@ -109,7 +109,7 @@ def last_business_morning(moment: datetime) -> datetime:
     """Return 10:00 on the last business day, since there is no digest on a day off."""
     zone, calendar = ZoneInfo("Asia/Seoul"), Calendar(CalendarSettings(country="KR"))
     morning = datetime.combine(moment.astimezone(zone).date(), time(10), zone)
-    # The story takes a little over an hour, and no run may be ahead of the clock.
+    # The story takes an hour and a half, and no run may be ahead of the clock.
     while morning + 2 * sample.HOUR > moment or not calendar.is_business_day(morning.date()):
         morning -= timedelta(days=1)
     return morning
@@ -168,10 +168,8 @@ class Demo:
     def layouts(self) -> dict[str, dict[str, Any]]:
         """Run every job and ask the commands. Returns a message or a view for each layout."""
         found = {}
-        for name in self.settings.jobs:
-            found[f"a message of a job of kind {self.settings.job(name).kind}"] = self.run(name)[
-                0
-            ].payload
+        for name, job in self.settings.jobs.items():
+            found[f"a message of a job of kind {job.kind}"] = self.run(name)[0].payload
         before = len(self.slack.posts)
         self.ask(sample.BO, "/overdue by category")
         found["a breakdown"] = self.slack.posts[before].payload
@@ -183,18 +181,22 @@ class Demo:
                 found[typed] = answer_command(request, *typed.split(" ", 1)).payload()
             found["Home"] = self.home(sample.ANA)
             found["Home's Team page"] = self.home(sample.CY, TEAM)
-            return found | {f"the form {form.title}": form.view(request) for form in FORMS.values()}
+            found |= {f"the form {form.title}": form.view(request) for form in FORMS.values()}
+        _life(self)
+        first, *_, last = self.slack.posts
+        return found | {"a resolved alert": first.payload, "a reply to an alert": last.payload}
 
-    def show(self, posts: list[Post]) -> list[Post]:
+    def show(self, posts: list[Post]) -> None:
         """Draw what is new in each edited message, and then these posts."""
         for post in self.slack.posts:
-            head, *rest = _texts(post.payload["blocks"])
+            head, *rest = (
+                text for each in post.payload["blocks"] for text in blocks.texts_of(each)
+            )
             texts = [*head.splitlines(), *rest]  # who is pinged shares a block with the state
             if news := [each for each in texts if each not in self._seen.get(post.ts, texts)]:
                 self.terminal.lines(["      edited: " + " · ".join(news).replace("\n", " ")])
             self._seen[post.ts] = texts
         self.terminal.posts(posts)
-        return posts
 
     def _request(self, state: State, user: str, channel: str = "") -> Request:
         settings, slack, now = self.settings, self.slack, self._now
@@ -203,7 +205,3 @@ class Demo:
             start_run=lambda job: run_job(settings, slack, job, now),
             send_waiting=lambda job: send_waiting(settings, slack, job, now),
         )  # fmt: skip
-
-
-def _texts(layout: Sequence[Block]) -> list[str]:
-    return [text for block in layout for text in blocks.texts_of(block)]

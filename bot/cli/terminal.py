@@ -90,11 +90,6 @@ class Terminal:
     def _draw(self, block: Block) -> Iterator[RenderableType]:
         if block["type"] == "actions":
             yield Text(" ".join(map(_control, block["elements"])), "green")
-        elif "accessory" in block:
-            row = Table.grid("", "", padding=(0, 2))
-            rest = {name: value for name, value in block.items() if name != "accessory"}
-            row.add_row(Group(*self._draw(rest)), Text(_control(block["accessory"]), "green"))
-            yield row
         elif block["type"] == "data_visualization":
             yield _bars(block["chart"]["series"][0]["data"])
         elif "fields" in block:
@@ -131,7 +126,7 @@ def _shown(escaped: str) -> str:
 
 def _control(element: Block) -> str:
     """Draw a button by its label, and a menu by its placeholder."""
-    label = (element.get("text") or element.get("placeholder") or {"text": "…"})["text"]
+    label = (element.get("text") or element["placeholder"])["text"]
     return harmless(f"[ {label} ▾ ]" if "placeholder" in element else f"[ {label} ]")
 
 

@@ -120,9 +120,8 @@ class AlertViews(Views[SomeJob]):
     def inbox(self, viewer: Viewer) -> Inbox:
         inbox, since = Inbox(), self._shown_from()
         handles = [*viewer.user.handles, *viewer.covered]
-        if self.job.unassigned and any(
-            map(viewer.owns, viewer.roster.on_duty(self.job.unassigned))
-        ):
+        takers = viewer.roster.on_duty(self.job.unassigned) if self.job.unassigned else []
+        if any(map(viewer.owns, takers)) and viewer.sees_counts(self.job):
             handles.append("")
         queries = {InboxPart.NEEDS_ME: alerts.waiting_for, InboxPart.IN_HAND: alerts.in_hand_of}
         if self.job.ends_by_hand:
@@ -167,7 +166,7 @@ class AlertViews(Views[SomeJob]):
         facts = (
             state.removesuffix("."),
             inline(alert.priority, 30),
-            "" if alert.stage else when(alert.activity_at, job.zone),
+            "" if alert.stage or life.is_held(alert) else when(alert.activity_at, job.zone),
             ""
             if viewer.user.is_known_as(alert.handle)
             else f"for {inline(alert.owner) or 'nobody'}",
@@ -213,7 +212,7 @@ class SetViews(AlertViews[SomeJob]):
         if (read_at := self.context.record().read_at) is None:
             return f"{self.job.name} has not read its source yet."
         return (
-            f"{self.job.name} last read its source at {when(read_at, self.job.zone)}, and "
+            f"{self.job.name} last read its source {when(read_at, self.job.zone)}, and "
             "has raised no alert on it. Keys are compared exactly."
         )
 
@@ -254,7 +253,7 @@ class WindowViews(AlertViews[SomeWindowJob]):
         record, zone, name = self.context.record(), self.job.zone, self.job.name
         if record.read_at is None:
             return f"{name} has not read its view yet."
-        read = f"{name} last read its view at {when(record.read_at, zone)}"
+        read = f"{name} last read its view {when(record.read_at, zone)}"
         if record.watermark is None:
             return f"{read}, and has found no activity yet. Ask an admin to run `duebell check`."
         return (

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from bot.kinds.commands import Button, Request, refuse_any
 from bot.kinds.table import KINDS, views_of
 from bot.kinds.viewer import Declined
-from bot.kinds.views import MOST_ITEMS, Inbox, InboxPart, Item, TeamWork, Views
+from bot.kinds.views import MOST_ITEMS, InboxPart, Inbox, Item, TeamWork, Views
 from bot.listeners import away
 from bot.runs.logs import log
 from bot.runs.status import missed_run
@@ -66,17 +66,18 @@ def _mine(request: Request, tabs: list[Block], *, is_lead: bool) -> list[Block]:
     jobs = list(request.settings.jobs.values())
     inboxes, troubles = _gather(request, jobs, lambda views: views.inbox(request))
     parts = list(inboxes.values())
-    unmatched = [] if is_lead else list(dict.fromkeys(e.unmatched for e in parts if e.unmatched))
-    headline = _headline(parts, list(InboxPart))
-    if not headline:  # "nothing needs you" would be a guess for someone who is not matched
-        headline = unmatched.pop() if unmatched else "✅ Nothing needs you."
+    notes = [f"{name}: {each.doubts}" for name, each in inboxes.items() if each.doubts]
+    unmatched = [each.unmatched for each in parts if each.unmatched and not is_lead][-1:]
+    if headline := _headline(parts, list(InboxPart)):
+        notes += unmatched
+    else:  # "nothing needs you" would be a guess for someone who is not matched
+        headline = unmatched[0] if unmatched else "✅ Nothing needs you."
     own = {
         each["action_id"]: each
         for name, inbox in inboxes.items()
         for each in KINDS[request.settings.jobs[name].kind].on_home
         if inbox.items
     }
-    notes = [*unmatched, *(f"{name}: {e.doubts}" for name, e in inboxes.items() if e.doubts)]
     return [
         *blocks.sections([headline, *troubles]),
         *away.leave_summary(request),
@@ -89,16 +90,11 @@ def _mine(request: Request, tabs: list[Block], *, is_lead: bool) -> list[Block]:
 def _headline(inboxes: Sequence[Inbox], groups: Sequence[InboxPart]) -> str:
     totals = Counter({group: sum(each.totals[group] for each in inboxes) for group in groups})
     needs, late = totals[InboxPart.NEEDS_ME], totals[InboxPart.OVERDUE]
-    parts = [
-        *([f"*{counted(needs, 'alert needs', 'alerts need')} you*"] if needs else []),
-        *tallied((totals[InboxPart.IN_HAND], "in hand")),
-        *([f"*{counted(late, 'overdue ticket')}*"] if late else []),
-        *tallied(
-            (totals[InboxPart.DUE_SOON], "due soon"),
-            (totals[InboxPart.NOT_FOLLOWED], "no longer followed"),
-        ),
-    ]
-    return " · ".join(parts)
+    bold = {
+        InboxPart.NEEDS_ME: f"*{counted(needs, 'alert needs', 'alerts need')} you*",
+        InboxPart.OVERDUE: f"*{counted(late, 'overdue ticket')}*",
+    }
+    return " · ".join(bold.get(e, f"{totals[e]:,} {e.value.lower()}") for e in groups if totals[e])
 
 
 def _groups(inboxes: Sequence[Inbox], groups: Sequence[InboxPart]) -> Iterator[Block]:

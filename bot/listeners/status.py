@@ -45,7 +45,9 @@ def _headline(name: str, status: JobStatus, zone: tzinfo) -> str:
     # A job that reads its source whole has got as far as its last read.
     watermark = status.read_at if status.reads_whole else status.watermark
     shown = when(watermark, zone) if watermark else "none yet"
-    return f"*{name}* {_condition(status)}. Last run: {run}. Watermark: {shown}."
+    condition = _condition(status)
+    emoji = {"is working": "🟢", "is running now": "🟢", "is failing": "🔴"}.get(condition, "🟡")
+    return f"{emoji} *{name}* {condition}. Last run: {run}. Watermark: {shown}."
 
 
 def _details(name: str, status: JobStatus, zone: tzinfo) -> Iterator[str]:
@@ -77,15 +79,15 @@ def _condition(status: JobStatus) -> str:
 
 def _runs(status: JobStatus, zone: tzinfo) -> Iterator[str]:
     if status.paused_until:
-        yield f"The pause ends at {when(status.paused_until, zone)}."
+        yield f"The pause ends {when(status.paused_until, zone)}."
     if status.outcome == Outcome.INTERRUPTED:
         yield "Its last run was cut short; the next finishes the work."
     if status.outcome == Outcome.SKIPPED:
         yield f"Its last run was skipped: {inline(status.skipped_because or '', 600)}."
     if status.last_success and status.outcome != Outcome.OK:
-        yield f"It last worked at {when(status.last_success, zone)}."
+        yield f"It last worked {when(status.last_success, zone)}."
     if status.next_run:
-        yield f"The next run is at {when(status.next_run, zone)}."
+        yield f"The next run is {when(status.next_run, zone)}."
     else:
         yield "No run is scheduled here."
 
@@ -114,7 +116,7 @@ def _needs(status: JobStatus, zone: tzinfo) -> Iterator[str]:
         yield _sentence(status.error, 1200)
     if status.missed_run:
         yield (
-            f"No run began at {when(status.missed_run, zone)}, as scheduled, or since. Check that "
+            f"No run began {when(status.missed_run, zone)}, as scheduled, or since. Check that "
             "`duebell serve` is running."
         )
     if status.not_followed:

@@ -32,14 +32,19 @@ def explain(
     seen = [each for job, each in found if may_see(job, each)]
     lines += [each.answer for each in seen if each.answer][:1]
     for each in seen:
-        lines += [each.lines[0], *(() if each.shared in told else each.shared), *each.lines[1:]]
+        heading, *rest = each.lines
+        lines += [
+            f"\n{heading}" if lines else heading,
+            *(() if each.shared in told else each.shared),
+        ]
+        lines += rest
         told.append(each.shared)
     return lines
 
 
 def never_seen(kinds: Sequence[Views[Job]], subject: str) -> list[str]:
     first = f"Duebell has not seen a case or ticket {inline(subject)}."
-    return [first, *(kind.never_seen() for kind in kinds)]
+    return [first, *(f"• {kind.never_seen()}" for kind in kinds)]
 
 
 def answer(request: Request, words: list[str]) -> Message:
@@ -50,7 +55,11 @@ def answer(request: Request, words: list[str]) -> Message:
     if not words:
         raise Declined(f"Name a case or a ticket: `{settings.slack.commands.alerts} why BTS-123`.")
     kinds = [views_of(request.context(job)) for job in jobs]
-    subject = key_in(" ".join(words), (kind.subject_in for kind in kinds))
+    return _why(request, kinds, key_in(" ".join(words), (kind.subject_in for kind in kinds)))
+
+
+def _why(request: Request, kinds: Sequence[Views[Job]], subject: str) -> Message:
+    jobs = [kind.job for kind in kinds]
 
     def may_see(job: Job, found: Explanation) -> bool:
         try:
@@ -73,7 +82,7 @@ def answer(request: Request, words: list[str]) -> Message:
     whole = [kind for kind in kinds if kind.job in visible and request.sees_all(kind.job)]
     if len(whole) == len(kinds):
         return trimmed(blocks.note(*never_seen(kinds, subject)))
-    lines = [NOT_IN_SIGHT, *(kind.never_seen() for kind in whole)]
+    lines = [NOT_IN_SIGHT, *(f"• {kind.never_seen()}" for kind in whole)]
     if unchecked := [job.name for job in jobs if not _can_check(request, job)]:
         lines.append(
             f"I cannot check that you are in the channel of {some_of(unchecked)}, so it may be "
@@ -87,7 +96,7 @@ def of_alert(request: Request, job: Job, key: str) -> Message:
     alert = alerts.get(request.state.of(job.id), key)
     if alert is None or not alert.subject:
         raise Declined("I can explain this alert once the job's next run has read its source.")
-    return answer(request, [alert.subject, job.name])
+    return _why(request, [views_of(request.context(job))], alert.subject)
 
 
 def _can_check(request: Request, job: Job) -> bool:

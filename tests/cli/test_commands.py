@@ -95,7 +95,7 @@ def test_status_keeps_the_last_success_beside_a_failure_and_lists_the_unpinged(t
         "cases is failing",
         "no such table: activity",
         "Last run: 2025-03-12 11:00 KST, outcome failed. Watermark: ",
-        "It last worked at 2025-03-12 10:00 KST.",
+        "It last worked 2025-03-12 10:00 KST.",
         "Watermark: 2025-03-12 09:00 KST",
         "could not ping Ann (the people file gives no slack_id or email)",
     ):

@@ -58,3 +58,14 @@ def test_a_ticket_whose_sla_has_no_breach_time_shows_its_time_left(team, people,
     jira.add(NOW - HOUR, due={"ongoingCycle": {"breached": False, **spans}})
     team.run("overdue")
     assert " · 30 min left · " in people.say("soon")
+
+
+def test_an_export_from_a_read_that_lacks_most_tickets_says_so_and_takes_none_away(
+    team, slack, people
+):
+    team.tickets(60)
+    team.run("overdue")
+    team.script("DELETE FROM tickets WHERE rowid > 5")
+    people.say("export")
+    assert "the source shows 5 of the 60" in str(slack.uploads[0])
+    assert "*60 overdue tickets*" in people.say("me")

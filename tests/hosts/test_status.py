@@ -22,8 +22,8 @@ def test_a_working_job_is_told_in_sentences_without_counters(team):
     team.new_cases(2)
     team.run()
     assert said(team).splitlines() == [
-        "*cases* is working. Last run: 12 10:00, outcome ok. Watermark: 12 09:00.",
-        "*cases*: The next run is at 12 11:00.",
+        "🟢 *cases* is working. Last run: 12 10:00, outcome ok. Watermark: 12 09:00.",
+        "*cases*: The next run is 12 11:00.",
         "The source was last read 5 min ago. Its newest row is 1 h 5 min old. "
         "2 alerts wait to be acknowledged.",
     ]
@@ -49,8 +49,8 @@ def test_a_job_that_nothing_has_run_since_is_not_called_working(team):
     team.new_cases(1)
     team.run()
     text = said(team, at=NOW + DAY)
-    assert text.startswith("*cases* is behind its schedule.")
-    assert "No run began at 12 11:00" in text
+    assert text.startswith("🟡 *cases* is behind its schedule.")
+    assert "No run began 12 11:00" in text
 
 
 def test_days_off_and_a_pause_miss_no_run(team):
@@ -59,8 +59,8 @@ def test_days_off_and_a_pause_miss_no_run(team):
     with open_state(team.state) as state:
         job_records.pause_until(state.of("overdue"), NOW + 7 * DAY)
     text = said(team, "overdue", NOW + 6 * DAY)
-    assert text.startswith("*overdue* is paused.")
-    assert "The pause ends at 19 10:00." in text
+    assert text.startswith("🟡 *overdue* is paused.")
+    assert "The pause ends 19 10:00." in text
     assert "No run began" not in text
 
 
@@ -70,12 +70,12 @@ def test_a_skipped_run_does_not_hide_a_failure(team):
     team.script("DROP TABLE activity")
     team.run(at=NOW + HOUR)
     failed = (
-        "*cases* is failing. Last run: 12 11:00, outcome failed. Watermark: none yet.\n"
-        "*cases*: It last worked at 12 10:00."
+        "🔴 *cases* is failing. Last run: 12 11:00, outcome failed. Watermark: none yet.\n"
+        "*cases*: It last worked 12 10:00."
     )
     assert said(team, at=NOW + HOUR).startswith(failed)
     team.run(at=NOW + 3 * HOUR)
     text = said(team, at=NOW + 3 * HOUR)
-    assert text.startswith("*cases* is failing. Last run: 12 13:00, outcome skipped.")
+    assert text.startswith("🔴 *cases* is failing. Last run: 12 13:00, outcome skipped.")
     assert "Its last run was skipped: outside working" in text
     assert "no such table: activity" in text

@@ -22,7 +22,7 @@ def test_status_shows_each_job_whose_channel_the_asker_is_in(served):
         "*overdue* is working",
         "Its newest row is",
         ", outcome ok. Watermark: <!date",
-        "The next run is at",
+        "The next run is",
         "to be acknowledged",
     ):
         assert part in answer

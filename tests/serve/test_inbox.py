@@ -76,6 +76,18 @@ def test_unowned_work_needs_whoever_takes_it_and_their_cover(team, tickets):
     assert ["BTS-1" in home(team, user) for user in (BOB, CY)] == [True, False]
 
 
+def test_unowned_work_is_not_shown_to_a_taker_outside_the_jobs_channel(team, tickets):
+    team.set("jobs.due", unassigned=STRANGER)
+    tickets(("BTS-1", 5 * HOUR, None, "P1"))
+    assert "BTS-1" not in home(team, STRANGER)
+
+
+def test_why_leads_with_the_answer_for_a_deadline(team, tickets):
+    tickets(("BTS-1", 5 * HOUR, "Ann", "P1"), ("BTS-2", HOUR, "Ann", "P1"))
+    assert say(team, "/alerts why BTS-1 Due", ANN).startswith("*BTS-1* alerted. Past due.")
+    assert say(team, "/alerts why BTS-2 due", ANN).startswith("*BTS-2* has not alerted.")
+
+
 def test_snoozed_tickets_make_room_for_the_others(team):
     keys = team.tickets(9)
     team.run("overdue")

@@ -8,6 +8,7 @@ from bot.kinds.overdue.sum_layout import the_sum
 from bot.kinds.overdue.views import warn_of_doubts
 from bot.kinds.views import Explanation
 from bot.slack.text import inline, link, when
+from jobs.alerts import life
 from jobs.alerts.keys import identity_hash
 from jobs.kinds.deadlines.rules import Deadline, Stages, Standing, abouts_of
 from jobs.kinds.deadlines.settings import DeadlinesJob
@@ -15,6 +16,7 @@ from jobs.runtime.times import show_duration
 from jobs.runtime.wording import counted
 from jobs.settings.context import load_roster_without_fail
 from storage import alerts, backlog
+from storage.alerts import Alert
 from storage.runs import Outcome, Run
 
 _NO_ALERT = {
@@ -40,24 +42,34 @@ class DeadlinesViews(SetViews[DeadlinesJob]):
         if (found := backlog.look_up(self.state.of(overdue.id), subject)) is None:
             return super().explain(subject)
         ticket, totals = found
-        stages = stages_at(self.context, totals.read_at)
+        stages, raised = stages_at(self.context, totals.read_at), list[Alert]()
         lines = [
             f"*Deadline of {link(ticket.url, ticket.key)}* in {job.name}, as of "
             f"{when(totals.read_at, job.zone)}"
         ]
         for deadline in stages.deadlines([ticket]):
-            title = overdue.timer_title(deadline.timing.timer)
-            if not deadline.timing.is_idle:
-                lines += [*[f"*{inline(title)}*"] * bool(title), *self._stages(stages, deadline)]
-        roster = load_roster_without_fail(self.context.settings, self.state, self.now)
-        route = job.route_of(ticket)
-        handle, channel = (
-            roster.assignee(ticket.assignee).handle,
-            job.channel_for(route) if route or not ticket.lacking else None,
-        )
+            if deadline.timing.is_idle:
+                continue
+            if title := overdue.timer_title(deadline.timing.timer):
+                lines.append(f"*{inline(title)}*")
+            own = self._alerts_on(deadline)
+            lines += self._stages(stages, deadline)
+            lines += self.stories(own) or [_NO_ALERT[deadline.standing]]
+            raised += own
+        answer = f"*{inline(ticket.key)}* has not alerted."
+        if raised:
+            last = max(raised, key=lambda each: (not life.is_over(each), each.activity_at))
+            answer = f"*{inline(ticket.key)}* alerted. {' '.join(self.story(last))}"
+        roster = load_roster_without_fail(self.settings, self.state, self.now)
+        handle, route = roster.assignee(ticket.assignee).handle, job.route_of(ticket)
+        channel = job.channel_for(route) if route or not ticket.lacking else None
         return [
-            Explanation(lines, handle, channel, shared=the_sum(overdue, ticket, totals.read_at))
+            Explanation(lines, handle, channel, the_sum(overdue, ticket, totals.read_at), answer)
         ]
+
+    def _alerts_on(self, deadline: Deadline) -> list[Alert]:
+        moved = alerts.identified(self.state, [identity_hash(deadline.id)]) if deadline.id else []
+        return alerts.about(self.state, {deadline.about, *(each.about for each in moved)})
 
     def _stages(self, stages: Stages, deadline: Deadline) -> Iterator[str]:
         timing, zone = deadline.timing, self.job.zone
@@ -68,16 +80,13 @@ class DeadlinesViews(SetViews[DeadlinesJob]):
         if timing.due_at and not timing.stop:
             passed = ", passed" if deadline.is_breached else ""
             yield f"Breach: {when(timing.due_at, zone)}{passed}."
-        moved = alerts.identified(self.state, [identity_hash(deadline.id)]) if deadline.id else []
-        raised = alerts.about(self.state, {deadline.about, *(each.about for each in moved)})
-        yield from self.stories(raised) or [_NO_ALERT[deadline.standing]]
 
     def never_seen(self) -> str:
         job = self.job
         if (totals := backlog.totals(self.state.of(job.overdue_job().id))) is None:
             return f"{job.name} has not read its backlog yet."
         return (
-            f"{job.name} read the backlog of {job.backlog} at {when(totals.read_at, job.zone)}, "
+            f"{job.name} read the backlog of {job.backlog} {when(totals.read_at, job.zone)}, "
             "and has no alert on it."
         )
 

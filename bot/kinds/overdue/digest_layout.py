@@ -63,11 +63,8 @@ def summary(job: OverdueJob, figures: Figures) -> Message:
 
 def _sentences(job: OverdueJob, figures: Figures) -> Iterator[str]:
     totals, whole, change = figures.totals, figures.whole, figures.change
-    if (trust := figures.trust).shrunk_at:
-        yield (
-            f"*Tickets may be missing*: the source shows {trust.rows:,} of the "
-            f"{trust.expected:,} that it had at the last read."
-        )
+    if figures.trust.shrunk_at:
+        yield tickets_missing(figures.trust)
         change = change and replace(change, left=0)
     if figures.has_lead_days:
         yield f"Calendar days would have counted {totals.by_calendar_days:,}."
@@ -96,6 +93,13 @@ def _sentences(job: OverdueJob, figures: Figures) -> Iterator[str]:
         yield f"Routed to other channels: {overdue:,} overdue of {others:,}."
     if job.direct and totals.overdue > figures.snoozed:
         yield "People get their own lists as direct messages."
+
+
+def tickets_missing(trust: Trust) -> str:
+    return (
+        f"*Tickets may be missing*: the source shows {trust.rows:,} of the {trust.expected:,} "
+        "that it had at the last read."
+    )
 
 
 def goes_to_unassigned(job: OverdueJob, workload: Workload) -> bool:

@@ -5,6 +5,7 @@ from datetime import timedelta
 from itertools import islice
 
 from bot.kinds.commands import Request, later
+from bot.kinds.overdue.digest_layout import tickets_missing
 from bot.kinds.overdue.sight import with_own_work
 from bot.kinds.viewer import Declined, Viewer
 from bot.slack import blocks
@@ -67,14 +68,14 @@ def _send_export(viewer: Viewer, job: OverdueJob) -> Message:
             f"I cannot send files, since the Slack app lacks {' and '.join(missing)}. Ask an admin "
             f"to update the app's manifest and reinstall it, or to run `duebell export {job.name}`."
         )
-    backlog = read_backlog(
-        job, viewer.now, RunReport(), viewer.state.of(job.id), exact=True, wait=timedelta()
-    )
+    backlog = read_backlog(job, viewer.now, RunReport(), viewer.state.of(job.id), exact=True)
     tickets = [each for each in backlog.tickets if keep(each.route, each.assignee)]
     about = f"{counted(len(tickets), 'open ticket')}{label}"
     comment = f"{job.name}: {about}, as of {when(viewer.now, job.zone)}."
     if unreadable := backlog.totals.unreadable:
         comment += f" Left out: {counted(unreadable, 'unreadable ticket')}."
+    if backlog.trust.shrunk_at:
+        comment += f" {tickets_missing(backlog.trust)}"
     content = csv_bytes(job, tickets)
     try:
         channel = slack.open_direct(viewer.user.id)
@@ -107,7 +108,7 @@ def _tables(job: OverdueJob, results: Results) -> Iterator[str]:
     yield from (_row(job.timer_title(name), each.total) for name, each in results.timers.items())
     latest_first = dict(reversed(results.groups["week"].items()))
     for name, scores in (results.groups | {"week": latest_first}).items():
-        yield f"*{job.timer_title(RESOLUTION)} by {name}*" if job.timers else f"*By {name}*"
+        yield f"\n*{job.timer_title(RESOLUTION)} by {name}*" if job.timers else f"\n*By {name}*"
         yield from (_row(label, score) for label, score in islice(scores.items(), ROWS))
         if len(scores) > ROWS:
             yield f"and {len(scores) - ROWS:,} more, which `duebell report` shows"
@@ -122,4 +123,4 @@ def _row(label: str, score: Score) -> str:
         parts += [f"median {show_span(score.median)}", f"90% within {show_span(score.p90)}"]
     if score.not_judged:
         parts.append(f"{score.not_judged:,} not judged")
-    return f"`{score.bar}` {inline(label, 30)}: {', '.join(parts)}"
+    return f"{score.bar} {inline(label, 30)}: {', '.join(parts)}"

@@ -73,7 +73,7 @@ def holdings_of(viewer: Viewer, job: OverdueJob, user: User, sight: Sight) -> Ho
         whose = f"{'you and ' if accounts else ''}{names}, whom you cover"
         notes += [] if accounts else ["I know of no open ticket of your own."]
     elif not accounts:
-        whose = f"the name {_name_on_file(viewer, job, user, whose, assignees, age)}"
+        whose = f"the name {_name_on_file(viewer, job, user, whose, assignees)}"
         is_anyone_unmatched = any(a and not match.handle for a, match in matches.items())
         (doubts if is_anyone_unmatched else notes).append(
             f"No open ticket has {whose}. If {job.tickets_source.label} spells it otherwise, ask "
@@ -102,7 +102,7 @@ def _not_listed(viewer: Viewer, job: OverdueJob, selection: Selection) -> Iterat
 
 
 def _name_on_file(
-    viewer: Viewer, job: OverdueJob, user: User, who: str, assignees: list[Assignee], age: str
+    viewer: Viewer, job: OverdueJob, user: User, who: str, assignees: list[Assignee]
 ) -> str:
     """Return the user's name in the people file. Without one, "nothing overdue" is a guess."""
     for person in viewer.roster.people:
@@ -111,18 +111,18 @@ def _name_on_file(
                 raise Declined(
                     f"Tickets are assigned to the name {inline(person.name)}, but not to the Jira "
                     f"account that I know for {who}. Unless that is a namesake, ask a Duebell "
-                    f"admin to correct the jira_id in the people file. {age}"
+                    f"admin to correct the jira_id in the people file."
                 )
             return inline(person.name)
     if user.id == viewer.user.id and viewer.leads(job):
         raise Declined(
             "I know of no ticket that is assigned to you. For the team's, open Duebell's Home or "
-            f"write `{viewer.settings.slack.commands.overdue} team private`. {age}"
+            f"write `{viewer.settings.slack.commands.overdue} team private`."
         )
     raise Declined(
         f"I cannot match {who} to an assignee, so I cannot tell which tickets to show. Ask a "
         f"Duebell admin to add a row to the people file, with the name as "
-        f"{job.tickets_source.label} shows it and the slack_id `{user.id}`. {age}"
+        f"{job.tickets_source.label} shows it and the slack_id `{user.id}`."
     )
 
 
@@ -170,7 +170,8 @@ def show_page(request: Request, page: Page) -> Message:
 
 def _title(verdict: str, total: int, whose: str) -> str:
     if verdict == Verdict.DUE_SOON:
-        return f"*{counted(total, 'ticket')}* due today or on the next business day for {whose}"
+        tickets = f"*{counted(total, 'ticket')}*" if total else "Nothing is"
+        return f"{tickets} due today or on the next business day for {whose}"
     if total:
         return f"*{counted(total, 'overdue ticket')}* for {whose}"
     return f"Nothing overdue for {whose}."

@@ -131,6 +131,8 @@ def _days_off(watch: Stopwatch, after: date, through: date) -> str:
     calendar = watch.clock.calendar
     days = [day for day in days_between(after, through) if not calendar.is_business_day(day)]
     holidays = [f"{day} {inline(name)}" for day in days if (name := calendar.holiday_name(day))]
+    if not days:
+        return "none"
     listed = f" ({some_of(holidays)})" if holidays else ""
     weekend_days = counted(len(days) - len(holidays), "weekend day")
     return f"{weekend_days} and {counted(len(holidays), 'holiday')}{listed}"

@@ -17,7 +17,7 @@ from storage.backlog import Totals
 from storage.snoozes import Snooze
 from storage.tickets import Ticket, Timing, Verdict
 
-HEADINGS = ("Ticket", "State", "Due", "Summary", "Priority", "Status")
+HEADINGS = ("Ticket", "State", "Due", "Priority", "Summary", "Status")
 _STATES = {
     Verdict.OVERDUE: "Overdue",
     Verdict.DUE_SOON: "Due soon",
@@ -68,13 +68,10 @@ class Lines:
         due = f"{timing.due_on or ''}"
         if timing.is_timed and timing.due_at:
             due = f"{timing.due_at.astimezone(self.zone):%Y-%m-%d %H:%M}"
-        texts = (ticket.summary, ticket.priority, ticket.status)
+        state = ": ".join(filter(None, (state, self.timer_title(timing.timer))))
+        texts = (" ".join(e.split())[:60] for e in (ticket.priority, ticket.summary, ticket.status))
         is_linked = link(ticket.url, "") != "" and " " not in ticket.url
-        return [
-            (ticket.url, key) if is_linked else key,
-            ": ".join(filter(None, (state, self.timer_title(timing.timer)))), due,
-            *(" ".join(text.split())[:60] for text in texts),
-        ]  # fmt: skip
+        return [(ticket.url, key) if is_linked else key, state, due, *texts]
 
     def timers(self, ticket: Ticket) -> str:
         """Tell how each timer stands that is as pressing as the ticket is."""
@@ -105,7 +102,8 @@ class Lines:
         return f"due in {show_span(left)} ({due})" if left < COUNTED_DOWN_FROM else f"due {due}"
 
     def _marks(self, ticket: Ticket) -> str:
-        marks = ["new"] * (ticket.first_key in self.new) + ["paused"] * ticket.timing.paused
+        marks = ["new"] if ticket.first_key in self.new else []
+        marks += ["paused"] if ticket.timing.paused else []
         if snooze := self.snoozes.get(ticket.first_key):
             holds = snooze.holds_on(self.today)
             mark = f"snoozed through {show_day(snooze.until)}" if holds else "back from snooze"

@@ -88,7 +88,7 @@ class OverdueViews(Views[OverdueJob]):
             return f"{self.job.name} has not read its backlog yet."
         too_old = f", created before {totals.since}" if totals.since else ""
         return (
-            f"{self.job.name} read its backlog at {when(totals.read_at, self.job.zone)}. A ticket "
+            f"{self.job.name} read its backlog {when(totals.read_at, self.job.zone)}. A ticket "
             f"that is not in it is closed, newer than that{too_old} or outside the job's search."
         )
 
