@@ -55,7 +55,6 @@ class AlertViews(Views[SomeJob]):
         return buttons.press(self.context, recovery, viewer, clicked, action, value)
 
     def act(self, viewer: Viewer, key: str, action: str, value: str = "") -> Message | None:
-        """Handle a button of that alert's where there is no clicked message, as on Home."""
         recovery = self.runs(self.context).recovery
         return buttons.act(self.context, recovery, viewer, key, action, value)
 
@@ -83,7 +82,7 @@ class AlertViews(Views[SomeJob]):
         return layout.status_line(alert, self.job.zone) or "Nobody is on it yet."
 
     def abouts_of(self, subject: str) -> list[str]:
-        """The hashes by which the alerts on a case, row or ticket of that name may go."""
+        """Return the hashes by which the alerts on a case, row or ticket of that name may go."""
         return [subject_hash(subject), *alerts.renamed_to(self.state, subject)]
 
     def stories(self, found: Sequence[Alert]) -> list[str]:

@@ -136,7 +136,8 @@ class Viewer:
         visible, refusal = [], not_a_member(*jobs)
         for job in jobs:
             try:
-                visible += [job] if sees(job) else []
+                if sees(job):
+                    visible.append(job)
             except Declined as declined:
                 refusal = declined
         if not visible:

@@ -46,7 +46,8 @@ def _record(
         raise Declined("That leave would end before it begins. Check the two days.", "until")
     begins = since if since > request.now else None
     leave = Absence(person.id, person.name.lower(), cover, until, begins, request.user.id)
-    if leave.cover and person.id != request.user.id and not _leads_every_job(request):
+    leads_every_job = all(map(request.leads, request.settings.jobs.values()))
+    if leave.cover and person.id != request.user.id and not leads_every_job:
         raise Declined(
             f"A cover sees the work of every job, so only {mention(person.id)}, an admin or a lead "
             "of every job may name one. You can record the leave without a cover.",
@@ -151,19 +152,13 @@ def _allowed(request: Request, person: User) -> User:
 
 
 def _may_set_others_leave(request: Request) -> bool:
-    jobs = request.settings.jobs.values()
-    return request.is_admin or any(request.user.id in job.leads for job in jobs)
-
-
-def _leads_every_job(request: Request) -> bool:
-    return all(map(request.leads, request.settings.jobs.values()))
+    return request.is_admin or any(map(request.leads, request.settings.jobs.values()))
 
 
 def _set_by(request: Request, leave: Absence) -> str:
     """Name whoever recorded the leave, unless that is the person who is away."""
-    return (
-        f" (set by {_you(request, leave.set_by)})" if leave.set_by not in ("", leave.user) else ""
-    )
+    is_own = leave.set_by in ("", leave.user)
+    return "" if is_own else f" (set by {_you(request, leave.set_by)})"
 
 
 def _leave_in(request: Request, words: list[str]) -> tuple[str, datetime, datetime]:
@@ -286,15 +281,11 @@ def _draw(request: Request) -> list[Block]:
 
 
 def _submit(request: Request, values: dict[str, Any]) -> Message:
-    person, zone = (
-        _allowed(request, User(values.get("person", request.user.id))),
-        request.settings.timezone,
-    )
-    first, last = (date.fromisoformat(values[name]) for name in ("since", "until"))
-    since, until = start_of(first, zone), end_of(last, zone)
-    return later(
-        "The leave is recorded.", _record(request, person, values.get("cover", ""), since, until)
-    )
+    person = _allowed(request, User(values.get("person", request.user.id)))
+    since = start_of(date.fromisoformat(values["since"]), request.settings.timezone)
+    until = end_of(date.fromisoformat(values["until"]), request.settings.timezone)
+    answer = _record(request, person, values.get("cover", ""), since, until)
+    return later("The leave is recorded.", answer)
 
 
 FORM = Form("set_leave", "Set leave", _draw, _submit)

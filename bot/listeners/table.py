@@ -4,10 +4,10 @@ from bot.alerts.layout import ACTIONS, WHY
 from bot.delivery.marker import marker_of
 from bot.delivery.recovery import Found
 from bot.kinds.buttons import key_in
-from bot.kinds.commands import Button, Click, Form, Request
+from bot.kinds.commands import Button, Click, Command, Form, Request, Verb
 from bot.kinds.table import KINDS, views_of
 from bot.kinds.viewer import Declined
-from bot.listeners import alerts, away, home, why
+from bot.listeners import away, home, status, why
 from bot.slack.blocks import Message
 from bot.slack.text import inline
 from jobs.settings.service import Commands
@@ -32,7 +32,30 @@ def _press(request: Request, click: Click) -> Message | None:
     return answer
 
 
-COMMANDS = [*(each for kind in KINDS.values() for each in kind.commands), alerts.COMMAND]
+ALERTS = Command(
+    "alerts",
+    "How alerts are doing, why one came, and your leave",
+    [
+        Verb("me", "the alerts that need you, and those that you have in hand", home.my_alerts),
+        Verb("why CASE-OR-TICKET", "what was seen, and why it did or did not alert", why.answer),
+        Verb(
+            "away [from DAY] UNTIL [@cover]",
+            "record your leave, and ping your cover; UNTIL is like 2026-03-13, friday or 3d",
+            away.away,
+        ),
+        Verb("back", "end your leave, or cancel the next", away.back),
+        Verb("status", "how each job is doing: its last run, outcome and watermark", status.answer),
+        Verb(
+            "away for @person [from DAY] UNTIL [@cover]",
+            "admins and leads: record someone else's leave",
+        ),
+        Verb("back for @person", "admins and leads: end it"),
+        Verb("run JOB", "admins: run it now", status.run),
+        Verb("pause JOB DURATION", "admins: skip its runs for a time such as 2h", status.pause),
+        Verb("resume JOB", "admins: end the pause", status.resume),
+    ],
+)
+COMMANDS = [*(each for kind in KINDS.values() for each in kind.commands), ALERTS]
 _CONTROLS: list[Button | Form] = [
     *(Button(action, _press) for action in ACTIONS),
     *(each for kind in KINDS.values() for each in kind.buttons),

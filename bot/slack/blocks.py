@@ -151,10 +151,8 @@ def _cell_text(cell: Block) -> str:
 def entry(name: str, label: str, kind: str, *, optional: bool = False, **details: Any) -> Block:
     """Make a form's field of one of Slack's kinds, such as "datepicker"."""
     element = {"type": kind, "action_id": name, **details}
-    return {
-        "type": "input", "block_id": name, "label": _plain(label), "element": element,
-        "optional": optional,
-    }  # fmt: skip
+    block = {"type": "input", "block_id": name, "label": _plain(label), "element": element}
+    return block | {"optional": optional}
 
 
 def options_of(labels: Mapping[str, str]) -> list[Block]:

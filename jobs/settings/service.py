@@ -55,7 +55,7 @@ class SlackSettings(Section):
     commands: Commands = Commands()
     """The names of the slash commands."""
     buttons: bool = True
-    """Whether alerts have buttons, which need a `serve` that listens for clicks."""
+    """Whether alerts and digests have buttons, which need a `serve` that listens for clicks."""
     former_bots: tuple[BotId, ...] = ()
     """The IDs of bots whose posts count as Duebell's own, as an error advises."""
     other_bots: tuple[BotId, ...] = ()

@@ -11,7 +11,7 @@ from bot.delivery.recovery import Found
 from bot.kinds.commands import Request
 from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined, User
-from bot.listeners import alerts
+from bot.listeners import status
 from bot.listeners.home import home_view
 from bot.runs.run import send_waiting
 from bot.slack.client import Slack
@@ -19,6 +19,7 @@ from storage.files import open_state
 from tests.doubles.slack import text_of
 from tests.doubles.slack_text import controls
 from tests.team import NOW
+from bot.listeners.table import ALERTS
 
 POST, UPDATE = "chat.postMessage", "chat.update"
 HISTORY, REPLIES = "conversations.history", "conversations.replies"
@@ -47,7 +48,7 @@ def click(team, message, action, user, at=NOW, value="", job="cases"):
 def ask(team, text, user, at=NOW):
     with request_by(team, user, at) as request:
         try:
-            return text_of(alerts.COMMAND.answer(request, text).payload())
+            return text_of(ALERTS.answer(request, text).payload())
         except Declined as declined:
             return str(declined)
 

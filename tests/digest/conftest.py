@@ -1,21 +1,14 @@
 """A team with two routed channels, and its commands and Home without a `serve`."""
 
-import os
-from contextlib import contextmanager
-from unittest.mock import patch
-
 import pytest
 
-from bot.kinds.commands import Later, Request
+from bot.kinds.commands import Later
 from bot.kinds.overdue import commands
-from bot.kinds.viewer import Declined, User
-from bot.listeners import alerts
+from bot.kinds.viewer import Declined
 from bot.listeners.home import home_view
-from bot.runs.run import send_waiting
 from bot.slack import blocks
-from bot.slack.client import Slack
-from storage.files import open_state
 from tests.doubles.slack import text_of
+from tests.serve.people import request_by, say
 from tests.team import ANN, CASES, NOW
 
 NORTH, SOUTH = "C5", "C6"
@@ -37,17 +30,8 @@ class Asking:
     def __init__(self, team):
         self.team = team
 
-    @contextmanager
     def request(self, user, channel=CASES, at=NOW):
-        with patch.dict(os.environ, self.team.env):
-            settings = self.team.settings()
-            client = Slack(settings)
-
-        def send(job):
-            send_waiting(settings, client, job, at)
-
-        with open_state(settings.state) as state:
-            yield Request(settings, client, state, User(user), channel, at, None, send)
+        return request_by(self.team, user, channel, at)
 
     def ask(self, text, user=ANN, channel=CASES, at=NOW):
         """The last answer to `/overdue`, once any slow work is done."""
@@ -70,15 +54,10 @@ class Asking:
         return self.team.slack.home(user)
 
     def why(self, key, user=ANN):
-        with self.request(user) as request:
-            try:
-                return text_of(alerts.COMMAND.answer(request, f"why {key}").payload())
-            except Declined as declined:
-                return str(declined)
+        return say(self.team, f"/alerts why {key}", user, CASES)
 
     def away(self, text, user):
-        with self.request(user) as request:
-            assert "away" in alerts.COMMAND.answer(request, f"away {text}").text
+        assert " away until" in say(self.team, f"/alerts away {text}", user, CASES)
 
 
 @pytest.fixture

@@ -217,3 +217,11 @@ def test_snooze_takes_several_keys_and_does_all_or_nothing(team, people):
 
 def in_memory(settings, slack, job, at):
     return run_job(settings, InMemorySlack(), job, at)
+
+
+@pytest.mark.parametrize("buttons", [True, False])
+def test_the_summary_has_buttons_only_where_something_answers_them(team, slack, buttons):
+    team.set("slack", buttons=buttons)
+    team.tickets(1)
+    team.run("overdue")
+    assert ("My tickets" in team.texts()[0]) == buttons

@@ -5,7 +5,7 @@ from unittest.mock import patch
 import pytest
 
 from bot.kinds.commands import Declined, Request, User
-from bot.listeners import alerts
+from bot.listeners import status
 from bot.listeners.away import leave_summary
 from bot.slack.blocks import texts_of
 from bot.slack.client import Slack
@@ -17,6 +17,7 @@ from storage.files import open_state
 from tests.doubles.slack import pinged
 from tests.serve.people import say
 from tests.team import ADMIN, ANN, BOB, CY, DAY, HOUR, LEAD, NOW
+from bot.listeners.table import ALERTS
 
 
 class Office:
@@ -33,7 +34,7 @@ class Office:
 
     def say(self, text, user=ANN, at=NOW):
         try:
-            message = alerts.COMMAND.answer(self._request(user, at), text)
+            message = ALERTS.answer(self._request(user, at), text)
         except Declined as declined:
             return f"Declined: {declined}"
         return "\n".join(text for block in message.blocks for text in texts_of(block))

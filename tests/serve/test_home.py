@@ -17,6 +17,7 @@ from tests.serve.serving import PATIENCE, Served
 from tests.team import ANN, BOB, CASES, CY, DAY, HOUR, LEAD, OVERDUE, STRANGER, keys_in
 
 OWNER, COVER = ANN, CY
+TAKERS = (OWNER, COVER, LEAD)
 
 
 class App(Served):
@@ -42,6 +43,25 @@ class App(Served):
 
     def day(self, ahead):
         return str(self.team.settings().local_date(datetime.now(UTC) + ahead * DAY))
+
+
+@pytest.fixture
+def unowned(team, jira):
+    """A Jira ticket with no assignee, whose alert may assign it."""
+    team.work_every_day()
+    team.set("sources.jira", allow=["assign"])
+    rows = (f"{user[1:].title()},{user},{jira.add_user(user[1:].title())}\n" for user in TAKERS)
+    team.write("people.csv", "name,slack_id,jira_id\n" + "".join(rows))
+    search = {"source": "jira", "jql": "project = BTS"}
+    team.set(
+        "jobs.work", kind="conditions", channel=CASES, unassigned=OWNER, leads=[LEAD], **search
+    )
+    team.set(
+        "jobs.overdue", source="warehouse", query="SELECT * FROM tickets", jql=None, fields=None
+    )
+    issue = jira.add(datetime.now(UTC) - HOUR, None)
+    team.run("work", None)
+    return issue
 
 
 @pytest.fixture
@@ -93,6 +113,27 @@ def test_an_alert_is_worked_from_home(app, slack, user):
     assert app.press("release", user).startswith("*1 alert needs you*")
     assert "Snoozed until" in app.press("snooze", user, option="1h")
     assert "SR-04471" not in app.press("done", user)
+
+
+@pytest.mark.parametrize("user", TAKERS)
+def test_an_unowned_ticket_is_assigned_from_home(unowned, app, slack, user):
+    app.home(OWNER)
+    refusal = slack.click(slack.messages(CASES)[0], "assign", STRANGER).answer()
+    assert "That is for members" in text_of(refusal)
+    app.home(user)
+    if user == LEAD:
+        app.press("home_team", LEAD)
+    assert "1 in hand" in app.press("assign", user).splitlines()[0]
+    assert unowned["fields"]["assignee"]["displayName"] == user[1:].title()
+
+
+def test_a_cover_takes_over_from_home_and_a_stranger_cannot(app, slack):
+    app.home(OWNER)
+    app.press("take", OWNER)
+    refusal = slack.click(slack.messages(CASES)[0], "take_over", STRANGER).answer()
+    assert "That is for members" in text_of(refusal)
+    app.home(COVER)
+    assert f"<@{COVER}> is on it" in app.press("take_over", COVER)
 
 
 def test_a_lead_works_from_the_team_page_and_stays_there(app):

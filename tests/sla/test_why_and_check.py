@@ -15,7 +15,7 @@ def test_why_shows_a_sum_that_can_be_checked_by_hand(desk):
     changes = ("4 10:00", WAITING), ("5 10:30", "Open")
     desk.add("A", "1 16:00", "P1", *changes, created_at=at("1 16:00") - DAY)
     desk.team.run("overdue", at("5 14:30"))
-    assert why(desk, "A").splitlines()[2:9] == [
+    assert why(desk, "A").splitlines()[3:10] == [
         "Created Fri 2025-02-28 16:00, category P1.",
         "Target: 4 h, from the SLA row for P1.",
         "Clock: 09:00-12:00, 13:00-18:00 on business days, in Asia/Seoul.",

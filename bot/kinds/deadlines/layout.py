@@ -17,7 +17,6 @@ from jobs.alerts import keys
 from jobs.kinds.deadlines.rules import Deadline, Standing
 from jobs.kinds.overdue.groups import value_of
 from jobs.runtime.times import show_rough_span, show_time
-from jobs.runtime.wording import counted
 from jobs.sla.targets import ROUND_THE_CLOCK
 from storage.alerts import Alert
 from storage.tickets import Basis, Ticket, Verdict
@@ -112,8 +111,7 @@ def _details(ticket: Ticket, show: Sequence[str]) -> Iterator[tuple[str, str]]:
 def _margin(deadline: Deadline) -> str:
     """The time that it has left, or is late by. Empty where there is none to tell."""
     timing = deadline.timing
-    if deadline.is_breached and timing.days_late and not timing.is_timed:
-        return counted(timing.days_late, "business day")
     if deadline.is_breached:
-        return lateness(timing) if timing.late else ""
+        is_late = timing.late or (timing.days_late and not timing.is_timed)
+        return lateness(timing) if is_late else ""
     return "" if timing.left is None else show_rough_span(timing.left)

@@ -11,7 +11,6 @@ from bot.slack.blocks import Message
 from bot.slack.splitting import into_messages
 from bot.slack.text import addressed, inline, mentions
 from jobs.alerts.keys import job_hash
-from jobs.calendar import schedule
 from jobs.kinds.overdue.groups import SinceLastDigest, Workload
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.times import show_day
@@ -44,7 +43,7 @@ class Figures:
     unrouted: int  # overdue tickets that wait for their route to be known
 
 
-def summary(job: OverdueJob, figures: Figures) -> Message:
+def summary(job: OverdueJob, figures: Figures, *, has_buttons: bool) -> Message:
     totals = figures.totals
     title = f"*{inline(job.title or job.name, 150)}* · {show_day(totals.day)}"
     headline = f"*{totals.overdue:,} overdue* of {counted(totals.open, 'open ticket')}"
@@ -52,7 +51,7 @@ def summary(job: OverdueJob, figures: Figures) -> Message:
         headline += f" created since {totals.since}"
     details = " ".join([f"{headline}.", *_sentences(job, figures)])
     layout = blocks.sections([title, details])
-    if totals.overdue and job.schedule != schedule.OFF:  # only `serve` answers buttons
+    if totals.overdue and has_buttons:
         hashed = job_hash(job.id)
         names = (each for each in dimensions_of(job) if len(each) <= LONGEST_DIMENSION)
         by = {f"{hashed}:{name}": f"By {name}" for name in islice(names, 100)}
@@ -160,11 +159,8 @@ def continuations(name: str, tickets: Sequence[Ticket], lines: Lines) -> list[Pa
 
 def escalation(lead: Sequence[str], days_late: int, workloads: Sequence[Workload]) -> list[Message]:
     counts = [
-        (
-            sum(ticket.timing.days_late > days_late for ticket in workload.tickets),
-            workload.match.name,
-        )
-        for workload in workloads
+        (sum(ticket.timing.days_late > days_late for ticket in each.tickets), each.match.name)
+        for each in workloads
     ]
     counts = sorted((each for each in counts if each[0]), key=lambda each: (-each[0], each[1]))
     title = (

@@ -13,6 +13,7 @@ from bot.kinds.overdue.digest_layout import Figures, Part
 from bot.kinds.overdue.places import DigestRecovery, Place, Places
 from bot.kinds.overdue.ticket_layout import Lines, lines_for
 from jobs.alerts.keys import digest_escalation_key, digest_key, job_hash, ticket_hash
+from jobs.calendar import schedule
 from jobs.kinds.overdue.backlog import Backlog, totals_of
 from jobs.kinds.overdue.groups import (
     SinceLastDigest,
@@ -161,7 +162,10 @@ class _DigestWriter:
             trust=self._backlog.trust,
             unrouted=self._unrouted,
         )
-        yield self._entry(key, Part(layout.summary(self._job, figures)), place, None)
+        # Only `serve` answers buttons.
+        has_buttons = self._context.settings.slack.buttons and self._job.schedule != schedule.OFF
+        summary = layout.summary(self._job, figures, has_buttons=has_buttons)
+        yield self._entry(key, Part(summary), place, None)
 
     def _has_lead_days(self) -> bool:
         if tickets := self._backlog.tickets:
@@ -231,7 +235,7 @@ class _DigestWriter:
         return ticket_hash(self._day, ticket.first_key)
 
     def _listed(self) -> set[str]:
-        """The hashes of the tickets that another state, or a message of this one, has listed."""
+        """Return the hashes of the tickets that this state or another has listed today."""
         hashes = map(self._hash, self._backlog.overdue)
         elsewhere = fingerprints.find(self._state, hashes)
         own = outbox.expiring(self._state, self._expires_at)

@@ -11,7 +11,7 @@ from bot.kinds.overdue.lists import own_holdings
 from bot.kinds.overdue.sight import channel_of
 from bot.kinds.viewer import Declined, Viewer
 from bot.slack import blocks
-from bot.slack.blocks import Block, Message
+from bot.slack.blocks import Block, Message, entry
 from bot.slack.text import inline, link, mention
 from jobs.alerts.keys import job_hash
 from jobs.kinds.overdue.settings import OverdueJob
@@ -62,9 +62,7 @@ def snooze(
 
 def unsnooze(viewer: Viewer, jobs: Sequence[OverdueJob], keys: Sequence[str]) -> str:
     found = [each for key in keys for each in _theirs(viewer, jobs, key)]
-    held = [
-        (job, ticket) for job, ticket in found if _holding(viewer.context(job), ticket.first_key)
-    ]
+    held = [(job, each) for job, each in found if _holding(viewer.context(job), each.first_key)]
     for job, ticket in held:
         snoozes.remove(viewer.state.of(job.id), ticket.first_key)
     return f"{_are(found)} {'no longer' if held else 'not'} snoozed."
@@ -149,17 +147,11 @@ def _draw(request: Request) -> list[Block]:
                 labels[each.key] = " ".join(words)[:LONGEST_LABEL]
     if not labels:
         return [blocks.section("You have no ticket that is overdue or due soon.")]
-    tomorrow = request.settings.local_date(request.now) + timedelta(days=1)
+    tomorrow = job.local_date(request.now) + timedelta(days=1)
     return [
-        blocks.entry(
-            "tickets", "Tickets", "multi_static_select", options=blocks.options_of(labels)
-        ),
-        blocks.entry(
-            "until", "Last day to leave them out", "datepicker", initial_date=str(tomorrow)
-        ),
-        blocks.entry(
-            "reason", "Reason", "plain_text_input", optional=True, max_length=LONGEST_REASON
-        ),
+        entry("tickets", "Tickets", "multi_static_select", options=blocks.options_of(labels)),
+        entry("until", "Last day to leave them out", "datepicker", initial_date=str(tomorrow)),
+        entry("reason", "Reason", "plain_text_input", optional=True, max_length=LONGEST_REASON),
     ]
 
 

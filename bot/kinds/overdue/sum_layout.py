@@ -36,9 +36,8 @@ def the_sum(job: OverdueJob, ticket: Ticket, now: datetime) -> list[str]:
         lines += [f"*{inline(title)}*"] if (title := job.timer_title(name)) else []
         if timing := timings.get(name):
             clock = clocks[timing.clock]
-            watch = Stopwatch(
-                clock, timing.start or clock.opening(ticket.created_on), timing.pauses
-            )
+            start = timing.start or clock.opening(ticket.created_on)
+            watch = Stopwatch(clock, start, timing.pauses)
             lines += _timer(job, timer, ticket, timing, watch, timing.stop or now)
         else:
             lines.append(f"It is not running, since {inline(timer.start or 'its start')} is empty.")
@@ -54,10 +53,8 @@ def _timer(
     if timing.is_idle:
         yield "It has no target for this ticket."
     elif timing.verdict in UNJUDGED:
-        why = (
-            inline(timing.problem, 300) or "no SLA row covers that category, so it has no due date"
-        )
-        yield f"Not judged: {why}."
+        why = timing.problem or "no SLA row covers that category, so it has no due date"
+        yield f"Not judged: {inline(why, 300)}."
     elif timing.basis in _BY_JIRA:
         yield from _by_jira(timer, timing, clock)
     else:
@@ -176,9 +173,8 @@ def _verdict(timing: Timing, clock: WorkingTime) -> str:
         due += f"Due {show_day(timing.due_on)}"
         if timing.due_at and clock.hours != ALL_DAY:
             close = timing.due_at.astimezone(clock.zone)
-            due += f", by {close:%H:%M}" + (
-                "" if close.date() == timing.due_on else f" on {close:%a}"
-            )
+            due += f", by {close:%H:%M}"
+            due += "" if close.date() == timing.due_on else f" on {close:%a}"
         due += ". "
     elif timing.due_at:
         due = f"Due {_at(clock, timing.due_at)}. "

@@ -75,13 +75,12 @@ class Lines:
 
     def timers(self, ticket: Ticket) -> str:
         """Tell how each timer stands that is as pressing as the ticket is."""
-        told, verdict = [], ticket.verdict
-        for each in sorted(ticket.timings, key=lambda each: each.urgency):
-            if each.verdict is verdict:
-                told.append(
-                    f"{inline(self.timer_title(each.timer), 40)} {self._timing(each)}".lstrip()
-                )
-        return ", ".join(told)
+        verdict = ticket.verdict
+        return ", ".join(
+            f"{inline(self.timer_title(each.timer), 40)} {self._timing(each)}".lstrip()
+            for each in sorted(ticket.timings, key=lambda each: each.urgency)
+            if each.verdict is verdict
+        )
 
     def _timing(self, timing: Timing) -> str:
         is_late = timing.verdict is Verdict.OVERDUE
