@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from bot.kinds.commands import Button, Request, refuse_any
 from bot.kinds.table import KINDS, views_of
 from bot.kinds.viewer import Declined
-from bot.kinds.views import MOST_ITEMS, InboxPart, Inbox, Item, TeamWork, Views
+from bot.kinds.views import MOST_ITEMS, Inbox, InboxPart, Item, TeamWork, Views
 from bot.listeners import away
 from bot.runs.logs import log
 from bot.runs.status import missed_run

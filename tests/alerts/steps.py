@@ -11,15 +11,14 @@ from bot.delivery.recovery import Found
 from bot.kinds.commands import Request
 from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined, User
-from bot.listeners import status
 from bot.listeners.home import home_view
+from bot.listeners.table import ALERTS
 from bot.runs.run import send_waiting
 from bot.slack.client import Slack
 from storage.files import open_state
 from tests.doubles.slack import text_of
 from tests.doubles.slack_text import controls
 from tests.team import NOW
-from bot.listeners.table import ALERTS
 
 POST, UPDATE = "chat.postMessage", "chat.update"
 HISTORY, REPLIES = "conversations.history", "conversations.replies"

@@ -5,8 +5,8 @@ from unittest.mock import patch
 import pytest
 
 from bot.kinds.commands import Declined, Request, User
-from bot.listeners import status
 from bot.listeners.away import leave_summary
+from bot.listeners.table import ALERTS
 from bot.slack.blocks import texts_of
 from bot.slack.client import Slack
 from jobs.runtime.report import RunReport
@@ -17,7 +17,6 @@ from storage.files import open_state
 from tests.doubles.slack import pinged
 from tests.serve.people import say
 from tests.team import ADMIN, ANN, BOB, CY, DAY, HOUR, LEAD, NOW
-from bot.listeners.table import ALERTS
 
 
 class Office:
