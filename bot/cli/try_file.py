@@ -36,7 +36,7 @@ from jobs.sources.file.tickets import described
 from storage.runs import Outcome
 
 JOB, SOURCE = "overdue", "export"
-MESSAGES_SHOWN = 6
+MESSAGES_SHOWN = 4
 # An error names a setting, and here the same is said with an option.
 _OPTIONS = {
     "time_format": "--time-format",

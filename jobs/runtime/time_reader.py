@@ -37,6 +37,11 @@ _SMALL_WORDS = re.compile(r" (?:del?|à|às|um|a las?) |(?<=\d )([ap])\. ?m\.?",
 _LANGUAGES = "ca cs da de de_AT es es_MX fi fr fr_CA hr hu id it nb nl pl pt ro ru sv tr uk"
 DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?![\d:.]),?")
 _DAY_AND_CLOCK = re.compile(r"([^:]+?),? (\d\d?):(\d\d)(?::(\d\d))? ?(?:([ap])m)?", re.IGNORECASE)
+# Finnish and Italian spreadsheets write 15.30, which ISO 8601 would take for a fraction of 15.
+_DOTTED_CLOCK = re.compile(
+    r"(?<=\d\d[ T])(\d\d?)\.(\d\d)(?:\.(\d\d))?(?=$| ?[ap]m$)", re.IGNORECASE
+)
+_ONLY_DIGITS = re.compile(r"(20\d\d[01]\d[0-3]\d)([0-2]\d[0-5]\d(?:[0-5]\d)?)")
 _NAMED_ZONE = re.compile(r"(.+) (UTC|[A-Za-z]+/[A-Za-z][\w/+-]+)")
 # dateutil takes GMT+9 for nine hours behind, as POSIX does and no export means.
 _GMT_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)")
@@ -81,6 +86,12 @@ class TimeReader:
         second = moment.replace(tzinfo=self.zone, fold=1).astimezone(UTC)
         return second if second >= after else first
 
+    def is_time(self, value: object) -> bool:
+        """Whether the value is a real time, and neither cleared nor other text such as "n/a"."""
+        with suppress(ValueError):
+            return not self.is_cleared(value) and self._read(value).year in YEARS
+        return False
+
     def is_cleared(self, value: object) -> bool:
         """Whether the value stands for no time: it is empty, all zeros, or a system's day zero."""
         text = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
@@ -117,7 +128,7 @@ class TimeReader:
             return value
         if type(value) is str and len(value) > len("2026-03-09") and not self.formats:
             try:
-                if value[4] == "-":
+                if value[4] == "-" and value[13:14] != ".":
                     return datetime.fromisoformat(value)  # nearly every text
             except ValueError:
                 pass
@@ -185,6 +196,8 @@ def _parse(text: str, formats: tuple[str, ...], zone: tzinfo, day_first: bool | 
     for pattern in formats:
         with suppress(ValueError):
             return _by_format(text, pattern)
+    if digits := _ONLY_DIGITS.fullmatch(text):  # as milliseconds, it would be in 1976
+        return datetime.fromisoformat("T".join(digits.groups()))
     if meant := _format_of_number(text):
         raise _Unclear("is a number", f'"{meant}" for {_COUNTS[meant][0]}')
     if _NUMBER.fullmatch(text) and not (text.isdecimal() and len(text) == len("20260309")):
@@ -195,6 +208,7 @@ def _parse(text: str, formats: tuple[str, ...], zone: tzinfo, day_first: bool | 
             local = datetime.combine(local, time())
         return local.replace(tzinfo=ZoneInfo(named[2]))
     text = _SMALL_WORDS.sub(lambda word: f"{word[1]}m" if word[1] else " ", text)
+    text = _DOTTED_CLOCK.sub(lambda clock: clock[0].replace(".", ":"), text)
     if moment := _by_parts(text, zone, day_first):
         return moment
     if day_first is not None and (numbers := DAY_AND_MONTH.match(text)):

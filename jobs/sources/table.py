@@ -24,7 +24,7 @@ class Table:
     where: str  # the setting or file, for messages
     columns: list[str]
     rows: Sequence[Sequence[Any]]
-    lines: Sequence[int] | None = None  # of a file
+    lines: Sequence[int] = ()  # of a file
     separator: str = ","
     times: TimeReader = field(default_factory=TimeReader)
 

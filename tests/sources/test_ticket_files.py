@@ -74,8 +74,11 @@ def workbook(*sheets):
         ("ID;Title;Opening date;Assigned to - Technician;Status;Resolution date;", "%d-%m-%Y 10:00", "Solved"),
         ("ID;Título;Fecha de apertura;Asignado a - Técnico;Estado;Fecha de cierre;", "%d-%m-%Y 10:00", "Cerrado"),
         ("ID;Titre;Date d'ouverture;Attribué à - Technicien;Statut;Date de résolution;", "%d-%m-%Y 10:00", "Clos"),
-        ("ID;Titel;Eröffnungsdatum;Zugewiesen an - Techniker;Status;Lösungsdatum;", "%d.%m.%y 10:00", "Gelöst"),
+        ("ID;Titel;Erstellungsdatum;Zugewiesen an - Techniker;Status;Datum der Lösung;", "%d.%m.%y 10:00", "Gelöst"),
         ("ID;Título;Data de abertura;Atribuído - Técnico;Status;Data da solução;", "%d-%m-%Y 10:00", "Solucionado"),
+        ("number;short_description;opened_at;assigned_to;state;closed_at", "%F 10:00:00", "7"),
+        ("Case Number;Subject;Date/Time Opened;Case Owner;Closed;", "%m/%d/%Y 10:00 AM", "1"),
+        ("key;summary;created_at;assignee;status;resolved_at", "%d.%m.%Y 10.00", "Cerrado"),
         ("#;Subject;Created;Assignee;Status;Closed", "%m/%d/%Y 10:00 AM", "Rejected"),
     ],
 )  # fmt: skip
@@ -97,7 +100,7 @@ def test_each_tools_export_needs_no_settings(use, header, time, closed):
         "Open tickets\nAs of March,Status\n\n" + PLAIN.replace("\n", "\n\n,,,\n"),
         PLAIN.replace("Resolved", "Resolved,Labels,Labels,,Assignee"),
         PLAIN.replace("Card", '"Card,\n""twice""\n' + "long " * 40_000 + '"'),
-        PLAIN + HEADER + "\nCopyright (c) 2025 Example, Inc.".replace(",", ""),
+        PLAIN + HEADER + "\nCopyright (c) 2025 Example, Inc.\nExample".replace(",", ""),
         PLAIN.replace("Issue key", " ISSUE_KEY "),
     ],
     ids=["tabs", "semicolons", "line ends", "titles", "headings", "breaks", "footer", "spelling"],
@@ -116,11 +119,33 @@ def test_a_workbook_gives_the_same_tickets_from_the_sheet_that_holds_them(use):
     assert "is no workbook that Duebell can read" in use(content[:999], "tickets.xlsx").output
 
 
-def test_a_reopened_redmine_ticket_is_open_though_it_keeps_its_closing_time(use):
-    text = PLAIN.replace(HEADER, "#,Subject,Created,Assignee,Status,Closed").replace(
-        "Done", "Closed"
-    )
-    assert open_tickets(use(text.replace("Ann,Open,", "Ann,Feedback,2025-03-04 10:00"))) == OPEN
+@pytest.mark.parametrize(
+    ("header", "status"),
+    [
+        ("#,Subject,Created,Assignee,Status,Closed", "Feedback"),
+        ("Ticket ID,Subject,Created time,Agent,Status,Resolved time", "Open"),
+        (HEADER, "Reopened"),
+    ],
+)
+def test_a_reopened_ticket_is_open_though_it_keeps_its_closing_time(use, header, status):
+    text = PLAIN.replace(HEADER, header).replace("Ann,Open,", f"Ann,{status},2025-03-04 10:00")
+    assert open_tickets(use(text)) == OPEN
+
+
+def test_a_workbook_in_which_only_some_dates_were_converted_is_refused(use):
+    def book(day):
+        rows = [["T-1", "Card", datetime(2025, 2, day), "Ann"], ["T-2", "Till", "25/02/2025", ""]]  # noqa: DTZ001
+        return workbook([HEADER.split(","), *rows])
+
+    assert "likely swapped day and month" in use(book(3), "tickets.xlsx").output
+    assert len(open_tickets(use(book(13), "tickets.xlsx"))) == 2
+
+
+def test_a_named_heading_is_read_even_where_another_is_known_under_its_name(team, use):
+    team.set("jobs.overdue", due="Due")
+    text = "Issue key,Summary,Created,Assignee,Status,Due date,Due\n"
+    read = use(f"{text}T-1,Card,2025-03-03,Ann,Open,2025-03-04,2025-03-20")
+    assert json.loads(read.stdout)[0]["due_on"] == "2025-03-20"
 
 
 def test_a_requesters_email_and_a_word_for_nobody_are_no_assignee(use):
@@ -178,7 +203,7 @@ def test_a_file_serves_a_report_a_check_and_a_conditions_job(team, use):
     assert json.loads(team.cli("report", "overdue", *span).stdout)["current"]["met"] == 1
     assert '"Issue key" as key' in " ".join(team.cli("check", "overdue").output.split())
     team.set("jobs.rows", kind="conditions", channel=CASES, source="export", title="{summary}")
-    assert (team.run("rows").outcome, len(team.texts(CASES))) == ("ok", 4)
+    assert (team.run("rows").outcome, len(team.texts(CASES))) == ("ok", 2)  # the open ones
 
 
 @pytest.mark.parametrize("setting", ["query", "past"])
@@ -213,7 +238,12 @@ class TestTry:
         result = run("try t.csv")
         assert (result.exit_code, result.stderr) == (0, "")
         said = ['"Created" as created_at', "Asia/Seoul", "2 closed, 2 open, 1 overdue", "--save"]
-        said += ["Overdue tickets", "4 business days late", "1 met (100%)"]
+        said += [
+            "resolution time: Open.",
+            "Overdue tickets",
+            "4 business days late",
+            "1 met (100%)",
+        ]
         assert [each for each in said if each not in result.output] == []
         assert [each.name for each in tmp_path.iterdir()] == ["t.csv"]
 

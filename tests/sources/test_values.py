@@ -216,3 +216,10 @@ def test_a_name_that_means_two_months_is_refused(name):
 def test_a_weekday_that_looks_like_a_month_is_never_taken_for_one():
     with pytest.raises(ValueError, match="is not a time"):
         in_seoul().time("mar, 7 abr 2026 15:15")
+
+
+@pytest.mark.parametrize(
+    "text", ["2026-03-09 15.30", "9.3.2026 15.30.00", "09/Mar/26 3.30 PM", "202603091530"]
+)
+def test_a_time_of_day_with_dots_or_no_separator_keeps_its_minutes(text):
+    assert TimeReader(day_first=True).time(text) == datetime(2026, 3, 9, 15, 30, tzinfo=UTC)

@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
@@ -16,7 +17,7 @@ from jobs.runtime.time_reader import DAY_AND_MONTH, TimeReader, unaccented
 from jobs.runtime.values import as_text, fold
 from jobs.runtime.wording import did_you_mean, some_of
 from jobs.sources.csv_file import Sheet, best_sheet, check_size, csv_sheets
-from jobs.sources.file.settings import FileSource
+from jobs.sources.file.settings import FileSource, Headings
 from jobs.sources.table import Table, column_name
 
 MOST_MEGABYTES = 300
@@ -28,7 +29,8 @@ TIMES = ("created_at", "resolved_at", "due", "updated_at")
 # Any tool's heading will do for these. An "Email" or a "Closed" means other things in other tools.
 _COMMON = (*NEEDED, "status", "priority")
 _BY_OWN_NAME = ("category", "store", "region", "url")
-_NOBODY = ("-", "--", "unassigned", "no agent", "sin asignar", "non assigné", "nicht zugewiesen")
+_DASHES = ("-", "--")  # Zendesk's empty cell
+_NOBODY = ("unassigned", "no agent", "sin asignar", "non assigné", "nicht zugewiesen")
 _CUSTOM_FIELD = re.compile(r"[^()]+\((.+)\)")  # Jira writes "Custom field (Store)"
 
 Tool = Mapping[str, Sequence[str]]
@@ -41,12 +43,12 @@ class Export:
     table: Table
     tool: str  # whose headings it has most of
     headings: Mapping[str, str]  # as the file has them, by column
-    closed: frozenset[str]  # the statuses that close a ticket, as `spelling` gives them
     order: str  # what shows whether the day or the month comes first, if anything needs to
 
     def is_closed(self, row: Mapping[str, Any]) -> bool:
+        """Whether its status closes it. A resolution time does so too, in any source."""
         statuses = (as_text(row.get(column)) for column in ("status", "status_category"))
-        return not self.closed.isdisjoint(map(spelling, statuses))
+        return any(spelling(each) in tools()[self.tool]["closed"] for each in statuses)
 
 
 @lru_cache(maxsize=4096)
@@ -59,6 +61,10 @@ def spelling(text: str) -> str:
 def tools() -> dict[str, Tool]:
     """Returns the table of tools, with each heading and status as `spelling` gives it."""
     table = tomllib.loads((files(__package__) / "tools.toml").read_text(encoding="utf-8"))
+    shared = table.pop("statuses")
+    for tool in table.values():
+        tool["closed"] = [*shared["closed"], *tool.get("closed", ())]
+        tool.setdefault("open", shared["open"])
     return {
         name: {column: [*map(spelling, words)] for column, words in tool.items()}
         for name, tool in table.items()
@@ -80,17 +86,17 @@ def read_export(
         _, tool = _likeliest_tool(sheet.headings, ())
         places = _places(source, sheet, tools()[tool], given)
         for name, setting in (named or {}).items():
-            if column_name(name) not in places:
+            if column_name(name) not in places.keys() & Headings.model_fields:
                 places[column_name(name)] = _find(sheet, name, setting)
         table = _table(sheet, places, tools()[tool])
     times = TimeReader(source.zone, source.time_format, f"{source.where}.time_format")
     read_as_times = {"created_at", "resolved_at", *map(column_name, dates)}
+    _refuse_half_converted(table, read_as_times)
     day_first, order = _date_order(table, times, read_as_times)
     return Export(
         replace(table, times=replace(times, day_first=day_first)),
         tool,
         {c: " or ".join(dict.fromkeys(sheet.headings[n] for n in at)) for c, at in places.items()},
-        frozenset(tools()[tool].get("closed", ())),
         order,
     )
 
@@ -171,12 +177,14 @@ def _listed(sheet: Sheet) -> str:
 
 def _table(sheet: Sheet, places: Mapping[str, list[int]], tool: Tool) -> Table:
     """Keeps only the wanted cells of each row, since an export can have hundreds."""
-    rows, lines = [], []
+    rows, lines, in_footer = [], [], False
     for line, cells in sheet.rows(MOST_TICKETS):
         row = {column: _value(column, [cells[n] for n in at]) for column, at in places.items()}
-        if cells.count("") >= len(cells) - 1 and not row["created_at"] and " " in str(cells[0]):
-            continue  # a report's footer
-        if spelling(as_text(row.get("status"))) in tool.get("open", ()) and "resolved_at" in row:
+        # A report's footer starts with a sentence, and each of its lines is one cell.
+        is_lone = cells.count("") >= len(cells) - 1 and not row["created_at"]
+        if in_footer := is_lone and (in_footer or " " in str(cells[0])):
+            continue
+        if "resolved_at" in row and spelling(as_text(row.get("status"))) in tool["open"]:
             row["resolved_at"] = ""
         rows.append(tuple(row.values()))
         lines.append(line)
@@ -191,12 +199,31 @@ def _value(column: str, cells: list[Any]) -> Any:
         return value
     if column == "key":
         return re.sub(r"(?<=\d)\s(?=\d{3})", "", value)  # GLPI writes 12 345
+    if value in _DASHES:
+        return ""
     if column in TIMES:
-        return "" if value in _NOBODY else value
+        return value
     if column == "assignee":
         first = re.split(r"\n|<br ?/?>", value)[0].strip()  # GLPI may list several
         value = "" if fold(first) in _NOBODY else first
     return sys.intern(value)
+
+
+def _refuse_half_converted(table: Table, needed: set[str]) -> None:
+    """Raises a Failure for dates that a spreadsheet took in with day and month swapped.
+
+    It converts those that fit its own order, and leaves the others as text.
+    """
+    columns = [n for n, column in enumerate(table.columns) if column in needed]
+    cells = [row[n] for row in table.rows for n in columns]
+    dates = [each for each in cells if isinstance(each, date)]
+    if any(each.day != each.month for each in dates) and all(each.day <= 12 for each in dates):
+        texts = [m for each in cells if isinstance(each, str) and (m := DAY_AND_MONTH.match(each))]
+        if texts and all(max(int(text[1]), int(text[2])) > 12 for text in texts):
+            raise Failure(
+                f"{table.where}: only its dates up to the 12th are real dates, and the others are "
+                "text, so a spreadsheet has likely swapped day and month. Use the tool's own CSV"
+            )
 
 
 def _date_order(table: Table, times: TimeReader, needed: set[str]) -> tuple[bool | None, str]:
@@ -205,19 +232,19 @@ def _date_order(table: Table, times: TimeReader, needed: set[str]) -> tuple[bool
     Raises a SettingsError if the file shows both orders, or none where a `needed` column needs it.
     """
     shown: dict[bool, str] = {}
-    unclear = example = ""
+    unclear = None
     columns = [(n, c) for n, c in enumerate(table.columns) if c in TIMES or c in needed]
     for index, row in enumerate(table.rows):
         for at, column in columns:
-            if isinstance(row[at], str) and (date := DAY_AND_MONTH.match(row[at])):
-                first, second = int(date[1]), int(date[2])
+            if isinstance(row[at], str) and (day := DAY_AND_MONTH.match(row[at])):
+                first, second = int(day[1]), int(day[2])
                 if 1 <= min(first, second) <= 12 < max(first, second) <= 31:
-                    shown.setdefault(first > 12, f"{date[0].rstrip(',')} on {table.place(index)}")
-                elif first != second and column in needed and not unclear:
-                    unclear, example = f"{date[0].rstrip(',')} on {table.place(index)}", row[at]
+                    shown.setdefault(first > 12, f"{day[0].rstrip(',')} on {table.place(index)}")
+                elif first != second and column in needed:
+                    unclear = unclear or (day[0].rstrip(","), table.place(index))
     for pattern in times.formats:
         if found := re.match(r"%([dm])\W+%[dm]", pattern):
-            shown[found[1] == "d"] = f"{times.setting}"
+            shown[found[1] == "d"] = times.setting
     if len(shown) == 2:
         raise SettingsError(
             f"{table.where}: {shown[True]} has the day first, but {shown[False]} has the month "
@@ -226,14 +253,11 @@ def _date_order(table: Table, times: TimeReader, needed: set[str]) -> tuple[bool
     if shown:
         return shown.popitem()
     if unclear and not times.formats:
-        date_format = re.sub(r"\d+(\D+)\d+(\D+)(\d+).*", _with_day_first, example, flags=re.DOTALL)
-        other = date_format.replace("%d", "%D").replace("%m", "%d").replace("%D", "%m")
+        form = re.sub(r"\d+", "{}", unclear[0])
+        year = "%Y" if unclear[0][-4:].isdecimal() else "%y"
         raise SettingsError(
             f"{table.where}: no row shows whether the day or the month comes first, as in "
-            f'{unclear}. Set {times.setting} to "{date_format}" or to "{other}"'
+            f'{" on ".join(unclear)}. Set {times.setting} to "{form.format("%d", "%m", year)}" '
+            f'or to "{form.format("%m", "%d", year)}"'
         )
     return (None if unclear else True), ""  # in 05/05/2026, either order will do
-
-
-def _with_day_first(date: re.Match[str]) -> str:
-    return f"%d{date[1]}%m{date[2]}{'%Y' if len(date[3]) == 4 else '%y'}"

@@ -1,11 +1,12 @@
 """Tickets and rows from a file."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from jobs.runtime.errors import Failure, SettingsError
 from jobs.runtime.report import RunReport
 from jobs.runtime.values import as_text
+from jobs.runtime.wording import some_of
 from jobs.sources.file.export import Export, read_export
 from jobs.sources.file.settings import FileSource, Headings
 from jobs.sources.table import Table, column_name
@@ -26,7 +27,7 @@ class FileTickets:
     def tickets(self, wanted: Wanted) -> list[Ticket]:
         export = self._read(wanted)
         table = export.table
-        if {"status", "resolved_at"}.isdisjoint(
+        if {"status", "status_category", "resolved_at"}.isdisjoint(
             [*table.columns, *self.source.columns.model_fields_set]
         ):
             self.report.warn(
@@ -50,11 +51,17 @@ class FileTickets:
         return []  # its tickets have no ID but their key
 
     def rows(self, where: str, search: str, names: Sequence[str]) -> Table:
+        """Reads the open tickets. A job on a file has no query that could leave out the others."""
         named = {name: where for name in names if column_name(name) != "owner"}
-        table = read_export(self.source, named).table
-        owner = table.columns.index("assignee")
-        rows = [(*row, row[owner]) for row in table.rows]
-        return replace(table, where=where, columns=[*table.columns, "owner"], rows=rows)
+        export = read_export(self.source, named)
+        table = export.table
+        rows = {
+            line: (*row.values(), row["assignee"])
+            for line, row in zip(table.lines, table.named_rows(), strict=True)
+            if not export.is_closed(row) and not table.times.is_time(row.get("resolved_at"))
+        }
+        columns = [*table.columns, "owner"]
+        return Table(where, columns, list(rows.values()), list(rows), times=table.times)
 
     def verify(self, wanted: Wanted, past: str | None = None) -> Iterator[str]:
         return (
@@ -85,4 +92,11 @@ def described(source: FileSource, export: Export) -> Iterator[str]:
     if export.order:
         first = "day" if export.table.times.day_first else "month"
         yield f"In its dates the {first} comes first, as in {export.order}."
+    statuses = {as_text(row.get("status")): row for row in export.table.named_rows()}
+    closing = {name for name, row in statuses.items() if export.is_closed(row)}
+    if others := sorted(statuses.keys() - closing - {""}):
+        yield (
+            f"These statuses count as open, but for a resolution time: {some_of(others, 12)}. "
+            "A job's closed_status can name those that are closed."
+        )
     yield f"Times without a zone are in {source.zone}."
