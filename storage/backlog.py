@@ -1,4 +1,4 @@
-"""The figures of each overdue job's backlog: its totals for each day, and who has how many."""
+"""The figures of each job's backlog: its size, its totals for each day, and who has how many."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -38,6 +38,23 @@ class DayCount:
     day: date
     open: int
     overdue: int
+
+
+@dataclass(frozen=True)
+class Size:
+    """How many rows or tickets a job had when a read was last believed."""
+
+    search: str  # a hash, since another search is not compared with this one
+    rows: int
+    shrunk_at: datetime | None = None  # since when each read has lacked most of them
+
+
+def size(state: JobState) -> Size | None:
+    return state.first(Size, "sizes WHERE job = ?", state.job)
+
+
+def save_size(state: JobState, size: Size) -> None:
+    state.save("sizes", Size, [size], job=state.job)
 
 
 def save(

@@ -55,7 +55,7 @@ class SlaTable:
         self, rows: Sequence[SlaRow] = (), match: Sequence[str] = (), *, is_ordered: bool = False
     ) -> None:
         self.rows, self.match, self.is_ordered = rows, match, is_ordered
-        self._by_codes = {} if is_ordered else {row.conditions: [row] for row in reversed(rows)}
+        self._by_codes = {} if is_ordered else {row.conditions: [row] for row in rows}
         self._dates = sorted({row.valid_from for row in rows if row.valid_from})
         self._terms = lru_cache(maxsize=16384)(self._find_terms)
 
@@ -75,6 +75,14 @@ class SlaTable:
                     before.append(above)
             if not open_cells:
                 yield row, before
+
+    def unmatched(self, tickets: Sequence[Ticket]) -> Iterator[tuple[str, list[str]]]:
+        """Each condition of an ordered table whose values none of the tickets has, with those."""
+        for n, name in enumerate(("category", *self.match) if self.is_ordered and tickets else ()):
+            had = {each.details[name] if n else each.category for each in tickets}
+            named = {row.conditions[n] for row in self.rows} - {""}
+            if named and named.isdisjoint(map(as_code, had)):
+                yield name, sorted(named)
 
     def _find_terms(self, values: tuple[str, ...], created_on: date, timer: str) -> Terms:
         codes = tuple(map(as_code, values))

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from jobs.runtime.values import fingerprint
-from storage import sizes
-from storage.sizes import Size
+from storage import backlog
+from storage.backlog import Size
 from storage.state import JobState
 
 RESOLVE_AFTER = timedelta(minutes=5)
@@ -44,14 +44,14 @@ def weigh(
 
     `no_loss` counts the earlier rows that are known to be closed or to have aged out.
     """
-    search, before = fingerprint(search), sizes.get(state)
+    search, before = fingerprint(search), backlog.size(state)
     size = Size(search, rows)
     if before and before.search in (search, "") and before.rows >= SIZEABLE:
         since = min(before.shrunk_at or now, now)
         if 2 * (rows + no_loss) < before.rows and not _has_lasted(since, now, LOSS_OF_MOST_WAITS):
             size = Size(search, before.rows, since)
     if size != before:
-        sizes.save(state, size)
+        backlog.save_size(state, size)
     return Trust(now, wait, rows + no_loss, size.rows, size.shrunk_at)
 
 
@@ -59,7 +59,7 @@ def confirming_read_at(
     state: JobState, missing_since: datetime | None, wait: timedelta
 ) -> datetime | None:
     """When a read could first confirm the oldest loss that waits. None if there is none."""
-    if (size := sizes.get(state)) and size.shrunk_at:
+    if (size := backlog.size(state)) and size.shrunk_at:
         return size.shrunk_at + LOSS_OF_MOST_WAITS
     return missing_since + wait if missing_since else None
 

@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 
 from jobs.tickets.trust import Trust, confirming_read_at, weigh
-from storage import sizes
-from storage.sizes import Size
+from storage import backlog
+from storage.backlog import Size
 from tests.team import HOUR, MINUTE, NOW
 
 WAIT, SECOND = 5 * MINUTE, timedelta(seconds=1)
@@ -52,7 +52,7 @@ def test_it_is_believed_an_hour_after_the_first_such_read(state):
 
 
 def test_sizes_are_compared_within_one_search_or_with_one_that_is_not_known(state):
-    sizes.save(state, Size("", 2000))
+    backlog.save_size(state, Size("", 2000))
     trust = weigh(state, "q", 5, NOW, WAIT)
     assert trust.warning("jobs.j") == (
         "jobs.j: the source shows 5 of the 2,000 rows that it had, so the rest are not taken to be "

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.kinds.overdue.upkeep import has_missed_digest, refresh_if_due
+from bot.kinds.overdue.runs import OverdueRuns
 from bot.slack.in_memory import InMemorySlack
 from jobs.runtime.errors import Failure
 from jobs.settings.context import JobContext
@@ -11,23 +11,21 @@ from storage.files import open_state
 from tests.team import DAY, HOUR, MINUTE, NOW
 
 
+def runs_at(settings, state, now):
+    job = settings.job("overdue")
+    return OverdueRuns(JobContext(settings, state.of(job.id), job, now))
+
+
 def owed(team, now):
     settings = team.settings()
     with open_state(settings.state) as state:
-        return has_missed_digest(
-            JobContext(settings, state.of(settings.job("overdue").id), settings.job("overdue"), now)
-        )
+        return runs_at(settings, state, now).is_run_owed()
 
 
 def refresh(team, now):
     settings = team.settings()
     with open_state(settings.state) as state:
-        refresh_if_due(
-            JobContext(
-                settings, state.of(settings.job("overdue").id), settings.job("overdue"), now
-            ),
-            InMemorySlack(),
-        )
+        runs_at(settings, state, now).refresh(InMemorySlack())
     return (team.status("overdue")["backlog"] or {}).get("open")
 
 

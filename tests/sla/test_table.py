@@ -322,3 +322,14 @@ def test_a_history_is_needless_only_for_a_ticket_that_is_on_time_without_it():
         policy.is_on_time_in_any_case(replace(e, history=None), at("11 10:30")) for e in tickets
     ]
     assert found == [True, False, False]
+
+
+def test_a_condition_whose_values_no_ticket_has_is_found():
+    def unmatched(table, *tickets, **job):
+        rules = Judge(table, top=TOP, **job)
+        return dict(rules.policy.table.unmatched(rules.backlog(tickets, at("12 10:00")).tickets))
+
+    found = unmatched(TABLE, ticket("High", tier="vip"), ticket("", region="Pune"), sla=MATCHED)
+    assert found == {"category": ["p1", "p2"], "region": ["bangalore"]}
+    assert unmatched(TABLE, sla=MATCHED) == unmatched("category,target\nP1,1h", ticket()) == {}
+    assert unmatched("category,valid_from,target\n,,1h", ticket()) == {}

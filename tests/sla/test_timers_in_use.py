@@ -86,3 +86,12 @@ def test_a_mistake_is_named_with_its_place(timed, settings, error, said):
     timed.set(**settings)
     with pytest.raises(error, match=said):
         timed.read("12 10:00")
+
+
+def test_a_query_with_no_category_is_not_left_to_the_tables_last_row_in_silence(timed):
+    timed.team.write("sla.csv", "category,priority,region,target,first_reply\nP1,,,1h,\n,,,9h,1h")
+    timed.add("BTS-1", "11 10:00", "Highest")
+    assert "no open ticket has a category" in timed.team.cli("export", "overdue").stderr
+    timed.team.script("ALTER TABLE desk DROP COLUMN category")
+    timed.read("12 10:00")
+    assert "no ticket's category has an SLA row" in timed.warnings

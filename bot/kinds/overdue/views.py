@@ -1,6 +1,6 @@
 """What an overdue job shows: its part of Home, and why a ticket is or is not overdue."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from bot.kinds.overdue.breakdowns import recent_counts, trend_chart
 from bot.kinds.overdue.lists import holdings_of
@@ -163,7 +163,7 @@ class OverdueViews(Views[OverdueJob]):
         return work
 
 
-def warn_of_doubts(job: OverdueJob, tickets: Iterable[Ticket], report: RunReport) -> None:
+def warn_of_doubts(job: OverdueJob, tickets: Sequence[Ticket], report: RunReport) -> None:
     """Add what `check` would say of the due times, for those who try settings out before that."""
     for doubt in doubts(job, tickets):
         report.warn(doubt)

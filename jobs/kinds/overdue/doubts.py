@@ -52,17 +52,21 @@ def warn_of_unscored(where: str, policy: Policy, tickets: list[Ticket], report: 
 def _warn_if_no_row_fits(
     where: str, policy: Policy, tickets: Sequence[Ticket], report: RunReport
 ) -> None:
-    """Warn where a table by category gives no ticket its target, which is likely a mistake."""
+    """Warn where the table names categories and the tickets have others, which hides a mistake.
+
+    An ordered table may name only the exceptions, so there it takes tickets that have none at all.
+    """
     table = policy.table
-    categories = sorted(row.conditions[0] for row in table.rows if RESOLUTION in row.targets)
-    by_default = [each for each in tickets if each.timings[0].basis is Basis.DEFAULT]
-    if table.is_ordered or any(table.terms(each, RESOLUTION).target_row for each in tickets):
-        return
-    if categories and by_default:
+    named = sorted({row.conditions[0] for row in table.rows if RESOLUTION in row.targets} - {""})
+    timed = [each for each in tickets if each.timings[0].basis in (Basis.DEFAULT, Basis.SLA_ROW)]
+    has_one = (
+        e.category if table.is_ordered else table.terms(e, RESOLUTION).target_row for e in tickets
+    )
+    if named and timed and not any(has_one):
         report.warn(
             f"{where}: no ticket's category has an SLA row, so the default applies to all. The "
-            f"tickets have {_categories(by_default)}, and the table has "
-            f"{some_of(categories, 5)}. Check the category's field or column"
+            f"tickets have {_categories(timed)}, and the table has {some_of(named, 5)}. Check the "
+            "category's field or column"
         )
 
 
@@ -80,7 +84,7 @@ def _categories(tickets: Iterable[Ticket]) -> str:
     return some_of(sorted({f'"{each.category[:40]}"' for each in tickets}))
 
 
-def doubts(job: OverdueJob, tickets: Iterable[Ticket]) -> Iterator[str]:
+def doubts(job: OverdueJob, tickets: Sequence[Ticket]) -> Iterator[str]:
     """Name the settings that are valid, but likely give other due times than were meant.
 
     Any of them may be meant, so a real run does not warn of them.
@@ -99,6 +103,11 @@ def doubts(job: OverdueJob, tickets: Iterable[Ticket]) -> Iterator[str]:
         first = some_of(each.place for each in above)
         why = f"{first} always comes first" if above else "it is empty"
         yield f"{job.where}.sla: {row.place} can never apply, since {why}. Move it up, or remove it"
+    for name, named in table.unmatched(tickets):
+        yield (
+            f"{job.where}.sla: no open ticket has a {name} that the table names "
+            f"({some_of(named, 5)}). Check that they are spelled as the source has them"
+        )
     rest = {each.category for each in tickets if each.timings[0].basis is Basis.DEFAULT}
     if job.sla and rest:
         default = "default_target" if job.default_target else "default_lead_days"

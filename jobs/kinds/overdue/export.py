@@ -25,11 +25,6 @@ COLUMNS = (
 _FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
-def columns(job: OverdueJob) -> list[str]:
-    further = (f"{name}_{each}" for name in job.timers for each in ("due_at", "verdict"))
-    return [*COLUMNS, *further]
-
-
 def rows(job: OverdueJob, tickets: Iterable[Ticket]) -> Iterator[dict[str, str | bool | None]]:
     """A row for each ticket, with times in ISO 8601. A due time that is not known is None."""
 
@@ -60,7 +55,8 @@ def rows(job: OverdueJob, tickets: Iterable[Ticket]) -> Iterator[dict[str, str |
 
 
 def csv_bytes(job: OverdueJob, tickets: Iterable[Ticket]) -> bytes:
-    return spreadsheet(columns(job), rows(job, tickets))
+    further = (f"{name}_{each}" for name in job.timers for each in ("due_at", "verdict"))
+    return spreadsheet([*COLUMNS, *further], rows(job, tickets))
 
 
 def spreadsheet(columns: Sequence[str], records: Iterable[Mapping[str, object]]) -> bytes:
