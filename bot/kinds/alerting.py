@@ -3,13 +3,14 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import ClassVar, TypeVar
 
 from bot.alerts import queue
 from bot.alerts.editor import Editor
 from bot.alerts.following import about_to_move, doubt_empty_routes
 from bot.alerts.recovery import AlertRecovery
-from bot.alerts.subjects import Draft, Owner, Subject, followed_from
+from bot.alerts.subjects import Draft, Owner, Subject, first_destination, followed_from
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.finding import Finding, failed
 from bot.kinds.runs import Runs
@@ -49,6 +50,19 @@ class AlertRuns(Runs[SomeJob]):
     def resolve_after(self) -> timedelta:
         """How long a loss must last before a read confirms it."""
         return getattr(self.job, "resolve_after", RESOLVE_AFTER)
+
+    def learns_of_drafts(self, reconciler: Reconciler, drafts: Sequence[Draft]) -> bool:
+        """Searches where another state may have posted these, and returns whether that was news.
+
+        One that ran in this one's place may have seen their rows under another route value.
+        """
+        if not drafts or self.too_many(drafts):
+            return False
+        places = {first_destination(self.job, draft.subject) for draft in drafts}
+        due = self.job.timetable().runs_after(self.context.record().read_at or self.now)
+        if next(islice(due, 1, None), self.now) <= self.now:  # it has missed a run, or cannot tell
+            places.update(self.job.channels)
+        return reconciler.visit(sorted(places))
 
     def learns_of_alerts(
         self,

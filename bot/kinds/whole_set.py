@@ -11,7 +11,7 @@ from typing import TypeVar
 from bot.alerts.following import follow, release_held
 from bot.alerts.queue import raise_alerts
 from bot.alerts.stamp import ROUNDING
-from bot.alerts.subjects import Draft, Subject, first_destination
+from bot.alerts.subjects import Draft, Subject
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.alerting import AlertRuns
 from bot.kinds.finding import Finding
@@ -56,9 +56,7 @@ class SetRuns(AlertRuns[SomeJob]):
             if self.learns_of_alerts(reconciler, partial(self._shown, whole)):
                 continue
             drafts = self._follow(whole)
-            # Another state may have alerted on them there, and even have resolved that alert since.
-            places = {first_destination(self.job, draft.subject) for draft in drafts}
-            if self.too_many(drafts) or not reconciler.visit(sorted(places)):
+            if not self.learns_of_drafts(reconciler, drafts):
                 break
         if whole.trust.shrunk_at:
             self.report.warn(whole.trust.warning(self.context.where))

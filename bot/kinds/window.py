@@ -12,7 +12,7 @@ from typing import ClassVar, Generic, Protocol, TypeVar
 from bot.alerts import stamp
 from bot.alerts.following import follow, release_held
 from bot.alerts.queue import raise_alerts
-from bot.alerts.subjects import Draft, Subject, first_destination
+from bot.alerts.subjects import Draft, Subject
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.alerting import AlertRuns
 from bot.kinds.finding import Finding, passed, warned
@@ -159,10 +159,9 @@ class WindowRuns(AlertRuns[SomeJob], Generic[SomeJob, Row]):
 
     def _learns_more(self, reconciler: Reconciler, judged: Judged, rows: list[Row]) -> bool:
         """Searches where the alerts are and would go, and returns whether that may bring news."""
-        places = {first_destination(self.job, draft.subject) for draft in judged.drafts}
         oldest = self.now - self.settings.retention_of(self.job)
         return (
-            (not self.too_many(judged.drafts) and reconciler.visit(sorted(places)))
+            self.learns_of_drafts(reconciler, judged.drafts)
             or (judged.needs_older_posts and reconciler.search_back_to(oldest))
             or self.learns_of_alerts(reconciler, lambda alerts: self.subjects(alerts, rows))
         )

@@ -102,3 +102,17 @@ def test_a_new_state_sends_an_added_step_unless_the_alert_is_past_it(team, added
     desk.run(61)
     desk.set(escalate=[ESCALATE, {"after": "2h", "to": CY}])
     assert desk.run(added_at) + desk.run(140) + desk.run(150) == pings
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_host_that_missed_a_run_finds_an_alert_under_its_earlier_route(team, kind):
+    desk = Desk(team, kind)
+    desk.set(route=ROUTE)
+    desk.run()
+    put_back = copy_of_state(team)
+    desk.add("R1", region="North")
+    assert desk.run(60) == [(NORTH, ANN)]
+    put_back()
+    desk.change(region="South")
+    assert desk.run(120) + desk.run(180) == ([] if kind == "events" else [(SOUTH,)])
+    assert len(desk.open()) == 1
