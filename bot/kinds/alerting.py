@@ -156,7 +156,7 @@ class AlertRuns(Runs[SomeJob]):
         return any(at and last.at < at <= self.now for at in times) and self._is_on_duty()
 
     def confirming_reads(self, last_run: datetime) -> list[datetime | None]:
-        """The times at which a read could first confirm a loss that waits."""
+        """Returns the times at which a read could first confirm a loss that waits."""
         wait = self.resolve_after
         return [
             confirming_read_at(self.state, alerts.oldest_loss(self.state, last_run - wait), wait)

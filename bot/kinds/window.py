@@ -226,7 +226,7 @@ YEAR = timedelta(days=366)
 
 
 def window_findings(context: JobContext[WindowJob], times: Sequence[datetime]) -> Iterator[Finding]:
-    """`times` are those of the rows of the last `max_lookback`."""
+    """Yields what `check` says of a log whose last `max_lookback` has rows at those times."""
     from jobs.sources.sql.query import takes_since
     from jobs.sources.sql.since_proof import prove_since  # slow to import
 

@@ -101,7 +101,7 @@ def hand_over(alert: Alert, now: datetime, *, pings: bool) -> Alert:
 
 
 def rename(alert: Alert) -> Alert:
-    """Show another owner, where it is not known since when the subject has been theirs."""
+    """Shows another owner, where it is not known since when the subject has been theirs."""
     return _change(alert, handed_over=True, cover=None)
 
 

@@ -50,7 +50,7 @@ class ConditionsJob(RowJob):
 def read_set(
     job: ConditionsJob, state: JobState, now: datetime, report: RunReport
 ) -> dict[str, Row]:
-    """The rows by key. Raises a Failure unless the source gives its whole answer."""
+    """Returns the rows by key. Raises a Failure unless the source gives its whole answer."""
     where, names = job.where, [name for _, name in job.columns_named]
     with job.source_named(job.source).open(report) as source:
         table = source.rows(where, job.search, names)

@@ -61,7 +61,7 @@ class EventReview:
 
 
 def read_log(job: EventsJob, since: datetime, now: datetime, report: RunReport) -> Log:
-    """One event for each key, from then on. Raises a Failure."""
+    """Returns one event for each key, from then on. Raises a Failure."""
     from jobs.sources.sql.query import read_query  # slow to import
 
     where = job.where

@@ -77,7 +77,7 @@ class Surroundings:
     calendars: Mapping[str, NamedCalendar]  # by their names as the settings have them
 
     def calendar_named(self, name: str) -> tuple[CalendarSettings, ZoneInfo]:
-        """A named calendar and its zone. Raises a ValueError if there is none of that name."""
+        """Returns a named calendar and its zone. Raises a ValueError if there is none of that name."""
         for each, calendar in self.calendars.items():
             if fold(each) == fold(name):
                 return calendar, calendar.timezone or self.zone
@@ -152,7 +152,7 @@ class Job(Section):
         return list(dict.fromkeys([self.channel, *(self.route.to.values() if self.route else ())]))
 
     def members_named(self) -> list[tuple[str, str]]:
-        """Each member or user group that its settings name, after the name of the setting."""
+        """Returns each member or user group that its settings name, after the name of the setting."""
         escalate = getattr(self, "escalate", None)
         named = {"leads": self.leads, "unassigned": self.unassigned}
         steps = escalate if isinstance(escalate, tuple) else filter(None, [escalate])
@@ -160,7 +160,7 @@ class Job(Section):
         return [(setting, each) for setting, members in named.items() for each in members]
 
     def channel_for(self, value: str) -> str:
-        """Where work goes that has this value in the column or field that `route.by` names."""
+        """Returns where work goes that has this value in the column or field that `route.by` names."""
         return (self.route and self.route.channel_for(value)) or self.channel
 
     @property
@@ -196,20 +196,20 @@ class Job(Section):
             raise ValueError(f"{self.where}: on a {kind} source it takes {needed}, not {other}")
 
     def source_named(self, name: str, setting: str = "source") -> Source:
-        """The source that a setting names. Raises a ValueError if there is none."""
+        """Returns the source that a setting names. Raises a ValueError if there is none."""
         if name not in (sources := self._around.sources):
             hint = did_you_mean(name, sources) or f" Add [sources.{name}]"
             raise ValueError(f'{self.where}.{setting}: there is no source "{name}".{hint}')
         return sources[name]
 
     def warehouse_named(self, name: str, setting: str = "source") -> SqlSource:
-        """Like `source_named`, for a setting that takes only a SQL source."""
+        """Returns the SQL source that a setting names. Raises a ValueError if there is none."""
         if not isinstance(source := self.source_named(name, setting), SqlSource):
             raise ValueError(f'{self.where}.{setting}: "{name}" is not a source of kind "sql"')
         return source
 
     def usual_calendar(self) -> tuple[CalendarSettings, ZoneInfo]:
-        """The calendar and zone that it has unless its `calendar` says otherwise."""
+        """Returns the calendar and zone that it has unless its `calendar` says otherwise."""
         return self._around.calendar, self._around.zone
 
     @computed_once
@@ -243,7 +243,8 @@ class Job(Section):
         return WorkingTime(self.shifts, self.new_calendar())
 
     def business_time(self, name: str = "") -> WorkingTime:
-        """The `hours` of its calendar, or of the named one. Without them, a day is 24 hours.
+        """Returns the `hours` of its calendar, or of the named one. Without them, a day is 24
+        hours.
 
         Raises a ValueError if no calendar has that name.
         """

@@ -80,7 +80,7 @@ class Window:
 def first_ignore_before(
     job: WindowJob, record: JobRecord, now: datetime, clock: WorkingTime
 ) -> datetime:
-    """Where a state that knows of no earlier run begins.
+    """Returns where a state that knows of no earlier run begins.
 
     Nothing was read during a break, so a lookback that ends inside one reaches to before it. The
     state may only have been wiped, after a week in which no alert left a marker.
@@ -100,14 +100,14 @@ def window_for(job: WindowJob, record: JobRecord, now: datetime, *, sweep: bool 
 
 
 def read_through(job: WindowJob, record: JobRecord) -> datetime | None:
-    """How far the view had got at the last read. A quiet one is taken to lag by `lookback`."""
+    """Returns how far the view had got at the last read. A quiet one is taken to lag by `lookback`."""
     if record.read_at is None:
         return None
     return max(filter(None, (record.watermark, record.read_at - job.lookback)))
 
 
 def gap(job: WindowJob, record: JobRecord, now: datetime) -> tuple[datetime, datetime] | None:
-    """The stretch that a break between reads has put out of reach."""
+    """Returns the stretch that a break between reads has put out of reach."""
     known, limit = read_through(job, record), now - job.max_lookback
     return (record.watermark or known, limit) if known and known < limit else None
 
@@ -118,7 +118,7 @@ RESTS_BELOW = 0.05  # the share of its rows that fall on days off
 
 
 def shows_true_lag(job: WindowJob, record: JobRecord, now: datetime, zone: tzinfo) -> bool:
-    """On a first run or after a break, rows are new to us long after they reached the view."""
+    """Whether new rows have only just arrived, unlike on a first run or after a break."""
     usual = max(usual_gap(job.schedule, now, zone), timedelta(hours=1))
     return record.read_at is not None and now - record.read_at <= usual * CATCH_UP_AFTER
 
@@ -126,7 +126,7 @@ def shows_true_lag(job: WindowJob, record: JobRecord, now: datetime, zone: tzinf
 def stalls_at(
     job: WindowJob, times: Sequence[datetime], calendar: Calendar, zone: tzinfo
 ) -> datetime:
-    """When silence since the newest of these rows means that the view has stopped.
+    """Returns when silence since the newest of these rows means that the view has stopped.
 
     That is a lookback after its longest quiet spell would have ended. Days off do not count for a
     view that is all but silent on them.

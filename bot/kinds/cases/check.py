@@ -81,7 +81,7 @@ def _age(job: CasesJob, newest: datetime, stalls_at: datetime, now: datetime) ->
 
 
 def _vocabulary(job: CasesJob, activities: Sequence[Activity]) -> Iterator[Finding]:
-    """A view that words things differently would never alert, and never fail."""
+    """Warns of each word that no row has, since such a view would never alert, nor fail."""
     types = {each.type for each in activities}
     statuses = {each.case_status for each in activities}
     owners = {name for each in activities for name in (each.owner, each.previous_owner) if name}

@@ -49,7 +49,7 @@ def _next_run(kind: DeadlinesRuns, backlog: Backlog) -> Iterator[Finding]:
 
 
 def _targets(backlog: Backlog) -> list[timedelta]:
-    """The spans of the settings, and those that only the tickets show, such as Jira's own."""
+    """Returns the spans of the settings, and those that only the tickets show, such as Jira's own."""
     targets = [timer.default_target for timer in backlog.policy.timers.values()]
     targets += [each for row in backlog.policy.table.rows for each in row.targets.values()]
     allowed = {each.allowed for ticket in backlog.tickets for each in ticket.timings}
@@ -76,7 +76,9 @@ def _warnings(context: JobContext[DeadlinesJob], targets: list[timedelta]) -> It
 
 
 def _longest_gap(context: JobContext[DeadlinesJob]) -> timedelta | None:
-    """The most time that a ticket can use between two runs. None where something else runs it."""
+    """Returns the most time that a ticket can use between two runs. None where something else runs
+    it.
+    """
     job, now = context.job, context.now
     if job.schedule == schedule.OFF:
         return None

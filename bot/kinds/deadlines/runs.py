@@ -32,7 +32,7 @@ UNLISTED = "\x1e"  # a route value that no route lists
 
 
 def stages_at(context: JobContext[DeadlinesJob], read_at: datetime) -> Stages:
-    """The job's stages for tickets that were read then."""
+    """Returns the job's stages for tickets that were read then."""
     job = context.job
     first = context.record().ignore_before or read_at - job.lookback
     # A new state does not find an alert that is older than this, and would send it again.
@@ -74,7 +74,7 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         super().plan(reconciler)
 
     def confirming_reads(self, last_run: datetime) -> list[datetime | None]:
-        """The losses of tickets' values are on record with the tickets, and not with the alerts."""
+        """Adds the losses of tickets' values, which are on record with the tickets."""
         tickets = self.state.of(self.job.overdue_job().id)
         totals = backlog.totals(tickets)
         since = totals.lacking_since if totals else None
@@ -105,7 +105,9 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         )  # fmt: skip
 
     def _trust(self, open_alerts: int) -> Trust:
-        """A new state knows no earlier size, but several alerts show that there were tickets."""
+        """Returns the read's trust. A new state knows no earlier size, but doubts an empty read
+        where several alerts show that there were tickets.
+        """
         read = self._backlog
         if read.is_compared or read.tickets or read.closed or open_alerts < 2:
             return read.trust
@@ -208,7 +210,9 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         return post is not None and post.has_message
 
     def _ended(self, alerts: list[Alert]) -> dict[str, Subject]:
-        """The subjects of those alerts whose ticket is closed, or whose timer's cycle is over."""
+        """Returns the subjects of those alerts whose ticket is closed, or whose timer's cycle is
+        over.
+        """
         if not alerts:
             return {}
         closed, timers = self._backlog.closed, self._overdue.timers

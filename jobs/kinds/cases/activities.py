@@ -45,8 +45,8 @@ class Activity:
 
 @lru_cache(maxsize=16384)
 def case_key_of(case_number: str) -> str:
-    """Exact, since 500AbC and 500Abc are two cases. A number without letters keeps the key that
-    the first release gave it, and any other begins with that key.
+    """Returns a case's exact key, since 500AbC and 500Abc are two cases. A number without letters
+    keeps the key that the first release gave it, and any other begins with that key.
     """
     folded = key_form(case_number)
     return folded if folded == case_number == case_number.upper() else f"{folded}\n{case_number}"

@@ -27,7 +27,7 @@ class Memory:
     fingerprints: Mapping[str, Fingerprint]
 
     def fingerprint_of(self, activity: Activity) -> Fingerprint | None:
-        """The sign that it was announced, although this state did not do so."""
+        """Returns the sign that it was announced, although this state did not do so."""
         if not self.fingerprints:
             return None
         if found := self.fingerprints.get(keys.activity_hash(activity.id)):
@@ -41,7 +41,7 @@ class Memory:
         return self.sightings.get(activity.case_key) or self.sightings.get(activity.folded_case)
 
     def announced(self, activities: Sequence[Activity]) -> dict[str, Handover]:
-        """One case's handovers, with those that Slack shows and this state has not seen."""
+        """Returns one case's handovers, with those that Slack shows and this state has not seen."""
         case = activities[0]
         stored = self.handovers.get(case.case_key) or self.handovers.get(case.folded_case, {})
         announced = {owner: replace(each, case_key=case.case_key) for owner, each in stored.items()}

@@ -142,7 +142,7 @@ def judge_case(case: Case, rules: Rules) -> Ruling:
 
 
 def _handovers(case: Case, rules: Rules) -> dict[str, Header]:
-    """The activities that show a handover which the job announces."""
+    """Returns the activities that show a handover which the job announces."""
     previous = previous_owners(case.activities, case.last_seen_owner)
     return {
         each.id: Header.ASSIGNED if previous[each.id] in rules.queues else Header.REASSIGNED
@@ -162,7 +162,7 @@ def outbound_times(activities: Sequence[Activity], rules: Rules) -> list[datetim
 
 
 def is_answered(at: datetime, outbounds: Sequence[datetime], rules: Rules) -> bool:
-    """An outbound that follows any sooner is our own automatic acknowledgment."""
+    """Whether an outbound email follows, late enough to be no automatic acknowledgment."""
     return bool(outbounds) and outbounds[-1] - at >= rules.ignore_replies_within
 
 
@@ -205,7 +205,7 @@ def _one_alert(headers: Mapping[Activity, Header], rules: Rules) -> CaseAlert:
 
 
 def previous_owners(activities: Sequence[Activity], last_seen_owner: str | None) -> dict[str, str]:
-    """For each of one case's activities, oldest first, that shows a change of owner: who had it."""
+    """Returns who had the case before each of its activities that shows a change of owner."""
     newest = activities[-1]
     if newest.previous_owner is not None:
         previous_of = ((each, fold(each.previous_owner or "")) for each in activities)

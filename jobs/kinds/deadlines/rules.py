@@ -58,12 +58,14 @@ class Deadline:
 
 
 def abouts_of(key: str, timers: Iterable[str]) -> list[str]:
-    """The hashes of a ticket's deadlines on its own SLA, and on timers that start at creation."""
+    """Returns the hashes of a ticket's deadlines on its own SLA, and on timers that start at
+    creation.
+    """
     return [subject_hash(key + _cycle(timer, None)) for timer in (RESOLUTION, *timers)]
 
 
 def _cycle(timer: str, start: datetime | None) -> str:
-    """What follows the ticket's key in a hash. Slack holds those, so it must never change."""
+    """Returns what follows the ticket's key in a hash. Slack holds those, so it must never change."""
     return "" if timer == RESOLUTION else f"\n{timer}\n{int(start.timestamp()) if start else ''}"
 
 
@@ -102,12 +104,14 @@ class Stages:
         return Deadline(ticket, timing, standing, stage, reached_at, warning)
 
     def warnings(self, timing: Timing) -> list[tuple[datetime, Threshold]]:
-        """Each warning with its time, in order, but for those that a lasting pause keeps away."""
+        """Returns each warning with its time, in order, but for those that a lasting pause keeps
+        away.
+        """
         times = ((self._time_of(timing, each), each) for each in self.warn)
         return sorted(((at, each) for at, each in times if at), key=lambda pair: pair[0])
 
     def first_stage_at(self, deadline: Deadline) -> datetime:
-        """The earliest time at which it can have alerted, unless its due time has moved."""
+        """Returns the earliest time at which it can have alerted, unless its due time has moved."""
         warnings = self.warnings(deadline.timing)
         return warnings[0][0] if warnings else deadline.reached_at or self.times.read_at
 

@@ -37,7 +37,7 @@ class Threshold:
         )
 
     def notice(self, target: timedelta) -> timedelta:
-        """How much working time it leaves before the end of such a target."""
+        """Returns how much working time it leaves before the end of such a target."""
         return min(self.left, target) if self.share is None else target * (1 - self.share)
 
 
@@ -92,7 +92,7 @@ class DeadlinesJob(BacklogJob, JobWithMaxAlerts):
         return self.lookback
 
     def route_of(self, ticket: Ticket) -> str:
-        """The ticket's value in what this job routes by."""
+        """Returns the ticket's value in what this job routes by."""
         return ticket.details.get(self.route.by, "") if self.route else ""
 
     @property
@@ -122,7 +122,7 @@ class DeadlinesJob(BacklogJob, JobWithMaxAlerts):
         return self.overdue_job().calendar_and_zone
 
     def overdue_job(self) -> OverdueJob:
-        """The job that `backlog` names. Raises a ValueError unless that is an overdue job."""
+        """Returns the job that `backlog` names. Raises a ValueError unless that is an overdue job."""
         named = self.around.jobs.get(self.backlog)
         if isinstance(named, OverdueJob):
             return named
