@@ -1,10 +1,9 @@
-"""`duebell init`"""
+"""`duebell init` writes the files to start from, and prints the steps to Slack."""
 
 import json
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
@@ -18,21 +17,13 @@ from jobs.runtime.wording import did_you_mean
 from jobs.settings.schema import json_schema
 from jobs.settings.service import Commands
 
-
-@dataclass(frozen=True)
-class Starter:
-    about: str
-    needs: tuple[str, ...]  # the files in starters/ that must stand before its own
-
-
+# What each kind is for, and the files in starters/ that must stand before its own.
 STARTERS = {
-    "cases": Starter("an alert when a customer's email needs an answer", ("warehouse",)),
-    "overdue": Starter("a daily digest of the tickets that are late", ("jira",)),
-    "deadlines": Starter(
-        "an alert when a ticket nears or passes its due time", ("jira", "overdue")
-    ),
-    "events": Starter("an alert for each new row of a query", ("warehouse",)),
-    "conditions": Starter("an alert for each result of a search, while it lasts", ("jira",)),
+    "cases": ("an alert when a customer's email needs an answer", ["warehouse"]),
+    "overdue": ("a daily digest of the tickets that are late", ["jira"]),
+    "deadlines": ("an alert when a ticket nears or passes its due time", ["jira", "overdue"]),
+    "events": ("an alert for each new row of a query", ["warehouse"]),
+    "conditions": ("an alert for each result of a search, while it lasts", ["jira"]),
 }
 DEFAULT_KINDS = ("cases", "overdue")
 SCHEMA_FILE = "duebell.schema.json"
@@ -71,8 +62,8 @@ def settings_schema() -> str:
 
 def _ask() -> list[str]:
     click.echo("Duebell has these kinds of job:")
-    for number, (kind, starter) in enumerate(STARTERS.items(), start=1):
-        click.echo(f"  {number}. {kind:<11} {starter.about}")
+    for number, (kind, (about, _)) in enumerate(STARTERS.items(), start=1):
+        click.echo(f"  {number}. {kind:<11} {about}")
     while sys.stdin:
         click.echo(f"Which do you want? [{', '.join(DEFAULT_KINDS)}]: ", nl=False)
         # Not click.prompt, to which the end of input is the same as Ctrl-C.
@@ -102,7 +93,7 @@ def _kinds_in(answer: str) -> list[str]:
 
 
 def _starter(kinds: Sequence[str]) -> str:
-    parts = [part for kind in STARTERS if kind in kinds for part in (*STARTERS[kind].needs, kind)]
+    parts = [e for kind, (_, needs) in STARTERS.items() if kind in kinds for e in (*needs, kind)]
     folder = files("bot.cli") / "starters"
     return "\n".join(
         (folder / f"{part}.toml").read_text(encoding="utf-8")

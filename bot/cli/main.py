@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,12 @@ import click
 if TYPE_CHECKING:
     from jobs.settings.root import Settings
 
-AT_HELP = "Take this ISO 8601 time as now. Without an offset it is in the job's zone."
+_at = click.option(
+    "--at",
+    metavar="TIME",
+    help="Take this ISO 8601 time as now. Without an offset it is in the job's zone.",
+)
+_to = click.option("--to", "end", metavar="TIME", required=True, help="The time to stop before.")
 
 
 class _Commands(click.Group):
@@ -26,6 +32,18 @@ class _Commands(click.Group):
 
             click.echo(f"Error: {describe(error)}", err=True)
             ctx.exit(2 if isinstance(error, SettingsError) else 1)
+
+
+def _format(*forms: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    choice = click.Choice(forms)
+    return click.option(
+        "--format",
+        "form",
+        type=choice,
+        default=forms[0],
+        show_default=True,
+        help="How to print it.",
+    )
 
 
 def _settings() -> Settings:
@@ -145,7 +163,7 @@ def serve() -> None:
 
 @duebell.command()
 @click.argument("job")
-@click.option("--at", metavar="TIME", help=AT_HELP)
+@_at
 @click.option("--dry-run", is_flag=True, help="Show the messages here, and change nothing.")
 def run(job: str, at: str | None, dry_run: bool) -> None:
     """Run one job once."""
@@ -175,15 +193,8 @@ def why(key: str, at: str | None) -> None:
 
 @duebell.command()
 @click.argument("job")
-@click.option("--at", metavar="TIME", help=AT_HELP)
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["csv", "json"]),
-    default="csv",
-    show_default=True,
-    help="How to print them.",
-)
+@_at
+@_format("csv", "json")
 def export(job: str, at: str | None, form: str) -> None:
     """Print an overdue job's open tickets with their due times."""
     from bot.cli.tickets import export_backlog
@@ -194,21 +205,14 @@ def export(job: str, at: str | None, form: str) -> None:
 @duebell.command()
 @click.argument("job")
 @click.option("--from", "start", metavar="TIME", required=True, help="The first resolution time.")
-@click.option("--to", "end", metavar="TIME", required=True, help="The time to stop before.")
+@_to
 @click.option(
     "--sla",
     type=click.Path(path_type=Path),
     help="Another SLA table, as CSV, to show beside the job's.",
 )
 @click.option("--by", metavar="NAME", multiple=True, help="A further value to group by.")
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["table", "csv", "json"]),
-    default="table",
-    show_default=True,
-    help="How to print it.",
-)
+@_format("table", "csv", "json")
 def report(
     job: str, start: str, end: str, sla: Path | None, by: tuple[str, ...], form: str
 ) -> None:
@@ -221,7 +225,7 @@ def report(
 @duebell.command()
 @click.argument("job")
 @click.option("--from", "start", metavar="TIME", required=True, help="The first row's time.")
-@click.option("--to", "end", metavar="TIME", required=True, help="The time to stop before.")
+@_to
 @click.option("--lag", metavar="DURATION", default="0s", help="Hide each row for this long.")
 @click.option(
     "--lookback",
@@ -240,7 +244,7 @@ def replay(job: str, start: str, end: str, lag: str, lookback: str | None) -> No
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--file", type=click.Path(path_type=Path), help="Read the ids from this file.")
 @click.option("--all", "everything", is_flag=True, help="All that the job would send now.")
-@click.option("--at", metavar="TIME", help=AT_HELP)
+@_at
 def mark_sent(
     job: str, ids: tuple[str, ...], file: Path | None, everything: bool, at: str | None
 ) -> None:

@@ -70,7 +70,7 @@ def read_log(job: EventsJob, since: datetime, now: datetime, report: RunReport) 
     problems: list[str] = []
     for row in rows_of(job, table, report, problems):
         try:
-            at = table.time(row.cells[time_at])
+            at = table.times.time(row.cells[time_at])
         except ValueError as error:
             problems.append(f"created_at of {row.key[:40]} {error}")
             waiting[row.key] = EventVerdict.UNREADABLE

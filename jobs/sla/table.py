@@ -165,8 +165,8 @@ def _parse_row(
 def _day(table: Table, value: object) -> date | None:
     """A spreadsheet or a warehouse may give a date as its midnight."""
     with suppress(ValueError):
-        moment = table.time(value).astimezone(table.times.zone)
-        return table.day(value) or (moment.date() if moment.time() == time() else None)
+        moment = table.times.time(value).astimezone(table.times.zone)
+        return table.times.day(value) or (moment.date() if moment.time() == time() else None)
     return None
 
 

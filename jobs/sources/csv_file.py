@@ -4,6 +4,7 @@ import csv
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -18,7 +19,6 @@ MOST_ROWS_ABOVE_HEADER = 20
 SEPARATORS = ",;\t|"
 
 Record = tuple[int, list[Any]]  # a row that is not blank, after the line on which it starts
-Fit = Callable[[list[str]], int]  # says how well a row's cells would do as the header
 
 csv.field_size_limit(MOST_MEGABYTES * 10**6)
 
@@ -94,7 +94,7 @@ def read_csv(path: Path, encoding: str, needed: Sequence[str]) -> Table:
     return Table(path.name, columns, list(rows.values()), list(rows), sheet.separator)
 
 
-def best_sheet(sheets: Iterable[Sheet], fit: Fit) -> Sheet | None:
+def best_sheet(sheets: Iterable[Sheet], fit: Callable[[list[str]], int]) -> Sheet | None:
     """Picks the first of the candidates whose header fits best, and has the most headings."""
     return max(sheets, key=lambda s: (fit(s.headings), len({*s.headings} - {""})), default=None)
 
@@ -102,10 +102,7 @@ def best_sheet(sheets: Iterable[Sheet], fit: Fit) -> Sheet | None:
 def csv_sheets(path: Path, encoding: str) -> Iterator[Sheet]:
     """Yields a candidate for each row near the top, under each separator."""
     for separator in SEPARATORS:
-
-        def records(separator: str = separator) -> Iterator[Record]:
-            return _records(path, encoding, separator)
-
+        records = partial(_records, path, encoding, separator)
         with suppress(_NotCsv):  # under the wrong separator, good quoting looks broken
             for line, cells in islice(records(), MOST_ROWS_ABOVE_HEADER + 1):
                 yield Sheet(path.name, line, cells, records, separator)

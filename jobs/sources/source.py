@@ -9,10 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, PrivateAttr
 
-from jobs.runtime.fields import (
-    OneOrMore,
-    Section,
-)
+from jobs.runtime.fields import OneOrMore, Section
 from jobs.runtime.report import RunReport
 from jobs.runtime.time_reader import check_format
 from jobs.sources.tickets import TicketSource
@@ -72,8 +69,4 @@ class Source(Section, ABC):
         return ()
 
 
-def _time_formats(formats: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(map(check_format, formats))
-
-
-TimeFormats = Annotated[OneOrMore, AfterValidator(_time_formats)]
+TimeFormats = Annotated[OneOrMore, AfterValidator(lambda each: tuple(map(check_format, each)))]

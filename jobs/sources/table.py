@@ -3,14 +3,13 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime
 from typing import Any, TypeVar
 
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport, report_progress
 from jobs.runtime.time_reader import TimeReader
 from jobs.runtime.values import as_text, fold
-from jobs.runtime.wording import counted, did_you_mean
+from jobs.runtime.wording import counted, did_you_mean, some_of
 
 Row = dict[str, Any]
 Parsed = TypeVar("Parsed")
@@ -27,14 +26,6 @@ class Table:
     lines: Sequence[int] = ()  # of a file
     separator: str = ","
     times: TimeReader = field(default_factory=TimeReader)
-
-    def time(self, value: object) -> datetime:
-        """Reads a time, in UTC. The text of its ValueError continues "created_at of BTS-1"."""
-        return self.times.time(value)
-
-    def day(self, value: object) -> date | None:
-        """Returns the date of a value that is only a date, and None for any other value."""
-        return self.times.day(value)
 
     def named_rows(self) -> Iterator[Row]:
         return (dict(zip(self.columns, values, strict=True)) for values in self.rows)
@@ -103,3 +94,32 @@ def report_unreadable(
         raise Failure(f"{where}: no row can be read {examples}")
     report.counts["unreadable"] += len(problems)
     report.warn(f"{where}: {counted(len(problems), 'unreadable row')} left out {examples}")
+
+
+def one_for_each_key(
+    where: str,
+    rows: Iterable[Parsed],
+    report: RunReport,
+    *,
+    key: Callable[[Parsed], str],
+    content: Callable[[Parsed], Any],
+    prefer: Callable[[Parsed], Any] = lambda row: 0,
+    column: str = "key",
+) -> dict[str, Parsed]:
+    """Keep one row of each key, in whatever order they come, and warn where they differ.
+
+    The row with the highest `prefer` stays, and among equals that with the highest `content`.
+    """
+    by_key: dict[str, Parsed] = {}
+    shared = set()
+    for row in rows:
+        if (kept := by_key.setdefault(key(row), row)) is not row:
+            if content(row) != content(kept):
+                shared.add(key(row)[:40])
+            by_key[key(row)] = max(kept, row, key=lambda each: (prefer(each), content(each)))
+    if shared:
+        report.warn(
+            f"{where}: different rows share the {column} {some_of(sorted(shared), 5)}, so only one "
+            f"row of each counts. Make the query's {column} unique"
+        )
+    return by_key

@@ -81,7 +81,7 @@ def moment_of(
     table: Table, value: object, team_zone: tzinfo, after: datetime | None = None
 ) -> datetime:
     """Reads a time as `TimeReader.time` does, but a date as the start of that day for the team."""
-    day = table.day(value)
+    day = table.times.day(value)
     return start_of(day, team_zone) if day else table.times.time(value, after)
 
 

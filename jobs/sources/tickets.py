@@ -1,10 +1,12 @@
 """What Duebell asks of a source of tickets. Each kind of source answers it in its own folder."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from typing import NamedTuple, Protocol
 
+from jobs.runtime.errors import Failure
 from jobs.sources.table import Table
 from storage.tickets import Assignee, Ticket
 
@@ -46,6 +48,12 @@ class Wanted:
     history: bool = False
     all_histories: bool = False
 
+    @property
+    def columns(self) -> dict[str, str]:
+        """Every further column that a table must have, each with the setting that names it."""
+        named = {**self.details, **self.dates}
+        return named | {"priority": "sort"} if self.priority_order else named
+
 
 class Histories(Protocol):
     """Where the changes of tickets' statuses come from. Its methods raise a Failure."""
@@ -57,19 +65,23 @@ class Histories(Protocol):
         """Name every status that is in use. `since` is for a query that asks for it."""
 
 
-class TicketSource(Protocol):
+class TicketSource(ABC):
     """An open source. Each method gives its whole answer, or raises a Failure."""
 
     @property
     def changelog(self) -> Histories | None:
         """The source's own histories, if it keeps any."""
+        return None
 
+    @abstractmethod
     def tickets(self, wanted: Wanted) -> list[Ticket]:
         """Read every ticket of the search. Some may be closed, or share a key."""
 
     def look_up(self, ids: Sequence[str]) -> list[Ticket]:
         """Fetch the status of the tickets with these IDs, whether or not a search finds them."""
+        return []  # most sources' tickets have no ID but their key
 
+    @abstractmethod
     def rows(self, where: str, search: str, names: Sequence[str]) -> Table:
         """Read a search as rows with a `key`. `names` are the further columns that are needed."""
 
@@ -78,6 +90,7 @@ class TicketSource(Protocol):
 
         `past` is the job's search for resolved tickets.
         """
+        return ()
 
     def assign(self, ticket: str, account: str, expected: str) -> Assignee:
         """Give the ticket with this ID or key to an account, and return its new assignee.
@@ -85,3 +98,4 @@ class TicketSource(Protocol):
         `expected` is the `Assignee.id` that the asker saw, or empty. Any other assignee stays.
         A Failure's text is for the asker. Doing it twice is the same as doing it once.
         """
+        raise Failure("only a Jira source can assign a ticket")

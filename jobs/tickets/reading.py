@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from jobs.runtime.report import RunReport
 from jobs.runtime.values import fold
-from jobs.sources.repeats import one_for_each_key
+from jobs.sources.table import one_for_each_key
 from jobs.sources.tickets import Histories, TicketSource, Wanted
 from storage.tickets import History, Pause, Ticket
 

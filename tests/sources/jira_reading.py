@@ -7,7 +7,6 @@ from unittest.mock import patch
 
 from jobs.runtime.report import RunReport
 from jobs.sources.jira.client import connect
-from jobs.sources.jira.rows import read_rows
 from jobs.sources.jira.settings import JiraSource
 from jobs.sources.jira.tickets import JiraTickets
 from jobs.sources.tickets import Wanted
@@ -39,7 +38,7 @@ class Reading:
         return {each.ticket.key: list(each.changes) for each in found if not each.problem}
 
     def rows(self, *names, jql=JQL):
-        rows = read_rows(self.client, "jobs.p1", jql, names, self.report)
+        rows = self.source.rows("jobs.p1", jql, names).named_rows()
         return sorted(rows, key=lambda row: row["key"])
 
     def calls(self, path_part):

@@ -11,7 +11,7 @@ import pytest
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
 from jobs.sources.jira.client import connect
-from jobs.sources.jira.search import by_id, search
+from jobs.sources.jira.search import by_id, find_issues
 from jobs.sources.jira.settings import JiraSource
 from tests.doubles.jira import CLOUD_ID, Jira, issue, move
 from tests.doubles.waiting import wait_for
@@ -43,7 +43,7 @@ def key_of(found):
 
 def keys(jira, **source):
     with connect(source_of(jira, **source)) as client:
-        return sorted(search(client, "jobs.a.jql", "a = 1", ["summary"], key_of, RunReport()))
+        return sorted(find_issues(client, "jobs.a.jql", "a = 1", ["summary"], key_of, RunReport()))
 
 
 def fetch(jira, wanted, parse=key_of):

@@ -119,12 +119,12 @@ def test_a_row_has_the_usual_columns_and_typed_fields_under_the_names_given(read
         "owner": None,
         "url": f"{read.jira.url}/browse/BTS-1",
         "amount": 500,
-        "Deadline": NOW + DAY,
+        "deadline": NOW + DAY,
         CATEGORY: "Refund",
         "labels": None,
     }
     assert (str(first["amount"]), second["amount"], second["owner"].name) == ("500", 0.5, "Bo")
-    assert [second[name] for name in ("priority", "Deadline", CATEGORY)] == [None] * 3
+    assert [second[name] for name in ("priority", "deadline", CATEGORY)] == [None] * 3
     assert f'"{CATEGORY}" cannot be read on 1 ticket (BTS-2)' in read.report.warnings[0]
 
 

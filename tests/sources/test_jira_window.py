@@ -7,7 +7,7 @@ import pytest
 
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
-from jobs.sources.jira.search import search
+from jobs.sources.jira.search import find_issues
 from tests.doubles.jira_issues import stamp
 from tests.sources.jira_reading import reading
 from tests.team import MINUTE, NOW
@@ -17,7 +17,9 @@ stamp = cache(stamp)
 
 
 def keys_read(read):
-    found = search(read.client, "jql", "(project = BTS)", [], lambda each: each["key"], RunReport())
+    found = find_issues(
+        read.client, "jql", "(project = BTS)", [], lambda each: each["key"], RunReport()
+    )
     return sorted(found)
 
 

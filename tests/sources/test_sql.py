@@ -68,7 +68,7 @@ def test_sqlite_times_in_any_spelling_are_selected_by_since(team, spell, time_fo
         team.set("sources.warehouse", time_format=time_format)
     table = read(team, QUERY, NOW - DAY)
     times = sorted(
-        (row["case_number"], table.time(row["created_at"])) for row in table.named_rows()
+        (row["case_number"], table.times.time(row["created_at"])) for row in table.named_rows()
     )
     assert [each for each in times if each[1] >= NOW - DAY] == [
         ("C-1", NOW - HOUR),
@@ -232,7 +232,7 @@ def test_another_dialect_gets_since_in_the_sources_zone(team, unlisted):
 
 
 def test_another_dialect_has_a_time_limit_too(team, unlisted, monkeypatch):
-    monkeypatch.setattr("jobs.sources.sql.warehouses.GRACE_SECONDS", 0)
+    monkeypatch.setattr("jobs.sources.sql.query.GRACE_SECONDS", 0)
     team.set("sources.warehouse", timeout="0.05s")
     with pytest.raises(Failure, match=r"did not answer in time.*sources\.warehouse\.timeout"):
         read(team, "SELECT hang()")

@@ -35,7 +35,7 @@ def store(request, warehouse, zone):
 
 
 def times_in(table):
-    return sorted(table.time(row["created_at"]) for row in table.named_rows())
+    return sorted(table.times.time(row["created_at"]) for row in table.named_rows())
 
 
 def test_each_case_in_the_window_alerts_once_with_its_true_time(team, store):

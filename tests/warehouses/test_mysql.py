@@ -28,7 +28,7 @@ def test_a_server_that_has_zone_tables_is_given_the_zones_name(team, mysql):
     fill(mysql, "timestamp", "2025-03-12 00:00:00+00:00")
     team.set("sources.warehouse", timezone="Asia/Tokyo")
     table = read(team, QUERY.replace("*", "created_at, @@time_zone"), NOW - HOUR)
-    assert [(table.time(at), zone) for at, zone in table.rows] == [(NOW - HOUR, "Asia/Tokyo")]
+    assert [(table.times.time(at), zone) for at, zone in table.rows] == [(NOW - HOUR, "Asia/Tokyo")]
 
 
 def test_a_zero_date_is_one_unreadable_row(team, mysql):

@@ -7,8 +7,15 @@ from functools import lru_cache
 from jobs.kinds.cases.settings import CasesJob
 from jobs.runtime.report import RunReport
 from jobs.runtime.values import as_text, key_form
-from jobs.sources.repeats import one_for_each_key
-from jobs.sources.table import Columns, Row, Unreadable, column_name, parse_rows, required
+from jobs.sources.table import (
+    Columns,
+    Row,
+    Unreadable,
+    column_name,
+    one_for_each_key,
+    parse_rows,
+    required,
+)
 
 COLUMNS = Columns(
     needed=("activity_id", "case_number", "activity_type", "created_at", "case_status", "owner"),
@@ -69,7 +76,7 @@ def read_activities(job: CasesJob, since: datetime, report: RunReport) -> list[A
     def parse(row: Row) -> Activity:
         activity_id = required(row, "activity_id")
         try:
-            created_at = table.time(row["created_at"])
+            created_at = table.times.time(row["created_at"])
         except ValueError as error:
             raise Unreadable(f"created_at of activity {activity_id[:40]} {error}") from None
         return Activity(

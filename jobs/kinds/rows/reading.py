@@ -17,8 +17,7 @@ from jobs.runtime.time_reader import TimeReader
 from jobs.runtime.times import show_duration
 from jobs.runtime.values import as_text
 from jobs.runtime.wording import did_you_mean
-from jobs.sources.repeats import one_for_each_key
-from jobs.sources.table import Columns, Table, column_name
+from jobs.sources.table import Columns, Table, column_name, one_for_each_key
 from jobs.sources.tickets import ID_COLUMN
 from storage.tickets import Assignee
 
@@ -136,10 +135,13 @@ def rows_by_key(
 ) -> dict[str, SomeRow]:
     """Keep one row of each key. Its owner decides, so that no other value makes it change hands."""
     return one_for_each_key(
-        where, rows, report,
-        key=lambda row: row.key, content=lambda row: [*map(plain, row.cells)],
+        where,
+        rows,
+        report,
+        key=lambda row: row.key,
+        content=lambda row: [*map(plain, row.cells)],
         prefer=lambda row: (*prefer(row), plain(row.owner), row.route),
-    )  # fmt: skip
+    )
 
 
 def _key(value: object) -> str:

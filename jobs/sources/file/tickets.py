@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from jobs.runtime.errors import Failure, SettingsError
+from jobs.runtime.errors import SettingsError
 from jobs.runtime.report import RunReport
 from jobs.runtime.values import as_text
 from jobs.runtime.wording import some_of
@@ -11,18 +11,17 @@ from jobs.sources.file.export import Export, read_export
 from jobs.sources.file.settings import FileSource, Headings
 from jobs.sources.table import Table, column_name
 from jobs.sources.ticket_rows import tickets_in
-from jobs.sources.tickets import Wanted
-from storage.tickets import Assignee, Ticket
+from jobs.sources.tickets import TicketSource, Wanted
+from storage.tickets import Ticket
 
 
 @dataclass(frozen=True)
-class FileTickets:
+class FileTickets(TicketSource):
     """A ticket export as a `TicketSource`. Each method reads it anew, unless a reading is held."""
 
     source: FileSource
     report: RunReport
     held: Export | None = None
-    changelog: None = None
 
     def tickets(self, wanted: Wanted) -> list[Ticket]:
         export = self._read(wanted)
@@ -47,9 +46,6 @@ class FileTickets:
                 ticket.category = ticket.priority
         return tickets
 
-    def look_up(self, ids: Sequence[str]) -> list[Ticket]:
-        return []  # its tickets have no ID but their key
-
     def rows(self, where: str, search: str, names: Sequence[str]) -> Table:
         """Reads the open tickets. A job on a file has no query that could leave out the others."""
         named = {name: where for name in names if column_name(name) != "owner"}
@@ -64,12 +60,8 @@ class FileTickets:
         return Table(where, columns, list(rows.values()), list(rows), times=table.times)
 
     def verify(self, wanted: Wanted, past: str | None = None) -> Iterator[str]:
-        return (
-            f"{self.source.where}: {each}" for each in described(self.source, self._read(wanted))
-        )
-
-    def assign(self, ticket: str, account: str, expected: str) -> Assignee:
-        raise Failure(f"{self.source.where}: only a Jira source can assign a ticket")
+        for sentence in described(self.source, self._read(wanted)):
+            yield f"{self.source.where}: {sentence}"
 
     def _read(self, wanted: Wanted) -> Export:
         if wanted.store or tuple(wanted.category) not in ((), ("priority",)):
@@ -77,9 +69,7 @@ class FileTickets:
                 f"{wanted.where}.fields: that is for Jira. Name the headings in "
                 f"{self.source.where}.columns"
             )
-        named = {**wanted.details, **wanted.dates}
-        named |= {"priority": "sort"} if wanted.priority_order else {}
-        settings = {name: f"{wanted.where}.{setting}" for name, setting in named.items()}
+        settings = {name: f"{wanted.where}.{setting}" for name, setting in wanted.columns.items()}
         return self.held or read_export(self.source, settings, wanted.dates)
 
 

@@ -35,7 +35,7 @@ def _millis(moment: datetime) -> int:
     return max(int(moment.timestamp() * 1000), 0)
 
 
-def search(
+def find_issues(
     jira: Jira,
     where: str,
     condition: str,

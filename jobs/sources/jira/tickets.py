@@ -1,7 +1,7 @@
 """Tickets and their status histories from Jira."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from itertools import pairwise
@@ -16,20 +16,28 @@ from jobs.sources.jira import assigning
 from jobs.sources.jira import fields as jira_fields
 from jobs.sources.jira import history as jira_history
 from jobs.sources.jira.client import Issue, Jira
-from jobs.sources.jira.fields import Field, FieldReader, field_text, field_time, find_fields
+from jobs.sources.jira.fields import (
+    Field,
+    FieldReader,
+    field_text,
+    field_time,
+    find_fields,
+    link,
+    person,
+)
 from jobs.sources.jira.history import JiraStatus, StatusLog
-from jobs.sources.jira.rows import COLUMNS, read_rows
-from jobs.sources.jira.search import by_id, condition_of, is_valid, search
+from jobs.sources.jira.search import by_id, condition_of, find_issues, is_valid
 from jobs.sources.table import Table, Unreadable, column_name, report_unreadable
-from jobs.sources.tickets import ID_COLUMN, Changes, Histories, StatusChange, Wanted
+from jobs.sources.tickets import ID_COLUMN, Changes, Histories, StatusChange, TicketSource, Wanted
 from storage.tickets import NOTHING, UNASSIGNED, UNKNOWN_ASSIGNEE, Assignee, DateValue, Ticket
 
 _ASSIGNEE, _STATUS, _PRIORITY = (Field(name, name) for name in ("assignee", "status", "priority"))
+_ROW_COLUMNS = ("key", "summary", "status", "priority", "owner", "url")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _DOUBLE_CLICK = timedelta(minutes=1)
 
 
-class JiraTickets:
+class JiraTickets(TicketSource):
     """Jira as a `TicketSource`, and as the `Histories` of the tickets that it has just read."""
 
     def __init__(self, jira: Jira, report: RunReport) -> None:
@@ -43,7 +51,7 @@ class JiraTickets:
     def tickets(self, wanted: Wanted) -> list[Ticket]:
         jira, report, where = self._jira, self._report, wanted.where
         parser = _TicketParser(jira, wanted, report, self._logs)
-        results = search(
+        results = find_issues(
             jira,
             f"{where}.{'past' if wanted.resolved else 'jql'}",
             condition_of(wanted.search, wanted.since, wanted.resolved),
@@ -73,11 +81,38 @@ class JiraTickets:
         return [each for each in found.values() if isinstance(each, Ticket)]
 
     def rows(self, where: str, search: str, names: Sequence[str]) -> Table:
-        columns = {column_name(name): name for name in names}
-        columns |= {column: column for column in COLUMNS}
-        found = read_rows(self._jira, where, search, [*columns.values()], self._report)
-        columns[ID_COLUMN] = ID_COLUMN
-        return Table(where, list(columns), [[row[n] for n in columns.values()] for row in found])
+        """Reads a row for each issue, with the usual columns and each field in `names`.
+
+        `owner` is an Assignee, None for nobody, or `UNKNOWN_ASSIGNEE`. A named field is an aware
+        time, a number, text or None. One that cannot be read is None, with a warning.
+        """
+        jira, report, reader = self._jira, self._report, FieldReader()
+        further = {column_name(n): n for n in names if column_name(n) not in _ROW_COLUMNS}
+        named = find_fields(jira, where, [*further.values()], also=_ROW_COLUMNS)
+        fields: dict[Field, Callable[[Any], object]]
+        fields = {field: field_time if field.is_time else _plain for field in named}
+        fields |= dict.fromkeys([Field("summary", "summary"), _STATUS, _PRIORITY], field_text)
+
+        def parse(issue: Issue) -> list[object]:
+            id, key = as_text(issue.get("id")), as_text(issue.get("key"))
+            if not key or not isinstance(issue.get("fields"), dict):
+                # Without this row the set would look whole, and its alert would be resolved.
+                raise jira.incomplete(
+                    f"Jira gave the issue with id {id} without its key or fields",
+                    "Check that the token's owner may see it",
+                )
+            values = [reader.read(issue, field, how)[0] for field, how in fields.items()]
+            owner, problem = reader.read(issue, Field("assignee", "owner"), person)
+            return [id, key, *values, UNKNOWN_ASSIGNEE if problem else owner, link(jira, key)]
+
+        ids = [*(field.id for field in fields), "assignee"]
+        rows = find_issues(jira, f"{where}.jql", condition_of(search), ids, parse, report)
+        reader.warn_of_unreadable(where, report)
+        for field in reader.never_seen(named) if rows else ():
+            report.warn(
+                f'{where}: no ticket has a field "{field.name}". Check that it is the one meant'
+            )
+        return Table(where, [ID_COLUMN, "key", *further, *_ROW_COLUMNS[1:]], rows)
 
     def verify(self, wanted: Wanted, past: str | None = None) -> Iterator[str]:
         jira, where = self._jira, f"{wanted.where}.fields"
@@ -175,7 +210,7 @@ class _TicketParser:
         fields, key, id = issue["fields"], issue["key"].strip(), as_text(issue.get("id"))
         category, problem = self._text(issue, *self.category)
         priority, status = self._text(issue, _PRIORITY)[0], self._text(issue, _STATUS)[0]
-        assignee, assignee_problem = self.reader.read(issue, _ASSIGNEE, jira_fields.person)
+        assignee, assignee_problem = self.reader.read(issue, _ASSIGNEE, person)
         dates = {}
         for field in self._dates:
             value, unreadable = self.reader.read(issue, field, partial(_date_value, field))
@@ -194,7 +229,7 @@ class _TicketParser:
             status=status,
             category=category,
             store=self._text(issue, *self._store)[0],
-            url=jira_fields.link(self._jira, key),
+            url=link(self._jira, key),
             priority=priority,
             priority_rank=self._ranks.get(priority),
             details={each.name: self._text(issue, each)[0] for each in self._details} or NOTHING,
@@ -211,6 +246,13 @@ class _TicketParser:
         values = [self.reader.read(issue, field, field_text) for field in fields]
         problem = next((problem for _, problem in values if problem), "")
         return "" if problem else " / ".join(text for text, _ in values if text), problem
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        # Jira gives 500.0 for what a person typed as 500.
+        return int(value) if float(value).is_integer() else value
+    return field_text(value) or None
 
 
 def _is_done(status: object) -> bool:

@@ -1,6 +1,5 @@
 """What the drivers of warehouse servers need, where one line of the table cannot say it."""
 
-import math
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -15,7 +14,6 @@ from sqlalchemy import Connection, CursorResult, text
 from jobs.runtime import environment
 from jobs.runtime.errors import Failure, SettingsError
 from jobs.runtime.time_reader import TimeReader
-from jobs.sources.https import TrustingSession
 from jobs.sources.sql.settings import SqlSource
 from jobs.sources.sql.statement import Statement
 
@@ -40,10 +38,6 @@ class QueryRead:
     statement: Statement
     since: datetime | None
     times: TimeReader
-
-
-def seconds(source: SqlSource) -> int:
-    return math.ceil(source.timeout.total_seconds())
 
 
 def rows_of(result: CursorResult[Any], read: QueryRead) -> Rows:
@@ -98,25 +92,17 @@ def trino_arguments(source: SqlSource) -> Arguments:
     arguments: Arguments = {
         # The default is this machine's zone, which shifts a zoneless column against :since.
         "timezone": source.timezone.key,
-        "session_properties": {"query_max_run_time": f"{seconds(source)}s"},
-        "request_timeout": min(seconds(source) + 2, HTTP_CALL_SECONDS),
+        "session_properties": {"query_max_run_time": f"{source.seconds}s"},
+        "request_timeout": min(source.seconds + 2, HTTP_CALL_SECONDS),
         "source": "duebell",
     }
-    if source.password_env or source.token_env or source.ca_file:
+    if source.password_env or source.token_env:
         arguments["http_scheme"] = "https"
-    if source.ca_file:
-        arguments["http_session"] = TrustingSession(source.ca_file)
     return arguments
 
 
 def libpq_arguments(source: SqlSource) -> Arguments:
-    arguments: Arguments = {
-        "connect_timeout": CONNECT_SECONDS,
-        "keepalives_idle": HTTP_CALL_SECONDS,
-    }
-    if source.ca_file:
-        arguments |= {"sslmode": "verify-full", "sslrootcert": str(source.ca_file)}
-    return arguments
+    return {"connect_timeout": CONNECT_SECONDS, "keepalives_idle": HTTP_CALL_SECONDS}
 
 
 def read_postgresql(connection: Connection, read: QueryRead) -> Rows:
@@ -158,25 +144,15 @@ def _keep_impossible_times_as_text(connection: Any) -> None:
 
 
 def mysql_arguments(source: SqlSource) -> Arguments:
-    arguments: Arguments = {
-        "connect_timeout": CONNECT_SECONDS,
-        "read_timeout": seconds(source) + CONNECT_SECONDS,
-    }
-    if source.ca_file:
-        arguments |= {
-            "ssl_ca": str(source.ca_file),
-            "ssl_verify_cert": True,
-            "ssl_verify_identity": True,
-        }
-    return arguments
+    return {"connect_timeout": CONNECT_SECONDS, "read_timeout": source.seconds + CONNECT_SECONDS}
 
 
 def read_mysql(connection: Connection, read: QueryRead) -> Rows:
     """Sets the session's limit and zone, and reads. MySQL's times and `:since` carry no offset."""
     if getattr(connection.dialect, "is_mariadb", False):
-        connection.exec_driver_sql(f"SET SESSION max_statement_time = {seconds(read.source)}")
+        connection.exec_driver_sql(f"SET SESSION max_statement_time = {read.source.seconds}")
     else:
-        connection.exec_driver_sql(f"SET SESSION max_execution_time = {seconds(read.source)}000")
+        connection.exec_driver_sql(f"SET SESSION max_execution_time = {read.source.seconds}000")
     session = _set_mysql_zone(connection, read.source)
     since = None
     if read.since:
@@ -218,22 +194,19 @@ def _set_mysql_zone(connection: Connection, source: SqlSource) -> timezone | Non
 
 
 def databricks_arguments(source: SqlSource) -> Arguments:
-    session = {"TIMEZONE": source.timezone.key, "STATEMENT_TIMEOUT": str(seconds(source))}
-    arguments: Arguments = {
+    session = {"TIMEZONE": source.timezone.key, "STATEMENT_TIMEOUT": str(source.seconds)}
+    return {
         "session_configuration": session,
-        "_socket_timeout": seconds(source),
+        "_socket_timeout": source.seconds,
         # The default is 900 s. These retries also wait for a warehouse that is starting.
-        "_retry_stop_after_attempts_duration": min(seconds(source), 2 * HTTP_CALL_SECONDS),
+        "_retry_stop_after_attempts_duration": min(source.seconds, 2 * HTTP_CALL_SECONDS),
         "_retry_delay_max": CONNECT_SECONDS,
         "enable_telemetry": False,
     }
-    if source.ca_file:
-        arguments["_tls_trusted_ca_file"] = str(source.ca_file)
-    return arguments
 
 
 def snowflake_arguments(source: SqlSource) -> Arguments:
-    session = {"TIMEZONE": source.timezone.key, "STATEMENT_TIMEOUT_IN_SECONDS": seconds(source)}
+    session = {"TIMEZONE": source.timezone.key, "STATEMENT_TIMEOUT_IN_SECONDS": source.seconds}
     return {"session_parameters": session, "login_timeout": HTTP_CALL_SECONDS}
 
 
@@ -263,17 +236,14 @@ def snowflake_key(source: SqlSource, file: str) -> bytes:
 
 
 def read_bigquery(connection: Connection, read: QueryRead) -> Rows:
-    limit = 1000 * seconds(read.source)
+    limit = 1000 * read.source.seconds
     job = import_module("google.cloud.bigquery").QueryJobConfig(job_timeout_ms=limit)
     return read_in_utc(connection.execution_options(job_config=job), read)
 
 
 def clickhouse_arguments(source: SqlSource) -> Arguments:
     # Nothing is set on the server, which refuses that to an account with readonly = 1.
-    arguments: Arguments = {"send_receive_timeout": seconds(source), "tz_mode": "aware"}
-    if source.ca_file:
-        arguments |= {"secure": True, "ca_cert": str(source.ca_file)}
-    return arguments
+    return {"send_receive_timeout": source.seconds, "tz_mode": "aware"}
 
 
 def read_clickhouse(connection: Connection, read: QueryRead) -> Rows:
@@ -286,4 +256,4 @@ def read_clickhouse(connection: Connection, read: QueryRead) -> Rows:
 
 
 def sql_server_arguments(source: SqlSource) -> Arguments:
-    return {"timeout": seconds(source), "login_timeout": CONNECT_SECONDS}
+    return {"timeout": source.seconds, "login_timeout": CONNECT_SECONDS}

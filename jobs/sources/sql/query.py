@@ -1,6 +1,8 @@
 """Runs a query from the settings on a warehouse, and finds the columns that it denies."""
 
 import re
+import threading
+from concurrent.futures import Future
 from datetime import datetime
 
 from sqlalchemy import Engine
@@ -12,8 +14,11 @@ from jobs.sources.sql.drivers import QueryRead, Rows
 from jobs.sources.sql.errors import Denied, failure_of
 from jobs.sources.sql.settings import SqlSource
 from jobs.sources.sql.statement import MYSQL, POSTGRESQL, Statement
-from jobs.sources.sql.warehouses import engine_for, read_rows, warehouse_of, within_time_limit
+from jobs.sources.sql.warehouses import engine_for, warehouse_of
 from jobs.sources.table import Columns, Table, column_name
+
+GRACE_SECONDS = 2  # so that a warehouse's own time limit speaks first
+MOST_WORDS_TRIED = 200
 
 
 def takes_since(query: str, source: SqlSource | None = None) -> bool:
@@ -41,16 +46,8 @@ def read_query(
     times = TimeReader(source.timezone, source.time_format, f"{source.where}.time_format")
     read = QueryRead(where, source, statement, since, times)
 
-    def attempt() -> Rows:
-        try:
-            return within_time_limit(source, lambda: _fetch(engine, read, query))
-        except TimeoutError:
-            raise Failure(
-                f"{where}: {source.where} did not answer in time. Make the query cheaper, "
-                f"or raise {source.where}.timeout"
-            ) from None
-
-    headings, rows = with_retries(attempt, source.retry_wait)
+    fetch = _fetch if warehouse_of(source).stops_itself else _fetch_in_time
+    headings, rows = with_retries(lambda: fetch(engine, read, query), source.retry_wait)
     table = Table(where, list(map(column_name, headings)), rows, times=times)
     quote = engine.dialect.identifier_preparer.quote
     written = {column_name(heading): quote(heading) for heading in headings if heading}
@@ -59,15 +56,40 @@ def read_query(
 
 
 def _fetch(engine: Engine, read: QueryRead, query: str) -> Rows:
-    connected = False
+    """Sets the session's zone, time limit and rights, and runs the query."""
+    source, warehouse, connected = read.source, warehouse_of(read.source), False
     try:
         with engine.connect() as connection:
             connected = True
-            return read_rows(connection, read)
+            for command in warehouse.session:
+                connection.exec_driver_sql(
+                    command.format(zone=source.timezone.key, seconds=source.seconds)
+                )
+            return warehouse.read(connection, read)
     except Failure:
         raise
     except Exception as error:
-        raise failure_of(read.where, read.source.name, query, error, connected=connected) from None
+        raise failure_of(read.where, source.name, query, error, connected=connected) from None
+
+
+def _fetch_in_time(engine: Engine, read: QueryRead, query: str) -> Rows:
+    """Fetches on a thread of its own, which is left behind if the driver lets it run too long."""
+    outcome: Future[Rows] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(_fetch(engine, read, query))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=work, name="query", daemon=True).start()
+    try:
+        return outcome.result(read.source.timeout.total_seconds() + GRACE_SECONDS)
+    except TimeoutError:
+        raise Failure(
+            f"{read.where}: {read.source.where} did not answer in time. Make the query cheaper, "
+            f"or raise {read.source.where}.timeout"
+        ) from None
 
 
 def _check_columns(table: Table, columns: Columns, written: dict[str, str]) -> None:
@@ -83,9 +105,6 @@ def _check_columns(table: Table, columns: Columns, written: dict[str, str]) -> N
             )
         if table.columns.count(column) > 1:
             raise Failure(f'{table.where}: the query returns "{column}" twice. Remove one')
-
-
-MOST_WORDS_TRIED = 200
 
 
 def denied_columns(source: SqlSource, denied: Denied) -> list[str]:

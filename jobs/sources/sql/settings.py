@@ -1,6 +1,7 @@
 """The settings of a SQL source."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,13 +14,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, PrivateAttr, ValidationInfo, model_validator
 
 from jobs.runtime.errors import protect
-from jobs.runtime.fields import (
-    ExistingFile,
-    PositiveDuration,
-    Variable,
-    Zone,
-    beside_settings,
-)
+from jobs.runtime.fields import ExistingFile, PositiveDuration, Variable, Zone, beside_settings
 from jobs.runtime.report import RunReport
 from jobs.sources.source import Source, TimeFormats
 from jobs.sources.tickets import TicketSource
@@ -106,6 +101,11 @@ class SqlSource(Source):
     def dialect(self) -> str:
         name = re.split(r"[+:]", self.url)[0].lower()
         return "postgresql" if name == "postgres" else name
+
+    @property
+    def seconds(self) -> int:
+        """The time limit, as warehouses take it."""
+        return math.ceil(self.timeout.total_seconds())
 
     @property
     def file(self) -> Path | None:

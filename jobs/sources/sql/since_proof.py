@@ -87,7 +87,7 @@ def _times(table: Table, column: str) -> Counter[datetime]:
     index = table.columns.index(column)
     for row in table.rows:
         with suppress(ValueError):  # a run reports those
-            times[table.time(row[index])] += 1
+            times[table.times.time(row[index])] += 1
     return times
 
 

@@ -1,7 +1,7 @@
 """Tickets from a SQL query."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from jobs.runtime.errors import Failure
@@ -11,8 +11,8 @@ from jobs.sources.sql.query import read_query
 from jobs.sources.sql.settings import SqlSource
 from jobs.sources.table import Columns, Table, column_name
 from jobs.sources.ticket_rows import tickets_in
-from jobs.sources.tickets import Wanted
-from storage.tickets import Assignee, Ticket
+from jobs.sources.tickets import TicketSource, Wanted
+from storage.tickets import Ticket
 
 COLUMNS = Columns(
     needed=("key", "summary", "created_at", "assignee"),
@@ -22,27 +22,17 @@ _DUE = re.compile(r"(^|_)(due|duedate|deadline)($|_)")
 
 
 @dataclass(frozen=True)
-class SqlTickets:
+class SqlTickets(TicketSource):
     """A warehouse as a `TicketSource`."""
 
     source: SqlSource
     report: RunReport
-    changelog: None = None
 
     def tickets(self, wanted: Wanted) -> list[Ticket]:
         return tickets_in(_read_table(self.source, wanted, self.report), wanted, self.report)
 
-    def look_up(self, ids: Sequence[str]) -> list[Ticket]:
-        return []  # its tickets have no ID but their key
-
     def rows(self, where: str, search: str, names: Sequence[str]) -> Table:
         return read_query(self.source, search, where=where, columns=Columns(("key",), ("owner",)))
-
-    def verify(self, wanted: Wanted, past: str | None = None) -> Iterable[str]:
-        return ()
-
-    def assign(self, ticket: str, account: str, expected: str) -> Assignee:
-        raise Failure(f"{self.source.where}: only a Jira source can assign a ticket")
 
 
 def _read_table(source: SqlSource, wanted: Wanted, report: RunReport) -> Table:
@@ -51,18 +41,13 @@ def _read_table(source: SqlSource, wanted: Wanted, report: RunReport) -> Table:
     # A query for the past can narrow itself to the span with `resolved_at >= :since`.
     since = wanted.resolved[0] if wanted.resolved else wanted.since
     table = read_query(source, wanted.search, where=where, columns=Columns(needed), since=since)
-    named = {
-        **wanted.details,
-        **wanted.dates,
-        **({"priority": "sort"} if wanted.priority_order else {}),
-    }
-    for name, setting in named.items():
+    for name, setting in wanted.columns.items():
         if column_name(name) not in table.columns:
             raise Failure(
                 f'{where}: {setting} needs a column "{name}", which the query does not return (it '
                 f"has: {', '.join(table.columns)}).{did_you_mean(name, table.columns) or ' Add it'}"
             )
-    columns = Columns((*needed, *map(column_name, named)), COLUMNS.optional)
+    columns = Columns((*needed, *map(column_name, wanted.columns)), COLUMNS.optional)
     columns.warn_of_misspellings(table, report)
     has_due = "due" in wanted.dates.values()
     if not has_due and (column := next(filter(_DUE.search, columns.unused(table)), None)):

@@ -1,10 +1,9 @@
 """Each warehouse's particulars, and the connection that is made from them."""
 
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass
 from importlib.util import find_spec
+from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, NoSuchModuleError
@@ -12,6 +11,7 @@ from sqlalchemy.exc import ArgumentError, NoSuchModuleError
 from jobs.runtime import environment
 from jobs.runtime.errors import Failure, SettingsError
 from jobs.runtime.wording import did_you_mean
+from jobs.sources.https import TrustingSession
 from jobs.sources.sql import drivers, statement
 from jobs.sources.sql.drivers import Arguments, QueryRead, Rows
 from jobs.sources.sql.duckdb_files import duckdb_arguments, read_duckdb
@@ -28,7 +28,7 @@ class Warehouse:
     arguments: Callable[[SqlSource], Arguments] = lambda _: {}
     session: tuple[str, ...] = ()  # run before each query
     read: Callable[[Connection, QueryRead], Rows] = drivers.read_in_zone  # binds :since
-    takes_ca_file: bool = False
+    trusting: Callable[[str], Arguments] | None = None  # further arguments, for a ca_file
     stops_itself: bool = False  # it has been seen to keep to the time limit
 
 
@@ -40,7 +40,7 @@ _MYSQL = Warehouse(
     arguments=drivers.mysql_arguments,
     session=("SET SESSION TRANSACTION READ ONLY",),
     read=drivers.read_mysql,
-    takes_ca_file=True,
+    trusting=lambda ca: {"ssl_ca": ca, "ssl_verify_cert": True, "ssl_verify_identity": True},
     stops_itself=True,
 )
 WAREHOUSES = {
@@ -48,7 +48,7 @@ WAREHOUSES = {
         packages="trino[sqlalchemy]",
         arguments=drivers.trino_arguments,
         read=drivers.read_in_utc,
-        takes_ca_file=True,
+        trusting=lambda ca: {"http_scheme": "https", "http_session": TrustingSession(Path(ca))},
         stops_itself=True,
     ),
     "postgresql": Warehouse(
@@ -65,7 +65,7 @@ WAREHOUSES = {
             "SET LOCAL datestyle = ISO",
         ),
         read=drivers.read_postgresql,
-        takes_ca_file=True,
+        trusting=lambda ca: {"sslmode": "verify-full", "sslrootcert": ca},
         stops_itself=True,
     ),
     "mysql": _MYSQL,
@@ -87,7 +87,7 @@ WAREHOUSES = {
         syntax=statement.SPARK,
         arguments=drivers.databricks_arguments,
         read=drivers.read_in_utc,
-        takes_ca_file=True,
+        trusting=lambda ca: {"_tls_trusted_ca_file": ca},
     ),
     "snowflake": Warehouse(
         packages="snowflake-sqlalchemy",
@@ -103,14 +103,14 @@ WAREHOUSES = {
         syntax=statement.REDSHIFT,
         arguments=drivers.libpq_arguments,
         session=("SET timezone TO '{zone}'", "SET statement_timeout TO {seconds}000"),
-        takes_ca_file=True,
+        trusting=lambda ca: {"sslmode": "verify-full", "sslrootcert": ca},
     ),
     "clickhousedb": Warehouse(
         packages="clickhouse-connect",
         syntax=statement.CLICKHOUSE,
         arguments=drivers.clickhouse_arguments,
         read=drivers.read_clickhouse,
-        takes_ca_file=True,
+        trusting=lambda ca: {"secure": True, "ca_cert": ca},
     ),
     "mssql": Warehouse(
         packages="pymssql",
@@ -120,7 +120,6 @@ WAREHOUSES = {
     ),
 }
 KEY_FILE = "private_key_file"
-GRACE_SECONDS = 2  # so that a warehouse's own time limit speaks first
 
 
 def warehouse_of(source: SqlSource) -> Warehouse:
@@ -141,13 +140,15 @@ def engine_for(source: SqlSource) -> Engine:
         driver = _driver(url, source.dialect)
         url = url.set(drivername=f"{source.dialect}+{driver}" if driver else source.dialect)
         is_usual = warehouse.driver in ("", driver)
-        if source.ca_file and not (is_usual and warehouse.takes_ca_file):
+        arguments = warehouse.arguments(source) if is_usual else {}
+        if source.ca_file and is_usual and warehouse.trusting:
+            arguments |= warehouse.trusting(str(source.ca_file))
+        elif source.ca_file:
             raise SettingsError(
                 f"{where}.ca_file: Duebell cannot pass it to this driver. Name the file in the "
                 "url, as the driver's docs say"
             )
-        arguments = warehouse.arguments(source) if is_usual else {}
-        url, signed = _signed_in(url, where, source)
+        url, signed = _signed_in(url, source)
         return create_engine(url, connect_args=arguments | signed, poolclass=NullPool)
     except (NoSuchModuleError, ImportError) as error:
         raise SettingsError(f"{where}.url: {_what_to_install(source, error)}") from None
@@ -159,47 +160,22 @@ def engine_for(source: SqlSource) -> Engine:
         raise Failure(f"{where}: the driver cannot start ({error})") from None
 
 
-def read_rows(connection: Connection, read: QueryRead) -> Rows:
-    """Sets the session's zone, time limit and rights, and runs the query."""
-    warehouse = warehouse_of(read.source)
-    values = {"zone": read.source.timezone.key, "seconds": drivers.seconds(read.source)}
-    for command in warehouse.session:
-        connection.exec_driver_sql(command.format(**values))
-    return warehouse.read(connection, read)
-
-
-def within_time_limit(source: SqlSource, fetch: Callable[[], Rows]) -> Rows:
-    """Runs the fetch. If its driver lets it run too long, leaves it and raises TimeoutError."""
-    if warehouse_of(source).stops_itself:
-        return fetch()
-    outcome: Future[Rows] = Future()
-
-    def work() -> None:
-        try:
-            outcome.set_result(fetch())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=work, name="query", daemon=True).start()
-    return outcome.result(source.timeout.total_seconds() + GRACE_SECONDS)
-
-
 def _driver(url: URL, dialect: str) -> str:
     if dialect == "postgresql" and find_spec("psycopg"):
         return "psycopg"  # also for postgresql+psycopg2, which is how most guides write it
     return url.drivername.partition("+")[2] or WAREHOUSES.get(dialect, Warehouse()).driver
 
 
-def _signed_in(url: URL, where: str, source: SqlSource) -> tuple[URL, Arguments]:
+def _signed_in(url: URL, source: SqlSource) -> tuple[URL, Arguments]:
     """Adds the source's secret to the URL or to the driver's arguments, as its driver wants it."""
     if source.dialect == "snowflake" and (source.private_key_env or KEY_FILE in url.query):
         # The dialect refuses a key's file in the URL.
         key = drivers.snowflake_key(source, str(url.query.get(KEY_FILE, "")))
         return url.difference_update_query([KEY_FILE]), {"private_key": key}
     if source.token_env:
-        secret = environment.token(source.token_env, f"the token for {where}")
+        secret = environment.token(source.token_env, f"the token for {source.where}")
     elif source.password_env:
-        secret = environment.secret(source.password_env, f"the password for {where}")
+        secret = environment.secret(source.password_env, f"the password for {source.where}")
     else:
         return url, {}
     match source.dialect, bool(source.token_env):
