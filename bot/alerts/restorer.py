@@ -108,9 +108,12 @@ class Restorer:
             content_hash = "" if alert.news else alert.content_hash
             alert = replace(self._adopt(alert, known, found), content_hash=content_hash)
         alert = known.noted_in(alert) if known else alert
-        stands_in = is_foreign and not found.thread_ts and found.marker.kind is not Kind.NOTE
+        stands_in = not found.thread_ts and found.marker.kind is not Kind.NOTE
         if known and stands_in and known.version < alert.shown:
-            alert = life.show_again(alert)  # it was edited by a state that knew of no stand-in
+            # A click may have brought it in before its alert was known.
+            entry = outbox.get(self._state, found.marker.key)
+            if is_foreign or not (entry and entry.alert):
+                alert = life.show_again(alert)  # it was edited by a state that knew of no stand-in
         alert = self._escalation.note(alert, found.marker)
         outbox.change(self._state, found.marker.key, alert=alert.key)
         if alert != before:

@@ -220,3 +220,20 @@ def test_a_click_on_a_host_that_missed_the_breach_still_shows_it(team, slack, de
     click(team, first(slack), "take", BOB, NOW + HOUR, job="breaches")
 
     assert "Past due" in text_of(first(slack))
+
+
+def test_a_reply_that_was_clicked_on_a_wiped_disk_still_catches_up(team, slack):
+    slack.clock = NOW.timestamp
+    team.set("jobs.cases", direct=True, escalate={"after": "2h", "to": LEAD})
+    team.activity("C-1")
+    team.run()
+    team.run(at=NOW + 2 * HOUR)
+    [reply] = slack.messages("C1")
+    team.wipe_state()
+    click(team, slack.messages(f"D{ANN}")[0] | {"channel": f"D{ANN}"}, "take", ANN, NOW + 2 * HOUR)
+    team.wipe_state()
+    assert "lost track" in click(team, reply | {"channel": "C1"}, "take", BOB, NOW + 2 * HOUR)
+
+    team.run(at=NOW + 3 * HOUR)
+
+    assert "is on it, since" in team.texts("C1")[0]
