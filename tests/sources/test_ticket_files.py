@@ -178,6 +178,12 @@ class TestDateOrder:
         read = [open_tickets(use(text, time_format=each)) for each in re.findall('"(%.*?)"', error)]
         assert [each[0][2] for each in read] == ["2025-02-03T10:00", "2025-03-02T10:00"]
 
+    def test_short_years_that_come_first_are_not_taken_for_days(self, use):
+        text = PLAIN.replace("2025-03-", "25/03/")
+        advice = re.search('year first.*?"(%.*?)"', use(text).output)
+        assert open_tickets(use(text, time_format=advice[1])) == OPEN
+        assert "no row can be read" in use(text, time_format="%y/%m/%d").output
+
     def test_a_file_or_a_format_that_contradicts_it_is_refused(self, use):
         text = self.TEXT.format("13/02/2025")
         assert "02/14/2025 on line 3 has the month" in use(f"{text}T-2,a,02/14/2025,,,").output
@@ -239,7 +245,7 @@ class TestTry:
         assert (result.exit_code, result.stderr) == (0, "")
         said = ['"Created" as created_at', "Asia/Seoul", "2 closed, 2 open, 1 overdue", "--save"]
         said += [
-            "resolution time: Open.",
+            "for closed: Open.",
             "Overdue tickets",
             "4 business days late",
             "1 met (100%)",

@@ -91,7 +91,7 @@ def read_export(
         table = _table(sheet, places, tools()[tool])
     times = TimeReader(source.zone, source.time_format, f"{source.where}.time_format")
     read_as_times = {"created_at", "resolved_at", *map(column_name, dates)}
-    _refuse_half_converted(table, read_as_times)
+    _refuse_likely_misreads(table, times, read_as_times)
     day_first, order = _date_order(table, times, read_as_times)
     return Export(
         replace(table, times=replace(times, day_first=day_first)),
@@ -209,21 +209,33 @@ def _value(column: str, cells: list[Any]) -> Any:
     return sys.intern(value)
 
 
-def _refuse_half_converted(table: Table, needed: set[str]) -> None:
-    """Raises a Failure for dates that a spreadsheet took in with day and month swapped.
-
-    It converts those that fit its own order, and leaves the others as text.
-    """
+def _refuse_likely_misreads(table: Table, times: TimeReader, needed: set[str]) -> None:
+    """Raises a Failure for dates that can each be read, but together show a misreading."""
     columns = [n for n, column in enumerate(table.columns) if column in needed]
-    cells = [row[n] for row in table.rows for n in columns]
+    cells = {row[n] for row in table.rows for n in columns}
+    found = (DAY_AND_MONTH.match(each) for each in cells if isinstance(each, str))
+    texts = {(int(each[1]), int(each[2]), int(each[3])) for each in found if each}
+    if not texts:
+        return
+    # A spreadsheet converts the dates that fit its own order, and leaves the others as text.
     dates = [each for each in cells if isinstance(each, date)]
-    if any(each.day != each.month for each in dates) and all(each.day <= 12 for each in dates):
-        texts = [m for each in cells if isinstance(each, str) and (m := DAY_AND_MONTH.match(each))]
-        if texts and all(max(int(text[1]), int(text[2])) > 12 for text in texts):
-            raise Failure(
-                f"{table.where}: only its dates up to the 12th are real dates, and the others are "
-                "text, so a spreadsheet has likely swapped day and month. Use the tool's own CSV"
-            )
+    are_early = all(e.day <= 12 for e in dates) and any(e.day != e.month for e in dates)
+    if are_early and all(max(first, second) > 12 for first, second, _ in texts):
+        raise Failure(
+            f"{table.where}: only its dates up to the 12th are real dates, and the others are "
+            "text, so a spreadsheet has likely swapped day and month. Use the tool's own CSV"
+        )
+    firsts, months, lasts = zip(*texts, strict=True)
+    may_be_years = min(firsts) > 12 and max(months) <= 12 and max(lasts) <= 31
+    if (
+        may_be_years
+        and max(lasts) - min(lasts) > max(firsts) - min(firsts) + 2
+        and not times.formats
+    ):
+        raise SettingsError(
+            f"{table.where}: its dates seem to have the year first. Set {times.setting}, such as "
+            '"%y/%m/%d %H:%M", or "%d/%m/%y" if the day comes first'
+        )
 
 
 def _date_order(table: Table, times: TimeReader, needed: set[str]) -> tuple[bool | None, str]:
@@ -231,6 +243,8 @@ def _date_order(table: Table, times: TimeReader, needed: set[str]) -> tuple[bool
 
     Raises a SettingsError if the file shows both orders, or none where a `needed` column needs it.
     """
+    if any(pattern.startswith("%y") for pattern in times.formats):
+        return None, ""
     shown: dict[bool, str] = {}
     unclear = None
     columns = [(n, c) for n, c in enumerate(table.columns) if c in TIMES or c in needed]

@@ -86,7 +86,7 @@ def described(source: FileSource, export: Export) -> Iterator[str]:
     closing = {name for name, row in statuses.items() if export.is_closed(row)}
     if others := sorted(statuses.keys() - closing - {""}):
         yield (
-            f"These statuses count as open, but for a resolution time: {some_of(others, 12)}. "
-            "A job's closed_status can name those that are closed."
+            f"It does not take these statuses for closed: {some_of(others, 12)}. "
+            "A job's closed_status can name more."
         )
     yield f"Times without a zone are in {source.zone}."
