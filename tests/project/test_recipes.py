@@ -51,7 +51,7 @@ def run(team, job, at=NOW):
 
 def test_every_recipe_has_a_test():
     names = {"test_" + re.sub(r"\W", "_", recipe.lower()) for recipe in RECIPES}
-    assert len(names) == 7
+    assert len(names) == 6
     assert names <= globals().keys()
 
 
