@@ -77,7 +77,7 @@ class Surroundings:
     calendars: Mapping[str, NamedCalendar]  # by their names as the settings have them
 
     def calendar_named(self, name: str) -> tuple[CalendarSettings, ZoneInfo]:
-        """Returns a named calendar and its zone. Raises a ValueError if there is none of that name."""
+        """Returns a named calendar and its zone. Raises a ValueError if there is none."""
         for each, calendar in self.calendars.items():
             if fold(each) == fold(name):
                 return calendar, calendar.timezone or self.zone
@@ -152,7 +152,7 @@ class Job(Section):
         return list(dict.fromkeys([self.channel, *(self.route.to.values() if self.route else ())]))
 
     def members_named(self) -> list[tuple[str, str]]:
-        """Returns each member or user group that its settings name, after the name of the setting."""
+        """Returns each member or user group that its settings name, after the setting's name."""
         escalate = getattr(self, "escalate", None)
         named = {"leads": self.leads, "unassigned": self.unassigned}
         steps = escalate if isinstance(escalate, tuple) else filter(None, [escalate])
@@ -160,7 +160,7 @@ class Job(Section):
         return [(setting, each) for setting, members in named.items() for each in members]
 
     def channel_for(self, value: str) -> str:
-        """Returns where work goes that has this value in the column or field that `route.by` names."""
+        """Returns the channel for work that has this value in what `route.by` names."""
         return (self.route and self.route.channel_for(value)) or self.channel
 
     @property

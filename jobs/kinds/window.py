@@ -100,7 +100,7 @@ def window_for(job: WindowJob, record: JobRecord, now: datetime, *, sweep: bool 
 
 
 def read_through(job: WindowJob, record: JobRecord) -> datetime | None:
-    """Returns how far the view had got at the last read. A quiet one is taken to lag by `lookback`."""
+    """Returns how far the view had got at the last read. A quiet one lags by `lookback`."""
     if record.read_at is None:
         return None
     return max(filter(None, (record.watermark, record.read_at - job.lookback)))

@@ -49,7 +49,7 @@ def _next_run(kind: DeadlinesRuns, backlog: Backlog) -> Iterator[Finding]:
 
 
 def _targets(backlog: Backlog) -> list[timedelta]:
-    """Returns the spans of the settings, and those that only the tickets show, such as Jira's own."""
+    """Returns the spans of the settings, and those that only tickets show, such as Jira's."""
     targets = [timer.default_target for timer in backlog.policy.timers.values()]
     targets += [each for row in backlog.policy.table.rows for each in row.targets.values()]
     allowed = {each.allowed for ticket in backlog.tickets for each in ticket.timings}
@@ -76,9 +76,7 @@ def _warnings(context: JobContext[DeadlinesJob], targets: list[timedelta]) -> It
 
 
 def _longest_gap(context: JobContext[DeadlinesJob]) -> timedelta | None:
-    """Returns the most time that a ticket can use between two runs. None where something else runs
-    it.
-    """
+    """Returns the most time that a ticket can use between two runs, if the job has a schedule."""
     job, now = context.job, context.now
     if job.schedule == schedule.OFF:
         return None

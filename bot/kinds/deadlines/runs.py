@@ -210,9 +210,7 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         return post is not None and post.has_message
 
     def _ended(self, alerts: list[Alert]) -> dict[str, Subject]:
-        """Returns the subjects of those alerts whose ticket is closed, or whose timer's cycle is
-        over.
-        """
+        """Returns the subjects of the alerts whose ticket is closed or whose cycle is over."""
         if not alerts:
             return {}
         closed, timers = self._backlog.closed, self._overdue.timers

@@ -58,14 +58,12 @@ class Deadline:
 
 
 def abouts_of(key: str, timers: Iterable[str]) -> list[str]:
-    """Returns the hashes of a ticket's deadlines on its own SLA, and on timers that start at
-    creation.
-    """
+    """Returns the hashes of a ticket's deadlines, but for cycles that start after its creation."""
     return [subject_hash(key + _cycle(timer, None)) for timer in (RESOLUTION, *timers)]
 
 
 def _cycle(timer: str, start: datetime | None) -> str:
-    """Returns what follows the ticket's key in a hash. Slack holds those, so it must never change."""
+    """Returns what follows the ticket's key in a hash. Slack holds those, so never change it."""
     return "" if timer == RESOLUTION else f"\n{timer}\n{int(start.timestamp()) if start else ''}"
 
 
@@ -104,9 +102,7 @@ class Stages:
         return Deadline(ticket, timing, standing, stage, reached_at, warning)
 
     def warnings(self, timing: Timing) -> list[tuple[datetime, Threshold]]:
-        """Returns each warning with its time, in order, but for those that a lasting pause keeps
-        away.
-        """
+        """Returns each warning with its time, in order, but for any that a pause keeps away."""
         times = ((self._time_of(timing, each), each) for each in self.warn)
         return sorted(((at, each) for at, each in times if at), key=lambda pair: pair[0])
 

@@ -122,7 +122,7 @@ class DeadlinesJob(BacklogJob, JobWithMaxAlerts):
         return self.overdue_job().calendar_and_zone
 
     def overdue_job(self) -> OverdueJob:
-        """Returns the job that `backlog` names. Raises a ValueError unless that is an overdue job."""
+        """Returns the job that `backlog` names. Raises a ValueError if it is no overdue job."""
         named = self.around.jobs.get(self.backlog)
         if isinstance(named, OverdueJob):
             return named
