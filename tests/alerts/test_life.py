@@ -360,7 +360,7 @@ def test_why_and_home_tell_what_the_message_tells(team, slack, alert):
     team.run(at=NOW + HOUR)
     assert ["C-1" in home(team, user) for user in (ANN, BOB)] == [False, True]
     click(team, first(slack), "snooze", BOB, NOW + HOUR, "1h")
-    status = text_of(first(slack)).split("\n")[1].removeprefix("💤 ")
+    status = text_of(first(slack)).split("\n")[1].removeprefix("💤 ").removesuffix(".")
     assert status.startswith("Snoozed until")
     assert (status in home(team, BOB), status in ask(team, "why C-1", LEAD)) == (True, True)
 

@@ -20,7 +20,8 @@ def test_case_numbers_that_differ_only_in_letter_case_are_two_cases(team, slack,
 
     assert team.alerted_cases() == TWINS
     assert ["Resolved" in ask(team, f"why {case}", LEAD) for case in TWINS] == [True, False]
-    assert ask(team, f"why {TWINS[0].lower()}", LEAD).count("*Case ") == 2
+    answer = ask(team, f"why {TWINS[0].lower()}", LEAD)
+    assert [answer.count(f"*Case {case}* in cases") for case in TWINS] == [1, 1]
 
 
 def test_different_rows_that_share_an_id_are_reported_but_copies_are_not(team):
