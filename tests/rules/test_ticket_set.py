@@ -147,7 +147,7 @@ def test_a_missing_ticket_stands_until_that_is_confirmed_and_is_then_kept_for_a_
 def test_tickets_that_are_closed_aged_out_or_unreadable_are_no_loss(state):
     aged = ticket(key="AGED", created_at=NOW - 2 * DAY)
     shut, done = ticket(key="SHUT"), ticket(key="DONE")
-    remember(state, aged, shut, ticket(key="LOST"), unlisted=[done])
+    remember(state, aged, shut, ticket(key="LOST"), ticket(key="GONE"), unlisted=[done])
     weigh(state, "q", 50, THEN, WAIT)
     found = compare(state, WHOLE, since=NOW - DAY, closed=[shut, done], unreadable={"BAD"})
     assert found.trust == Trust(NOW, WAIT, 4, 50, NOW)

@@ -82,6 +82,7 @@ def test_days_are_those_of_the_clock_that_applies_whichever_row_gives_it():
         "category,region,tier,target,first_reply,clock\n,Far,,,,business\n,,,1d,1.5d,24x7"
     )
     far, near = (rules.one(ticket(region=e), at("11 11:00")).timings for e in ("Far", ""))
+    assert [far[0].clock, near[0].clock] == ["", "24x7"]
     assert [e.due_at for e in (far[0], *near)] == [at("12 18:00"), at("12 10:00"), at("12 22:00")]
 
 
@@ -94,6 +95,8 @@ def test_a_row_that_can_never_apply_is_found():
     rules = judge(TABLE + "P2,Gold,,,1h,1h,\nP2,VIP,,,,,24x7\nP1,,,2026-01-01,1h,,")
     found = [(row.place, [e.place for e in by]) for row, by in rules.policy.table.unreachable()]
     assert found == [("line 7", ["line 5"]), ("line 9", ["line 2"])]
+    table = Judge("category,valid_from,target,clock\n,,,24x7\n,,1h,\nP1,,2h,").policy.table
+    assert [[e.place for e in by] for _, by in table.unreachable()] == [["line 3"]]
 
 
 @pytest.mark.parametrize(
@@ -333,3 +336,9 @@ def test_a_condition_whose_values_no_ticket_has_is_found():
     assert found == {"category": ["p1", "p2"], "region": ["bangalore"]}
     assert unmatched(TABLE, sla=MATCHED) == unmatched("category,target\nP1,1h", ticket()) == {}
     assert unmatched("category,valid_from,target\n,,1h", ticket()) == {}
+
+
+def test_a_time_of_resolution_stops_nothing_on_a_ticket_that_counts_as_open():
+    given = replace(ticket(), resolved_at=at("11 10:30"))
+    own = Judge("category,target,clock\nP2,1h,24x7").one(given, at("11 12:00")).timing
+    assert (own.verdict, own.stop, own.clock, own.clock_row) == ("overdue", None, "24x7", "")
