@@ -191,9 +191,9 @@ class TestDateOrder:
 
 
 def test_settings_name_the_files_own_headings(team, use):
-    team.set("jobs.overdue", due="Due date", show=["Labels", "Store"], default_target="99d")
+    team.set("jobs.overdue", due="Due date", show=["Labels", "Store", "Team"], default_target="99d")
     use(
-        "Issue key,Summary,Created,Assignee,Status,Due date,Labels,Labels,Custom field (Store)\n"
+        "Issue key,Summary,Created,Assignee,Status,Due date,Labels,Labels,Custom field (Store),Custom field \uff08Team\uff09\n"
         "T-1,Card,03/Mar/25 9:00 AM,Ann,Open,11/Mar/25 12:00 AM,red,big,Harbour\n"
         "T-2,Till,03/Mar/25 9:00 AM,Ann,Open,12/Mar/25 12:00 AM,,,\n"
     )

@@ -160,7 +160,7 @@ def _places(
 
 def _find(sheet: Sheet, name: str, setting: str) -> list[int]:
     """Finds the cells under a heading, which Jira repeats for a field with several values."""
-    inner = [(m[1] if (m := _CUSTOM_FIELD.fullmatch(each)) else "") for each in sheet.headings]
+    inner = [m[1] if (m := _CUSTOM_FIELD.fullmatch(fold(each))) else "" for each in sheet.headings]
     for headings, form in ((sheet.headings, fold), (sheet.headings, spelling), (inner, spelling)):
         if found := [n for n, heading in enumerate(headings) if form(heading) == form(name)]:
             return found

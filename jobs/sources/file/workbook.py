@@ -24,21 +24,17 @@ warnings.filterwarnings("ignore", module="openpyxl")
 @contextmanager
 def workbook_sheets(path: Path, megabytes: int) -> Iterator[Iterator[Sheet]]:
     """Opens the workbook, and gives a candidate for each row near the top of each visible sheet."""
-    with _refusing_damage(path):
-        with ZipFile(path) as archive:
-            if sum(part.file_size for part in archive.infolist()) > megabytes * 10**6:
-                raise Failure(f"{path.name}: is over the limit of {megabytes} MB when unpacked")
-        file = path.open("rb")  # by its path, openpyxl would go by the file's extension
-    with file:
-        with _refusing_damage(path):
-            book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        with closing(book):
-            yield (
-                Sheet(path.name, line, [*map(as_text, cells)], partial(_records, path, sheet))
-                for sheet in book.worksheets
-                if sheet.sheet_state == "visible"
-                for line, cells in islice(_records(path, sheet), MOST_ROWS_ABOVE_HEADER + 1)
-            )
+    with _refusing_damage(path), ZipFile(path) as archive:
+        if sum(part.file_size for part in archive.infolist()) > megabytes * 10**6:
+            raise Failure(f"{path.name}: is over the limit of {megabytes} MB when unpacked")
+        book = load_workbook(path, read_only=True, data_only=True, keep_links=False)
+    with closing(book):
+        yield (
+            Sheet(path.name, line, [*map(as_text, cells)], partial(_records, path, sheet))
+            for sheet in book.worksheets
+            if sheet.sheet_state == "visible"
+            for line, cells in islice(_records(path, sheet), MOST_ROWS_ABOVE_HEADER + 1)
+        )
 
 
 def _records(path: Path, sheet: Any) -> Iterator[Record]:
