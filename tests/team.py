@@ -9,19 +9,16 @@ import sys
 from contextlib import closing
 from copy import deepcopy
 from datetime import UTC, date, datetime, timedelta
-from functools import cache
 from itertools import count
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from click.testing import CliRunner
 
 from bot.cli.main import duebell
 from bot.runs.run import run_job
+from bot.runs.scratch import empty_state
 from bot.slack.client import Slack
 from jobs.settings.load import load_settings
-from storage.files import open_state
 from tests.doubles.slack import text_of
 
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
@@ -71,15 +68,6 @@ def toml(value):
     if isinstance(value, list):
         return "[" + ", ".join(map(toml, value)) + "]"
     return value.isoformat() if isinstance(value, date) else json.dumps(value, ensure_ascii=False)
-
-
-@cache
-def empty_state():
-    """Migrating anew for each run would take a quarter of the suite's time."""
-    with TemporaryDirectory() as folder:
-        with open_state(path := Path(folder) / "empty.db"):
-            pass
-        return path.read_bytes()
 
 
 def run_in(config, env, job, at, work=run_job):

@@ -67,9 +67,8 @@ def _left_out(where: str, country: str, worked: Sequence[date]) -> Iterator[Find
     subdivisions = holidays.country_holidays(country).subdivisions
     names: dict[date, list[str]] = defaultdict(list)
     for subdivision in subdivisions:
-        local = days_off(country, subdivision)
         for day in worked:
-            if name := local.get(day):
+            if name := days_off(country, subdivision, day.year).get(day):
                 names[day].append(name)
     if missed := sorted(day for day in names if len(names[day]) >= MOST * len(subdivisions)):
         listed = ", ".join(f"{day} {max(names[day], key=names[day].count)}" for day in missed)

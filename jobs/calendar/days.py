@@ -7,21 +7,16 @@ from functools import lru_cache
 
 import holidays
 
-from jobs.calendar.settings import CalendarSettings, Hours
+from jobs.calendar.settings import CalendarSettings, Hours, country_named
 
 SATURDAY = 5
 
 
 class Calendar:
-    """The days that a team works, in its zone.
-
-    It is for one thread only: the holidays package loads each year lazily, without a lock.
-    """
+    """The days that a team works, in its zone."""
 
     def __init__(self, settings: CalendarSettings, zone: tzinfo = UTC) -> None:
         self.settings, self.zone = settings, zone
-        country = settings.country
-        self._country = days_off(country, settings.subdivision) if country else None
         hours = settings.hours
         self._week = hours.days if hours and hours.is_week else None
         self._years: dict[int, list[date]] = {}
@@ -42,9 +37,9 @@ class Calendar:
             return False
         if self._week:
             return bool(self._week[day.weekday()]) and not self._public_holiday(day)
-        if self._country is None:
+        if not (country := self.settings.country):
             return day.weekday() < SATURDAY
-        return self._country.is_working_day(day)
+        return days_off(country, self.settings.subdivision, day.year).is_working_day(day)
 
     def holiday_name(self, day: date) -> str | None:
         """The name of the day's holiday. None on a business day and on an ordinary weekend."""
@@ -55,7 +50,8 @@ class Calendar:
         return self._public_holiday(day)
 
     def _public_holiday(self, day: date) -> str | None:
-        return None if self._country is None else self._country.get(day)
+        country, subdivision = self.settings.country, self.settings.subdivision
+        return days_off(country, subdivision, day.year).get(day) if country else None
 
     def _count(self, after: date, through: date) -> int:
         """The business days after the one day, up to and including the other."""
@@ -84,14 +80,18 @@ class Calendar:
         return self._years[year]
 
 
-def days_off(country: str, subdivision: str | None) -> holidays.HolidayBase:
-    """The public holidays of a place, and the days that it has off by custom."""
-    whole = holidays.country_holidays(country)
+@lru_cache(maxsize=512)
+def days_off(country: str, subdivision: str | None, year: int) -> holidays.HolidayBase:
+    """The public holidays of a place in one year, and the days that it has off by custom.
+
+    It never changes, so threads can share it: the package would load further years without a lock.
+    """
+    whole = country_named(country)
     if whole.country == "GB":  # no part of it has only the days that all have in common
         subdivision = subdivision or "ENG"
     categories = {whole.default_category, holidays.DE_FACTO} & set(whole.supported_categories)
     return holidays.country_holidays(
-        country, subdivision, language="en_US", categories=tuple(categories)
+        country, subdivision, year, expand=False, language="en_US", categories=tuple(categories)
     )
 
 

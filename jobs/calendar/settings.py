@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cache
 from itertools import pairwise
 from statistics import mode
 from typing import Annotated, NamedTuple, Self
@@ -136,6 +137,8 @@ def _ambiguous(text: str, by_day: Shift, by_night: Shift) -> ValueError:
 
 
 ALL_DAY = parse_hours("00:00-24:00")
+# For what a country is like. Its holidays come from `days_off`.
+country_named = cache(holidays.country_holidays)
 
 
 class CalendarSettings(Section):
@@ -173,7 +176,7 @@ class CalendarSettings(Section):
                 raise ValueError(f"{where}: a subdivision needs a country")
             return
         try:
-            country = holidays.country_holidays(self.country)
+            country = country_named(self.country)
         except (NotImplementedError, TypeError):  # the package also has names such as MON
             raise ValueError(
                 f'{where}: country "{self.country}" is unknown. Write an ISO code such as "KR" or '

@@ -252,6 +252,7 @@ def test_an_error_between_runs_is_logged_in_our_words(team, logged):
         wait_for(lambda: any(re.match("cases: state: .* is damaged", e) for e in logged), PATIENCE)
 
 
+@pytest.mark.processes
 def test_a_run_that_cannot_start_is_logged(team, logged):
     team.set("jobs.cases", schedule=EVERY_SECOND)
     team.set("jobs", overdue=None)
@@ -266,6 +267,7 @@ def test_a_run_that_cannot_start_is_logged(team, logged):
                 carry_on.set()
 
 
+@pytest.mark.processes
 def test_jobs_are_added_removed_and_rescheduled(team):
     def use(**jobs):
         team.set(jobs={name: cases | {"schedule": when, "id": name} for name, when in jobs.items()})

@@ -64,6 +64,7 @@ def test_slacks_request_to_wait_is_passed_on(team, slack):
     assert failure.value.retry_after == 30
 
 
+@pytest.mark.processes
 def test_the_waits_between_blocked_handshakes_grow(team, slack):
     slack.socket.blocked = 403
     started = time.monotonic()

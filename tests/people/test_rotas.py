@@ -189,6 +189,7 @@ def test_a_digest_and_a_dry_run_ping_the_rota(desk, slack):
     assert [pinged(each) for each in slack.messages(OVERDUE)] == [set(), {ANN}, {ANN}]
 
 
+@pytest.mark.processes
 def test_the_last_good_feed_serves_and_then_the_fallback_and_no_secret_is_kept(desk, slack, server):
     def alert(case, at):
         desk.activity(case, at - MINUTE, owner=QUEUE)
@@ -208,6 +209,7 @@ def test_the_last_good_feed_serves_and_then_the_fallback_and_no_secret_is_kept(d
     assert "secret" not in said + status + str(desk.query_state("SELECT * FROM rotas"))
 
 
+@pytest.mark.processes
 def test_a_feed_that_hangs_is_cut_short(desk, server, monkeypatch):
     monkeypatch.setenv("ONCALL_ICS", desk.secrets["ONCALL_ICS"])
     carry_on = threading.Event()

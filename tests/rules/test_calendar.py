@@ -1,4 +1,5 @@
 from datetime import UTC, date, datetime, timedelta
+from functools import cache
 from itertools import islice
 from zoneinfo import ZoneInfo
 
@@ -43,6 +44,11 @@ def calendar(country=None, zone=UTC, **extras):
     return Calendar(CalendarSettings(country=country, **extras), zone)
 
 
+@cache
+def public_holidays(country, subdivision):
+    return list(holidays.country_holidays(country, subdivision, years=range(2021, 2030)))
+
+
 @settings(derandomize=True, database=None, max_examples=150, deadline=None)
 @given(st.sampled_from(PLACES), moments, moments, st.integers(0, 12) | st.integers(0, 600))
 def test_business_days_agree_with_numpy(place, one, other, lead):
@@ -54,8 +60,7 @@ def test_business_days_agree_with_numpy(place, one, other, lead):
     judged = judge.one(Ticket("T", "", created_at, UNASSIGNED), now).timing
 
     created, today = (moment.astimezone(tz.gettz(zone)).date() for moment in (created_at, now))
-    days_off = holidays.country_holidays(country, subdivision, years=range(2021, 2030))
-    oracle = numpy.busdaycalendar(week, list(days_off))
+    oracle = numpy.busdaycalendar(week, public_holidays(country, subdivision))
     elapsed = numpy.busday_count(created + DAY, today + DAY, busdaycal=oracle)
     due = (
         numpy.busday_offset(created, lead, "backward", busdaycal=oracle).item() if lead else created
