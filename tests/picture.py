@@ -115,7 +115,7 @@ def main(target, others=None):
     with TemporaryDirectory() as name:
         folder = Path(name)
         subprocess.run(["npm", "install", "--silent", "--prefix", name, *PACKAGES], check=True)
-        draw(folder, story(folder), target, 860)
+        draw(folder, story(folder), target, 800)
         if others:
             layouts = [each["blocks"] for each in sample_layouts().values()]
             draw(folder, {str(n + 1): layouts[n::4] for n in range(4)}, others, 1900)

@@ -61,14 +61,14 @@ class AlertViews(Views[SomeJob]):
     def facts(self) -> SourceFacts:
         state, since = self.state, self._shown_from()
         return SourceFacts(
-            read_at=self.context.record().read_at,
+            read_at=self.read_at(),
             open_alerts=alerts.count_waiting(state, since),
             not_followed=alerts.count_let_go(state, since) if self.job.ends_by_hand else 0,
         )
 
     def _shown_from(self) -> datetime:
         """Return how far back the last read followed alerts, even if the job has stopped."""
-        return followed_from(replace(self.context, now=self.context.record().read_at or self.now))
+        return followed_from(replace(self.context, now=self.read_at() or self.now))
 
     def explain(self, subject: str) -> Sequence[Explanation]:
         if not (found := alerts.about(self.state, self.abouts_of(subject))):
@@ -199,7 +199,7 @@ class SetViews(AlertViews[SomeJob]):
         said = super().story(alert)
         if (since := alert.missing_since) and not life.is_over(alert):
             said.append(f"Its row has been gone since {when(since, self.job.zone)}.")
-            said.append(self.why_still_open((self.context.record().read_at or self.now) - since))
+            said.append(self.why_still_open((self.read_at() or self.now) - since))
         return said
 
     def why_still_open(self, gone_for: timedelta) -> str:
@@ -208,7 +208,7 @@ class SetViews(AlertViews[SomeJob]):
         return "It is not resolved while a row with no key may be its row, or most rows are gone."
 
     def never_seen(self) -> str:
-        if (read_at := self.context.record().read_at) is None:
+        if (read_at := self.read_at()) is None:
             return f"{self.job.name} has not read its source yet."
         return (
             f"{self.job.name} last read its source {when(read_at, self.job.zone)}, and "

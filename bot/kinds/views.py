@@ -113,6 +113,10 @@ class Views(ABC, Generic[SomeJob]):
     def roster(self) -> Roster:
         return load_roster(self.settings, self.state, self.now, self.context.report)
 
+    def read_at(self) -> datetime | None:
+        """Return when the job's source was last read, by this job or by another."""
+        return self.context.record().read_at
+
     @abstractmethod
     def facts(self) -> SourceFacts:
         """Return what `status` says of the job's source and its work."""

@@ -19,7 +19,7 @@ from jobs.calendar import schedule
 from jobs.kinds.job import Job
 from jobs.runtime.errors import describe
 from jobs.runtime.wording import counted, tallied
-from storage import job_records, runs
+from storage import runs
 from storage.runs import Outcome
 
 Part = TypeVar("Part")
@@ -147,8 +147,8 @@ def _gather(
     parts, troubles = {}, []
     for job in jobs:
         try:
-            parts[job.name] = ask(views_of(request.context(job)))
-            if (why := _why_stale(request, job)) and (request.leads(job) or request.may_own(job)):
+            parts[job.name] = ask(views := views_of(request.context(job)))
+            if (why := _why_stale(views)) and (request.leads(job) or request.may_own(job)):
                 troubles.append(f"{job.name}: {why}")
         except Declined as declined:
             troubles.append(f"{job.name}: {declined}")
@@ -158,17 +158,17 @@ def _gather(
     return parts, troubles[:MOST_NOTES]
 
 
-def _why_stale(request: Request, job: Job) -> str:
+def _why_stale(views: Views[Job]) -> str:
     """Say why the job's work may be out of date, which is nothing for a job that runs well."""
-    state, now = request.state.of(job.id), request.now
-    record, run = job_records.get(state), runs.last(state)
-    if until := record.pause_end(now):
+    job, now, run = views.job, views.now, runs.last(views.state)
+    if until := views.context.record().pause_end(now):
         return f"*Paused* until {when(until, job.zone)}."
-    if run is None:
-        return "It has not run yet."
-    if run.outcome == Outcome.FAILED:
+    if run and run.outcome == Outcome.FAILED:
         return "*The last run failed*, so there may be more than is shown here."
-    is_idle = job.schedule == schedule.OFF and now - run.at > STALE_AFTER
-    if is_idle or missed_run(job.timetable(), run, now):
-        return f"*It last ran* {when(run.at, job.zone)}, so there may be more than is shown here."
+    if (read_at := views.read_at()) is None:
+        return "Its source has not been read yet."
+    is_off = job.schedule == schedule.OFF
+    owed_since = now - STALE_AFTER if is_off else missed_run(job.timetable(), run, now)
+    if owed_since and read_at < owed_since:
+        return f"*Last read* {when(read_at, job.zone)}, so there may be more than is shown here."
     return ""

@@ -101,7 +101,7 @@ def test_the_age_of_the_data_is_told_only_once_it_is_stale(team):
     for job in ("cases", "overdue"):
         team.run(job)
     assert home(team) == "✅ Nothing needs you.\nSet leave"
-    assert "cases: *It last ran*" in home(team, ANN, NOW + DAY)
+    assert "cases: *Last read*" in home(team, ANN, NOW + DAY)
     assert "cases:" not in home(team, STRANGER, NOW + DAY)
 
 
@@ -109,3 +109,20 @@ def test_a_name_that_may_be_misspelt_is_told_on_home(team):
     team.tickets(1, "Anne")
     team.run("overdue")
     assert "No open ticket has the name Ann." in home(team)
+
+
+def test_a_backlog_that_only_a_deadlines_job_reads_is_not_called_stale(team):
+    team.set("jobs.overdue", schedule="off")
+    team.set("jobs.due", kind="deadlines", backlog="overdue", channel=OVERDUE)
+    team.tickets(1)
+    assert "overdue: Its source has not been read yet." in home(team)
+    team.run("due")
+    assert "overdue:" not in home(team)
+    assert "overdue: *Last read*" in home(team, ANN, NOW + 2 * DAY)
+
+
+def test_tickets_that_are_shown_as_alerts_make_room_for_the_others(team, tickets):
+    tickets(*((f"BTS-{n}", 9 * HOUR - n * MINUTE, "Ann", "P1") for n in range(17)))
+    with request_by(team, ANN, "") as request:
+        assert keys_in(home_view(request)) == [f"BTS-{n}" for n in range(8, 16)]
+    assert "1 more, and 8 listed above" in home(team)

@@ -158,7 +158,7 @@ def trend(request: Request, job: OverdueJob, *, is_private: bool) -> Message:
         raise Declined(f"I have no counts yet{sight.label}. They begin with the job's next run.")
     title = f"*Overdue tickets*{sight.label} over the last {TREND_DAYS} business days"
     figures = (f"{each.day}: {each.overdue:,} of {each.open:,}" for each in days)
-    layout = [*blocks.sections([title, *figures]), trend_chart("Overdue tickets", days)]
+    layout = [*blocks.sections([title, *figures]), *trend_chart("Overdue tickets", days)]
     if len(days) < TREND_DAYS:
         layout.append(blocks.context(f"The backlog was read on {len(days)} of those days."))
     if is_private:
@@ -168,8 +168,10 @@ def trend(request: Request, job: OverdueJob, *, is_private: bool) -> Message:
     return _post(request, job, channel, key, [Message(title, layout)])
 
 
-def trend_chart(title: str, days: Sequence[DayCount]) -> Block:
-    return blocks.chart("line", title, [(f"{each.day:%b %d}", each.overdue) for each in days])
+def trend_chart(title: str, days: Sequence[DayCount]) -> list[Block]:
+    """Chart the counts, unless there is only one, which would draw no line."""
+    points = [(f"{each.day:%b %d}", each.overdue) for each in days]
+    return [blocks.chart("line", title, points)] if points[1:] else []
 
 
 def recent_counts(

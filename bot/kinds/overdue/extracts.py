@@ -123,4 +123,4 @@ def _row(label: str, score: Score) -> str:
         parts += [f"median {show_span(score.median)}", f"90% within {show_span(score.p90)}"]
     if score.not_judged:
         parts.append(f"{score.not_judged:,} not judged")
-    return f"{score.bar} {inline(label, 30)}: {', '.join(parts)}"
+    return f"{inline(label, 30)}: {', '.join(parts)}"

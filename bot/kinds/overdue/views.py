@@ -1,6 +1,7 @@
 """What an overdue job shows: its part of Home, and why a ticket is or is not overdue."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 from bot.kinds.overdue.breakdowns import recent_counts, trend_chart
 from bot.kinds.overdue.lists import holdings_of
@@ -36,15 +37,19 @@ from storage.runs import Outcome, Run
 from storage.tickets import UNJUDGED, Ticket, Verdict
 
 _GROUPS = {Verdict.OVERDUE: InboxPart.OVERDUE, Verdict.DUE_SOON: InboxPart.DUE_SOON}
+MOST_OFFERED = 3 * MOST_ITEMS  # since Home leaves out those that it shows as alerts
 MOST_PASSED_OVER = 100  # snoozed tickets, in search of others to show on Home
 
 
 class OverdueViews(Views[OverdueJob]):
     pause_effect = "A paused day has no digest."
 
-    def facts(self) -> SourceFacts:
+    def read_at(self) -> datetime | None:
         totals = backlog.totals(self.state)
-        return SourceFacts(read_at=totals.read_at if totals else None, backlog=totals)
+        return totals.read_at if totals else None
+
+    def facts(self) -> SourceFacts:
+        return SourceFacts(read_at=self.read_at(), backlog=backlog.totals(self.state))
 
     def explain(self, subject: str) -> Sequence[Explanation]:
         if (found := backlog.look_up(self.state, subject)) is None:
@@ -125,12 +130,12 @@ class OverdueViews(Views[OverdueJob]):
             except Declined as declined:
                 return Inbox(unmatched=str(declined))
             lines = held.lines
-            most = MOST_ITEMS + min(len(lines.snoozes), MOST_PASSED_OVER)
+            most = MOST_OFFERED + min(len(lines.snoozes), MOST_PASSED_OVER)
             for verdict, group in _GROUPS.items():
                 inbox.totals[group] = backlog.count(state, verdict, held.selection)
                 found = stored.page(state, verdict, held.selection, 0, most)
                 # The job's own order stands, but for snoozes, and several jobs take turns.
-                for place, each in enumerate(sorted(found, key=lines.is_snoozed)[:MOST_ITEMS]):
+                for place, each in enumerate(sorted(found, key=lines.is_snoozed)[:MOST_OFFERED]):
                     is_snoozed = lines.is_snoozed(each)
                     block = with_menu(lines.of(each), self.job, each.key, is_snoozed=is_snoozed)
                     inbox.items.append(Item(group, (is_snoozed, place), each.key, [block]))
@@ -154,8 +159,7 @@ class OverdueViews(Views[OverdueJob]):
         for heading, counts in columns.items():
             for assignee, number in counts.items():
                 work.counts[names[assignee], heading] += number
-        if len(days := recent_counts(self.context, None)) > 1:
-            work.blocks.append(trend_chart(f"Overdue in {job.name}", days))
+        work.blocks += trend_chart(f"Overdue in {job.name}", recent_counts(self.context, None))
         others = tallied((totals.paused, "paused"), (totals.without_verdict, "not judged"))
         figures = ", ".join([counted(totals.open, "open ticket"), *others])
         as_of = when(totals.read_at, job.zone)
