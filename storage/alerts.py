@@ -102,17 +102,37 @@ class Tally:
     alerts: int
 
 
-class Listed(NamedTuple):
-    """What an inbox needs of an alert to put it in order. Lists of them have the oldest first."""
+class Urgency(NamedTuple):
+    """What says how pressing an alert is."""
 
-    key: str
     stage: int  # 0 while it is paused
     is_escalated: bool
     priority: str
 
 
+@dataclass(frozen=True)
+class Listed:
+    """Some of a job's alerts, as the FROM clause that finds them."""
+
+    state: JobState
+    source: str
+    given: tuple[object, ...]
+
+    def counts(self) -> dict[Urgency, int]:
+        sql = f"SELECT {_URGENCY}, count(*) FROM {self.source} GROUP BY 1, 2, 3"
+        return {Urgency(*row[:3]): row[3] for row in self.state.rows(sql, self.given)}
+
+    def oldest(self, urgency: Urgency, most: int) -> list[Alert]:
+        # Keys first: asked for whole rows, SQLite fetches each one that the index then rules out.
+        sql = f"""SELECT key FROM {self.source} AND ({_URGENCY}) = (?, ?, ?)
+            ORDER BY activity_at LIMIT ?"""
+        rows = self.state.rows(sql, (*self.given, *urgency, most))
+        return [alert for (key,) in rows if (alert := get(self.state, key))]
+
+
 LOSSES = ("missing_since", "owner_missing_since", "route_missing_since")
 _UNRESOLVED = "status IN ('open', 'acknowledged', 'snoozed')"
+_URGENCY = "iif(paused, 0, stage), escalated OR late_sent IS NOT NULL, priority"
 _LET_GO = f"{_UNRESOLVED} AND activity_at < ?"
 # An alert that has moved shares its time with its successor.
 _OLDEST_FIRST = "ORDER BY activity_at, status != 'resolved', since"
@@ -172,19 +192,19 @@ def followed(state: JobState, since: datetime) -> list[Alert]:
     )
 
 
-def waiting_for(state: JobState, handles: list[str], since: datetime) -> list[Listed]:
+def waiting_for(state: JobState, handles: list[str], since: datetime) -> Listed:
     """Returns their open alerts. The empty handle stands for those that have no owner in Slack."""
     return _listed(state, f"status = 'open' AND coalesce(handle, '') IN {ANY_OF}", since, handles)
 
 
-def in_hand_of(state: JobState, handles: list[str], since: datetime) -> list[Listed]:
+def in_hand_of(state: JobState, handles: list[str], since: datetime) -> Listed:
     """Returns the alerts that they hold, or that they own and someone has snoozed."""
     which = f"""status IN ('acknowledged', 'snoozed')
         AND (holder IN {ANY_OF} OR status = 'snoozed' AND handle IN {ANY_OF})"""
     return _listed(state, which, since, handles, handles)
 
 
-def let_go_for(state: JobState, handles: list[str], since: datetime) -> list[Listed]:
+def let_go_for(state: JobState, handles: list[str], since: datetime) -> Listed:
     """Returns their unresolved alerts from before then, but none that an older release let go."""
     which = f"{_LET_GO} AND (coalesce(handle, '') IN {ANY_OF} OR holder IN {ANY_OF})"
     return _listed(state, which, _kept_from(state), since, handles, handles)
@@ -202,11 +222,9 @@ def _kept_from(state: JobState) -> datetime | None:
     return kept_from
 
 
-def _listed(state: JobState, which: str, since: datetime | None, *given: object) -> list[Listed]:
-    sql = f"""SELECT key, iif(paused, 0, stage), escalated OR late_sent IS NOT NULL, priority
-        FROM {_BY_STATUS} AND activity_at >= ? AND {which} AND {_IS_ANNOUNCED}
-        ORDER BY activity_at"""
-    return [Listed(*row) for row in state.rows(sql, (state.job, since, *given))]
+def _listed(state: JobState, which: str, since: datetime | None, *given: object) -> Listed:
+    source = f"{_BY_STATUS} AND activity_at >= ? AND {which} AND {_IS_ANNOUNCED}"
+    return Listed(state, source, (state.job, since, *given))
 
 
 def count_waiting(state: JobState, since: datetime) -> int:

@@ -38,7 +38,7 @@ from jobs.runtime.times import show_duration
 from jobs.runtime.wording import counted
 from jobs.tickets.order import priority_order
 from storage import alerts, destinations, outbox, similar_keys
-from storage.alerts import Alert, Listed, Status
+from storage.alerts import Alert, Status, Urgency
 
 SomeJob = TypeVar("SomeJob", bound=AlertJob, covariant=True)
 SomeWindowJob = TypeVar("SomeWindowJob", bound=WindowJob, covariant=True)
@@ -127,11 +127,13 @@ class AlertViews(Views[SomeJob]):
             queries[InboxPart.NOT_FOLLOWED] = alerts.let_go_for
         for group, query in queries.items():
             listed = query(self.state, handles, since)
-            inbox.totals[group] = len(listed)
-            for each in sorted(listed, key=_urgency)[:MOST_ITEMS]:
-                if alert := alerts.get(self.state, each.key):
-                    order = (*_urgency(each), alert.activity_at)
+            counts, room = listed.counts(), MOST_ITEMS
+            inbox.totals[group] = sum(counts.values())
+            for urgency in sorted(counts, key=_order_of):
+                for alert in listed.oldest(urgency, room) if room else ():
+                    order = (*_order_of(urgency), alert.activity_at)
                     inbox.items.append(Item(group, order, alert.subject, self._item(viewer, alert)))
+                    room -= 1
         return inbox
 
     def team(self, viewer: Viewer) -> TeamWork:
@@ -262,7 +264,7 @@ class WindowViews(AlertViews[SomeWindowJob]):
         )
 
 
-def _urgency(alert: Listed) -> tuple[bool, bool, bool, str]:
+def _order_of(urgency: Urgency) -> tuple[bool, bool, bool, str, int]:
     """Order the late first, then the escalated, then those due soon, and each by its priority."""
-    is_late, priority = alert.stage == life.BREACH, priority_order(alert.priority, None)
-    return not is_late, not alert.is_escalated, not alert.stage, priority
+    stage, is_escalated, priority = urgency
+    return stage != life.BREACH, not is_escalated, not stage, priority_order(priority, None), -stage
