@@ -37,9 +37,11 @@ def test_soon_lists_what_is_due_by_the_next_business_day(served):
 
 
 def test_someone_on_file_with_no_tickets_is_told_which_name_was_looked_for(served):
-    assert "Nothing overdue for the name Cy" in served.say("/overdue", CY)
-    for answer in (served.say("/overdue", CY), served.home(CY)):
-        assert "If the source spells it otherwise" in answer
+    answer = served.say("/overdue me", CY)
+    assert "Nothing overdue for the name Cy." in answer
+    assert "If the source spells it otherwise" in answer
+    # Every assignee is matched, so none of them is Cy under another spelling.
+    assert served.home(CY).startswith("✅ Nothing needs you.")
 
 
 def test_someone_unmatched_is_told_how_to_get_matched(served):
