@@ -90,8 +90,9 @@ def _breakdown(
     else:
         groups = _groups(job, dimension, tickets)
     # Under routes that have changed since the read, the stored count is of other tickets.
-    open_tickets = today[0].open if today and today[0].overdue == len(tickets) else 0
-    of_open = f" of {counted(open_tickets, 'open ticket')}" if open_tickets else ""
+    is_known = today and today[0].overdue == len(tickets)
+    open_tickets = today[0].open if is_known else 0
+    of_open = f" of {counted(open_tickets, 'open ticket')}" if is_known else ""
     title = f"*{len(tickets):,} overdue*{of_open}{label}, by {inline(dimension)}"
     layout = _figures(title, dimension, groups, hidden, has_thread=channel is not None)
     layout.append(blocks.context(f"Backlog as of {when(totals.read_at, job.zone)}"))
