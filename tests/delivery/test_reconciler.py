@@ -419,3 +419,20 @@ class TestAfterAKill:
         host.queue("b", recipient=BOB)
         slack.fail(POST, "posted_reset", times=2)
         assert (host.run(), host.shown()) == ([], ["a in C2", "b in DUBOB"])
+
+
+def test_a_search_for_one_kind_goes_as_far_back_as_it_is_told(host):
+    host.posted_elsewhere("report", ago=2 * DAY, kind=Kind.BREAKDOWN)
+    host.posted_elsewhere("digest", kind=Kind.DIGEST)
+    host.posted_elsewhere("theirs", kind=Kind.BREAKDOWN, job="other")
+    host.start().reconciler.look_for(Kind.BREAKDOWN, "C2", NOW - 3 * DAY)
+    assert host.calls("read") == ["read C2 from -73h"]
+    assert host.states("report", "digest", "theirs") == ["sent", None, None]
+    assert host.entry("report").channel == "C2"
+
+
+def test_privacy_that_slack_does_not_tell_is_unknown_and_counts_as_private(host):
+    host.slack.add_channel("C3", "legal", private=True)
+    reconciler, names = host.start().reconciler, ("#overdue", "#legal", "#gone")
+    assert [reconciler.privacy_of(name) for name in names] == [False, True, None]
+    assert [reconciler.is_private(name) for name in names] == [False, True, True]

@@ -100,3 +100,9 @@ def test_the_hash_of_a_sources_own_id():
 def test_what_an_escalations_marker_says_that_it_sent():
     texts = ("0000000003", "0000001801", "0000000002", "0000000000")
     assert (Sent(2, 1800, 1, None).encode(), Sent.decode(texts)) == (texts, (2, 1800, 1, None))
+
+
+def test_the_keys_of_steps_reports_and_covers():
+    assert keys.step_key("j", "a", 1, 60, 0, None) == "ae4db8f32f6ecf99"
+    assert keys.report_key("j", "week", date(2025, 3, 10)) == "b853797e2907f775"
+    assert (keys.cover_hash("UANN", True), keys.clock_hash("24x7")) == ("Imbn", "VLIh")

@@ -6,7 +6,7 @@ import pytest
 
 from jobs.alerts import keys, life
 from jobs.alerts.steps import Ladder, key_of
-from storage.alerts import Alert
+from storage.alerts import Alert, Owed
 from tests.team import HOUR, NOW
 
 THEN, LATER = NOW - HOUR, NOW + HOUR
@@ -154,3 +154,39 @@ def test_another_states_changes_are_adopted_but_never_reopen_what_is_resolved():
     assert life.adopt(RESOLVED, theirs) == life.resolve(adopted, "it is done", THEN)
     assert life.adopt(replace(RESOLVED, since=None, activity_at=NOW), theirs).since == NOW
     assert life.adopt(RESOLVED, replace(RESOLVED, reason="theirs")).reason == "theirs"
+
+
+def test_a_successor_keeps_the_life_and_nothing_of_the_message():
+    shown = replace(TAKEN, news={"a": 1}, is_editable=False, heard=2, stamps=["s"], recorded="r")
+    fresh = replace(TAKEN, key="a2", moved=True, version=0, offered=0, shown=0)
+    assert life.move(shown, "a2", is_news=True) == fresh
+    assert life.move(shown, "a2", is_news=False) == replace(fresh, posts_quietly=True)
+
+
+def test_a_moved_alert_is_resolved_and_points_to_its_new_place():
+    successor = replace(OPEN, key="a2", destination="C5", route_hash="north")
+    left = life.resolve_as_moved(replace(TAKEN, news={"a": 1}), successor, NOW)
+    pointing = replace(TAKEN, successor="a2", destination="C5", route_hash="north", waited=None)
+    assert left == life.resolve(pointing, life.MOVED, NOW)
+
+
+def test_done_resolves_an_alert_once_and_names_who_pressed_it():
+    done = life.finish(TAKEN, "UCY", NOW)
+    assert (done.status, done.holder, done.reason, done.since) == (
+        "resolved",
+        "UCY",
+        life.DONE,
+        NOW,
+    )
+    assert life.finish(done, "UANN", LATER) == done
+
+
+def test_each_breach_starts_the_late_steps_anew():
+    before = replace(OPEN, breaches=2, late_sent=60)
+    assert life.reach_stage(before, life.BREACH, "w", is_news=True) == replace(
+        OPEN, breaches=3, stage=life.BREACH, warning="w", owed=Owed.STAGE, pings=4, version=6
+    )
+    assert life.reach_stage(before, 2, "w", is_news=False) == replace(
+        before, stage=2, warning="w", version=6
+    )
+    assert life.reach_stage(before, 1, "w", is_news=False) == replace(before, warning="w")

@@ -1,11 +1,12 @@
 from datetime import UTC
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from jobs.calendar.clock import WorkingTime
 from jobs.calendar.days import Calendar
 from jobs.calendar.settings import CalendarSettings, parse_hours
-from jobs.kinds.window import Window, first_ignore_before, gap, window_for
+from jobs.kinds.window import Window, first_ignore_before, gap, stalls_at, window_for
 from storage.job_records import JobRecord
 from tests.rules.test_case_rules import JOB
 from tests.team import DAY, HOUR, MINUTE, NOW
@@ -71,3 +72,27 @@ def test_a_quiet_view_is_no_gap():
 def test_a_first_lookback_that_ends_in_a_break_reaches_to_before_it(hours, watermark, begins):
     clock = WorkingTime(parse_hours(hours), Calendar(CalendarSettings(), UTC))
     assert first_ignore_before(JOB, JobRecord("cases", watermark=watermark), NOW, clock) == begins
+
+
+@pytest.mark.parametrize(
+    ("hours", "stalls_after"),
+    [
+        ([0], 12),
+        ([0, -1, -4], 15),
+        ([0, -96, -120], 12 + 96),  # a view with rows on a Saturday does not rest
+        ([0, -24, -48, -120], 12 + 24),  # its quiet weekend was no quiet spell
+        ([48, 47], 48 + 13),
+        ([58, 57], 58 + 13 + 48),  # the weekend that follows does not count either
+    ],
+)
+def test_a_view_has_stalled_a_lookback_after_its_longest_quiet_spell(hours, stalls_after):
+    times = [NOW + each * HOUR for each in hours]
+    calendar = Calendar(CalendarSettings())
+    assert stalls_at(JOB, times, calendar, UTC) == NOW + stalls_after * HOUR
+
+
+def test_a_views_days_off_are_those_of_the_teams_zone():
+    friday_in_london = NOW + 63 * HOUR
+    calendar, seoul = Calendar(CalendarSettings()), ZoneInfo("Asia/Seoul")
+    assert stalls_at(JOB, [friday_in_london], calendar, UTC) == friday_in_london + 60 * HOUR
+    assert stalls_at(JOB, [friday_in_london], calendar, seoul) == friday_in_london + 12 * HOUR

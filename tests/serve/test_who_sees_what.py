@@ -146,6 +146,13 @@ def check_posts(slack):
 
 @pytest.mark.parametrize("user", SEES)
 def test_everyone_is_shown_what_they_may_see_and_no_more(team, slack, user):
+    check_why(team, user)
+    check_answers(team, slack, user)
+    check_buttons(team, slack, user)
+    check_posts(slack)
+
+
+def check_answers(team, slack, user):
     for channel in ("", PUBLIC, PRIVATE):
         seen = set()
         with request_by(team, user, channel) as request:
@@ -155,11 +162,10 @@ def test_everyone_is_shown_what_they_may_see_and_no_more(team, slack, user):
                 assert words_in(answer) <= SEES[user], (asked, answer)
                 seen |= words_in(answer)
         assert seen == SEES[user]
-    check_posts(slack)
 
 
-@pytest.mark.parametrize("user", SEES)
-def test_every_job_explains_what_they_may_see_and_hides_that_the_rest_exists(team, user):
+def check_why(team, user):
+    """Every job explains what they may see, and hides that the rest exists."""
     with request_by(team, user, "") as request:
         for word in WORDS:
             for job in KINDS:
@@ -170,8 +176,8 @@ def test_every_job_explains_what_they_may_see_and_hides_that_the_rest_exists(tea
                 assert hidden.replace(f"{word}-1", "NOPE") == absent
 
 
-@pytest.mark.parametrize("user", SEES)
-def test_only_those_who_may_see_an_alert_can_press_its_buttons(team, slack, user):
+def check_buttons(team, slack, user):
+    """Only those who may see an alert can press its buttons."""
     for channel, word in zip(SHOWN_IN, WORDS, strict=True):
         alerts = [
             each for each in slack.messages(channel) if '"take"' in json.dumps(each["blocks"])
@@ -184,7 +190,6 @@ def test_only_those_who_may_see_an_alert_can_press_its_buttons(team, slack, user
                     is_refused = answer.startswith(("That is for members", "Nothing that you may"))
                     assert is_refused == (word not in SEES[user]), answer
                     assert words_in(answer) <= SEES[user]
-    check_posts(slack)
 
 
 def test_the_jobs_channel_sees_the_count_of_private_work(team, slack):
