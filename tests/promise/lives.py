@@ -186,9 +186,9 @@ class Life:
     def _with_owner(self, owner, now):
         if owner == self.owner:
             return self
-        life = replace(self, owner=owner, owed=frozenset())
-        is_theirs = self.status == TAKEN and self.holder == owner
-        return life if is_theirs else life._reopened(now)._owing(HANDOVER)
+        if self.status == TAKEN and self.holder == owner:  # only a stage is still news to them
+            return replace(self, owner=owner, owed=self.owed & {STAGE})
+        return replace(self, owner=owner, owed=frozenset())._reopened(now)._owing(HANDOVER)
 
     def _reopened(self, now):
         return replace(
