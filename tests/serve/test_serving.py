@@ -157,7 +157,7 @@ def test_renamed_commands_several_jobs_usernames_and_an_empty_backlog(team, slac
         served.ask("/late team empty")
         served.wait_until_sent("empty")
 
-    assert text_of(slack.messages(CASES)[-1]).startswith("*0 overdue*, by assignee")
+    assert text_of(slack.messages(CASES)[-1]).startswith("*0 overdue* of 0 open tickets, by")
 
 
 def test_a_wrong_jira_id_is_never_taken_for_nothing_overdue(team):
