@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import date
 from functools import cache
 from itertools import count
 
@@ -30,7 +31,7 @@ from jobs.settings.context import JobContext
 from storage import digests, fingerprints, job_records, outbox, snoozes
 from storage.digests import Digest
 from storage.outbox import Entry
-from storage.tickets import UNKNOWN_ROUTE, Ticket, Verdict
+from storage.tickets import NOTHING, UNKNOWN_ROUTE, Ticket, Verdict
 
 
 def queue_digest(
@@ -42,6 +43,8 @@ def queue_digest(
 ) -> None:
     state, job, report = context.state, context.job, context.report
     backlog, unrouted = _routed(job, backlog, reconciler)
+    for ticket in backlog.tickets:  # they are judged and in order, and the digest needs the room
+        ticket.dates, ticket.rank = NOTHING, ""
     overdue, today = backlog.overdue, backlog.totals.day
     workloads = by_person(overdue, backlog.assignees, roster)
     recovery.forget_early_posts()
@@ -57,7 +60,8 @@ def queue_digest(
         writer = _DigestWriter(context, backlog, last, unrouted, roster, private)
         for entry in writer.entries(workloads):  # one by one, since a large digest is many MB
             outbox.add(state, [entry])
-        created = {ticket.first_key: ticket.created_on.isoformat() for ticket in overdue}
+        as_text = cache(date.isoformat)
+        created = {ticket.first_key: as_text(ticket.created_on) for ticket in overdue}
         routes = {ticket.first_key: ticket.route for ticket in overdue if ticket.route}
         if last and backlog.trust.shrunk_at:  # or those that are missing would come back as new
             created, routes = (last.overdue or {}) | created, (last.routes or {}) | routes
