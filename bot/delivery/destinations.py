@@ -62,12 +62,17 @@ def channel_id(slack: SlackApi, state: State, job: Job, name: str) -> str:
     return channel
 
 
-def is_private(slack: SlackApi, state: State, job: Job, name: str) -> bool:
-    """Whether the destination is a private one. It counts as private where Slack does not tell."""
+def privacy_of(slack: SlackApi, state: State, job: Job, name: str) -> bool | None:
+    """Returns whether the destination is private, or None where Slack does not tell."""
     try:
         return is_direct(name) or slack.is_private(channel_id(slack, state, job, name))
     except Failure:
-        return True
+        return None
+
+
+def is_private(slack: SlackApi, state: State, job: Job, name: str) -> bool:
+    """Whether the destination is a private one. It counts as private where Slack does not tell."""
+    return privacy_of(slack, state, job, name) is not False
 
 
 def has_private_route(slack: SlackApi, state: State, job: Job) -> bool:

@@ -5,7 +5,13 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from bot.delivery import identity
-from bot.delivery.destinations import channel_id, direct_name, has_private_route, is_private
+from bot.delivery.destinations import (
+    channel_id,
+    direct_name,
+    has_private_route,
+    is_private,
+    privacy_of,
+)
 from bot.delivery.marker import Kind
 from bot.delivery.recovery import Found, Recovery, marked, record_found
 from bot.slack.api import SlackApi
@@ -77,11 +83,7 @@ class Reconciler:
         return is_private(self._slack, self._state, self._job, name)
 
     def privacy_of(self, name: str) -> bool | None:
-        """Returns whether the channel is private, or None where Slack does not tell."""
-        try:
-            return self._slack.is_private(channel_id(self._slack, self._state, self._job, name))
-        except Failure:
-            return None
+        return privacy_of(self._slack, self._state, self._job, name)
 
     def has_private_route(self) -> bool:
         return has_private_route(self._slack, self._state, self._job)
