@@ -53,90 +53,16 @@ def of_kind(state: State, kind: str) -> list[JobRecord]:
     return state.select(JobRecord, "jobs WHERE kind = ?", kind)
 
 
-def register(state: JobState, kind: str) -> None:
-    _set(state, kind=kind)
-
-
-def note_reconciled(state: JobState, at: datetime, bots: list[str], site: str) -> None:
-    _set(state, looked_at=at, must_look=False, bots=bots, workspace_url=site)
-
-
-def note_behind(state: JobState) -> None:
-    _set(state, must_look=True)
-
-
-def note_searched_from(state: JobState, at: datetime) -> None:
-    _set(state, searched_from=at)
-
-
-def ignore_before(state: JobState, at: datetime) -> None:
-    _set(state, floor=at)
+def note(state: JobState, **changes: object) -> None:
+    """Sets those fields of the job's record, and leaves the others as they are."""
+    with state.transaction():
+        state.execute("INSERT INTO jobs (id) VALUES (?) ON CONFLICT DO NOTHING", (state.job,))
+        state.update("jobs", JobRecord, "id = ?", state.job, **changes)
 
 
 def ignore_at_least_before(state: JobState, at: datetime) -> None:
     state.execute("UPDATE jobs SET floor = max(floor, ?) WHERE id = ?", (at, state.job))
 
 
-def note_set_read(state: JobState, at: datetime) -> None:
-    _set(state, read_at=at)
-
-
-def note_window_read(
-    state: JobState, at: datetime, watermark: datetime | None, *, was_sweep: bool
-) -> None:
-    _set(state, read_at=at, watermark=watermark, **({"swept_at": at} if was_sweep else {}))
-
-
-def note_kept_from(state: JobState, at: datetime) -> None:
-    _set(state, kept_from=at)
-
-
-def note_gap(state: JobState, start: datetime, end: datetime) -> None:
-    _set(state, gap_from=start, gap_to=end)
-
-
-def note_quiet(state: JobState, watermark: datetime, stalls_at: datetime) -> None:
-    _set(state, quiet_after=watermark, stalls_at=stalls_at)
-
-
-def note_refresh_begun(state: JobState, at: datetime) -> None:
-    _set(state, refreshed_at=at)
-
-
 def make_refresh_due(state: JobState) -> None:
-    _set(state, refreshed_at=datetime.fromtimestamp(0, UTC))
-
-
-def note_refresh_failed(state: JobState, error: str) -> None:
-    _set(state, refresh_error=error)
-
-
-def note_refreshed(state: JobState, at: datetime) -> None:
-    _set(state, refreshed_at=at, refresh_error=None)
-
-
-def note_steps(state: JobState, steps: dict[str, list[int]]) -> None:
-    _set(state, steps=steps)
-
-
-def note_hours(state: JobState, *, at_all_hours: bool) -> None:
-    _set(state, at_all_hours=at_all_hours)
-
-
-def pause_until(state: JobState, at: datetime) -> None:
-    _set(state, paused_until=at)
-
-
-def note_mailed(state: JobState, at: datetime | None) -> None:
-    _set(state, mailed_at=at)
-
-
-def note_unpinged(state: JobState, reasons: dict[str, str]) -> None:
-    _set(state, unpinged=reasons)
-
-
-def _set(state: JobState, **columns: object) -> None:
-    assignments = ", ".join(f"{column} = ?" for column in columns)
-    with state.transaction():
-        state.execute("INSERT INTO jobs (id) VALUES (?) ON CONFLICT DO NOTHING", (state.job,))
-        state.execute(f"UPDATE jobs SET {assignments} WHERE id = ?", (*columns.values(), state.job))
+    note(state, refreshed_at=datetime.fromtimestamp(0, UTC))

@@ -9,7 +9,7 @@
 Each step is one conditional UPDATE.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum, StrEnum
@@ -235,9 +235,7 @@ def requeue(state: JobState, key: str, **changes: str | bool | None) -> None:
 
 def change(state: JobState, key: str, **columns: str | dict[str, Any] | None) -> None:
     """Changes where a message goes, what it says or what it follows up, but not its state."""
-    assignments = ", ".join(f"{column} = ?" for column in columns)
-    sql = f"UPDATE outbox SET {assignments} WHERE job = ? AND key = ?"
-    state.execute(sql, (*columns.values(), state.job, key))
+    state.update("outbox", Entry, "job = ? AND key = ?", state.job, key, **columns)
 
 
 def note_failed_run(state: JobState, key: str) -> None:
@@ -277,12 +275,8 @@ def forget(state: JobState, keys: Iterable[str], if_still: Delivery) -> None:
 
 
 def _move(
-    state: JobState,
-    key: str,
-    sources: Sequence[Delivery],
-    target: Delivery,
-    **columns: object,
+    state: JobState, key: str, sources: list[Delivery], target: Delivery, **columns: object
 ) -> bool:
-    assignments = ", ".join(f"{column} = ?" for column in ("state", *columns))
-    sql = f"UPDATE outbox SET {assignments} WHERE job = ? AND key = ? AND +state IN {ANY_OF}"
-    return state.execute(sql, (target, *columns.values(), state.job, key, list(sources))) == 1
+    which = f"job = ? AND key = ? AND +state IN {ANY_OF}"
+    moved = state.update("outbox", Entry, which, state.job, key, sources, state=target, **columns)
+    return moved == 1

@@ -118,6 +118,14 @@ class State:
     def first(self, record: type[Record], source: str, *parameters: Any) -> Record | None:
         return next(iter(self.select(record, f"{source} LIMIT 1", *parameters)), None)
 
+    def update(
+        self, table: str, record: type[Any], which: str, /, *parameters: Any, **changes: Any
+    ) -> int:
+        """Set those of the record's fields in the rows that fit, and return how many did."""
+        assignments = ", ".join(f"{_columns(record)[name]} = ?" for name in changes)
+        sql = f"UPDATE {table} SET {assignments} WHERE {which}"
+        return self.execute(sql, (*changes.values(), *parameters))
+
     def save(
         self,
         table: str,

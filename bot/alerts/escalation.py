@@ -83,7 +83,7 @@ class Escalation:
         """Records the steps on a new state, which cannot tell whether any of them is new."""
         record = self._context.record()
         if record.steps is None and record.read_at is None:
-            job_records.note_steps(self._context.state, asdict(self.ladder))
+            job_records.note(self._context.state, steps=asdict(self.ladder))
 
     def take_up_changes(self) -> None:
         """Lets the posted alerts that are already past a newly added step skip it."""
@@ -98,7 +98,7 @@ class Escalation:
             alerts.save(state, [after for before, after in pairs if after != before])
             is_unread = followed and not any(each.ticket for each in followed)
             noted = replace(ladder, late=known.late) if is_unread else ladder
-            job_records.note_steps(state, asdict(noted))
+            job_records.note(state, steps=asdict(noted))
 
     def with_added_steps(self, alert: Alert) -> Alert:
         """Returns an alert that was found in Slack. If it had no `after` step left, today's further

@@ -89,9 +89,10 @@ class AlertRecovery(Recovery):
     def _resume(self, found: Sequence[Found], *, is_new: bool) -> None:
         """Sets where the next window opens, as the newest marker says."""
         openings = [at for each in found if (at := each.marker.opens) and at <= wall_clock()]
-        if openings:
-            move = job_records.ignore_before if is_new else job_records.ignore_at_least_before
-            move(self._state, openings[-1])
+        if openings and is_new:
+            job_records.note(self._state, ignore_before=openings[-1])
+        elif openings:
+            job_records.ignore_at_least_before(self._state, openings[-1])
 
     def drop_superseded(self) -> None:
         """Withdraws each waiting alert that tells nothing new, and each empty batch."""

@@ -135,7 +135,7 @@ class Restorer:
         elif not life.is_over(ours):
             successor = keys.later_alert_key(self._job.id, theirs.about, theirs.key)
             if outbox.get(self._state, successor) is None:  # it is in a place not yet searched
-                job_records.note_behind(self._state)
+                job_records.note(self._state, must_reconcile=True)
         adopted = life.adopt(ours, replace(theirs, successor=ours.successor))
         if adopted.activity_at < self._followed_from and not ours.may_escalate:
             adopted = replace(adopted, may_escalate=False)

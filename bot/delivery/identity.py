@@ -27,7 +27,7 @@ def register(context: JobContext[Job]) -> None:
     for record in job_records.of_kind(context.state, job.kind):
         if record.id not in in_settings and record.reconciled_at and job.fixed_id is None:
             raise _maybe_renamed(job, f'the state holds a job "{record.id}"', record.id)
-    job_records.register(context.state, job.kind)
+    job_records.note(context.state, kind=job.kind)
 
 
 def check_first_search(

@@ -52,7 +52,7 @@ class Reconciler:
         if record.bots and record.bots[-1] != bot.id:
             destinations.forget_direct(self._state)  # each bot has conversations of its own
         if record.reconciled_at is None:
-            job_records.note_searched_from(self._state, self._horizon())
+            job_records.note(self._state, searched_from=self._horizon())
         self._tried.add(self._job.channel)
         if record.must_reconcile or self._read_one(self._job.channel, self._left()):
             self._read_everything()
@@ -95,7 +95,7 @@ class Reconciler:
             return False
         places = self._everywhere(with_direct=self._job.direct)
         found = self._own(self._gather(places, oldest, self._skip)[1])
-        job_records.note_searched_from(self._state, oldest)
+        job_records.note(self._state, searched_from=oldest)
         return record_found(self._context, self._recovery, found)
 
     def look_for(self, kind: Kind, name: str, oldest: datetime) -> None:
@@ -165,7 +165,10 @@ class Reconciler:
     def _note_reconciled(self) -> None:
         bot = self._slack.bot()
         bots = [*(each for each in self._context.record().bots if each != bot.id), bot.id]
-        job_records.note_reconciled(self._state, wall_clock(), bots, bot.workspace_url)
+        job_records.note(
+            self._state, reconciled_at=wall_clock(), must_reconcile=False, bots=bots,
+            workspace_url=bot.workspace_url,
+        )  # fmt: skip
 
     def _skip(self, name: str, refusal: Refusal) -> None:
         """Warns of a destination that refuses a search, which must not stop the job for good."""
@@ -195,7 +198,7 @@ class Reconciler:
         with self._state.transaction():
             self._note_read(places, read, started)
             if record_found(self._context, self._recovery, found):
-                job_records.note_behind(self._state)
+                job_records.note(self._state, must_reconcile=True)
         return self._context.record().must_reconcile
 
     def _note_read(self, tried: list[Destination], read: list[Destination], at: datetime) -> None:

@@ -120,7 +120,7 @@ class AlertRuns(Runs[SomeJob]):
     def note_unpinged(self, owners: Iterable[Owner | None]) -> None:
         """Stores who cannot be pinged, for a kind that reads every owner in each run."""
         reasons = {o.match.name: o.match.reason for o in owners if o and o.id and o.match.reason}
-        job_records.note_unpinged(self.state, dict(sorted(reasons.items())[:200]))
+        job_records.note(self.state, unpinged=dict(sorted(reasons.items())[:200]))
 
     def prepare(self) -> None:
         self.recovery.escalation.note_first_steps()

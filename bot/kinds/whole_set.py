@@ -67,7 +67,7 @@ class SetRuns(AlertRuns[SomeJob]):
             raise_alerts(self.context, drafts, whole.opens, holds=holds)
             release_held(self.context, whole.trust)
             self.note_unpinged(whole.subjects[about].owner for about in whole.raising)
-            job_records.note_set_read(self.state, self.now)
+            job_records.note(self.state, read_at=self.now)
         if drafts:
             self.report.counts["alerted"] += len(drafts)
 

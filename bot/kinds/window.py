@@ -93,11 +93,11 @@ class WindowRuns(AlertRuns[SomeJob], Generic[SomeJob, Row]):
         record = self.context.record()
         if record.kept_from is None:
             last_read = min(record.read_at or self.now, self.now)
-            job_records.note_kept_from(self.state, last_read - self.job.max_lookback)
+            job_records.note(self.state, kept_from=last_read - self.job.max_lookback)
         if record.ignore_before is None:
             clock = self.job.working_time()
             start = first_ignore_before(self.job, record, self.now, clock)
-            job_records.ignore_before(self.state, start)
+            job_records.note(self.state, ignore_before=start)
 
     def read(self, *, sweep: bool = False) -> None:
         window = window_for(self.job, self.context.record(), self.now, sweep=sweep)
@@ -147,7 +147,7 @@ class WindowRuns(AlertRuns[SomeJob], Generic[SomeJob, Row]):
         if isinstance(self._quiet, Failure):
             raise self._quiet
         if self._quiet:
-            job_records.note_quiet(self.state, *self._quiet)
+            job_records.note(self.state, quiet_after=self._quiet[0], stalls_at=self._quiet[1])
         for warning in window_warnings(self.context, can_stall=self.can_stall):
             self.report.warn(warning)
         return judged
@@ -171,8 +171,9 @@ class WindowRuns(AlertRuns[SomeJob], Generic[SomeJob, Row]):
         if shows_true_lag(job, record, now, self.job.zone):
             lags.add(state, now, judged.lags)
         if missed := gap(job, record, now):
-            job_records.note_gap(state, *missed)
-        job_records.note_window_read(state, now, watermark, was_sweep=window.is_sweep)
+            job_records.note(state, gap_from=missed[0], gap_to=missed[1])
+        swept_at = now if window.is_sweep else record.swept_at
+        job_records.note(state, read_at=now, watermark=watermark, swept_at=swept_at)
 
     def _watermark(self) -> datetime | None:
         times = (row.created_at for row in self._rows if row.created_at <= self.now)

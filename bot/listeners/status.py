@@ -186,7 +186,7 @@ def pause(request: Request, words: list[str]) -> Message:
         raise Declined(f"Say for how long: `{command} pause {job.name} 2h`.") from None
     kind = views_of(request.context(job))
     kind.check_pause(until)
-    job_records.pause_until(request.state.of(job.id), until)
+    job_records.note(request.state.of(job.id), paused_until=until)
     log.info(f"{job.name}: paused by {request.user.id}")
     return blocks.note(f"{job.name} is paused until {when(until, job.zone)}. {kind.pause_effect}")
 
@@ -195,7 +195,7 @@ def resume(request: Request, words: list[str]) -> Message:
     job = _job_for_admin(request, words)
     if not job_records.get(request.state.of(job.id)).is_paused(request.now):
         return blocks.note(f"{job.name} is not paused.")
-    job_records.pause_until(request.state.of(job.id), request.now)
+    job_records.note(request.state.of(job.id), paused_until=request.now)
     log.info(f"{job.name}: resumed by {request.user.id}")
     return blocks.note(f"{job.name} is resumed, from its next run.")
 

@@ -123,7 +123,7 @@ def _note_mailed(settings: Settings, job: Job, at: datetime | None) -> None:
     try:
         verify_if_due(settings.state)
         with open_state(settings.state) as state:
-            job_records.note_mailed(state.of(job.id), at)
+            job_records.note(state.of(job.id), mailed_at=at)
     except StateError:
         _stand_in(settings, job).write(at or _RECOVERED)
     else:

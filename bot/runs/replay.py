@@ -55,7 +55,7 @@ def replay(
         )
         rows = kind.rows_since(start - job.lead_in)
         history = sorted((each for each in rows if each.created_at < end), key=_created_at)
-        job_records.ignore_before(state.of(job.id), start)
+        job_records.note(state.of(job.id), ignore_before=start)
         for number, now in enumerate(ticks):
             _run(scratch, job, now, history[: bisect_right(history, now - lag, key=_created_at)])
             report_progress("Replaying", number + 1, len(ticks))

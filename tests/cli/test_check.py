@@ -97,7 +97,7 @@ def deactivated_since_the_last_run(team, slack, jira):
 
 def paused(team, slack, jira):
     with open_state(team.state) as state:
-        job_records.pause_until(state.of("cases"), datetime.now(UTC) + DAY)
+        job_records.note(state.of("cases"), paused_until=datetime.now(UTC) + DAY)
 
 
 def blocked_socket(team, slack, jira):

@@ -219,7 +219,7 @@ def test_a_run_is_missed_only_where_one_now_would_make_up_for_it(team):
     assert team.run("cases", NOW + 12 * HOUR).outcome == "skipped"
     assert [missed(NOW + n * HOUR) for n in (13, 23.5)] == [None, NOW + HOUR]
     with open_state(team.state) as state:
-        job_records.pause_until(state.of("cases"), NOW + 2 * DAY)
+        job_records.note(state.of("cases"), paused_until=NOW + 2 * DAY)
     assert missed(NOW + DAY) is None
 
 

@@ -57,7 +57,7 @@ def test_days_off_and_a_pause_miss_no_run(team):
     team.run("overdue", NOW + 2 * DAY)
     assert "is working" in said(team, "overdue", NOW + 4 * DAY)
     with open_state(team.state) as state:
-        job_records.pause_until(state.of("overdue"), NOW + 7 * DAY)
+        job_records.note(state.of("overdue"), paused_until=NOW + 7 * DAY)
     text = said(team, "overdue", NOW + 6 * DAY)
     assert text.startswith("🟡 *overdue* is paused.")
     assert "The pause ends 19 10:00." in text

@@ -47,7 +47,7 @@ def test_a_digest_that_failed_is_tried_again_at_most_hourly(team):
 def test_a_paused_day_has_no_digest(team):
     team.run("overdue", NOW - DAY)
     with open_state(team.state) as state:
-        job_records.pause_until(state.of("overdue"), NOW + HOUR)
+        job_records.note(state.of("overdue"), paused_until=NOW + HOUR)
     assert not owed(team, NOW + 2 * HOUR)
     assert owed(team, NOW + DAY + HOUR)
 

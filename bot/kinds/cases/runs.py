@@ -230,7 +230,7 @@ class CasesRuns(WindowRuns[CasesJob, Activity]):
         # An owner stays on the list until they can be pinged or have left the people file.
         names = {*self.context.record().unpinged, *(alert.lead.owner for alert in review.alerts)}
         matches = ((name, roster.owner(name)) for name in sorted(names) if roster.lists(name))
-        job_records.note_unpinged(state, unpinged(matches))
+        job_records.note(state, unpinged=unpinged(matches))
 
     def subjects(
         self, alerts: list[Alert], rows: list[Activity]

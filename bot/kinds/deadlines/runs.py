@@ -50,13 +50,13 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         overdue = self.job.overdue_job()
         with suppress(Failure):  # what was last found out stands
             rows = policy_of(overdue, read_sla(overdue), RunReport()).table.rows
-            job_records.note_hours(self.state, at_all_hours=any(each.clock for each in rows))
+            job_records.note(self.state, at_all_hours=any(each.clock for each in rows))
 
     def prepare(self) -> None:
         super().prepare()
         # Where Slack then shows an earlier alert, the time in its marker takes this one's place.
         if self.context.record().ignore_before is None:
-            job_records.ignore_before(self.state, self.now - self.job.lookback)
+            job_records.note(self.state, ignore_before=self.now - self.job.lookback)
 
     def read(self) -> None:
         self._overdue, self._last_read = self.job.overdue_job(), self.context.record().read_at

@@ -68,7 +68,7 @@ def queue_digest(
         digests.save(state, Digest(today, created, routes))
         names = {assignee.id: assignee.name for assignee in backlog.assignees}
         matches = ((names[each.assignee], each.match) for each in workloads)
-        job_records.note_unpinged(state, unpinged(matches))
+        job_records.note(state, unpinged=unpinged(matches))
 
 
 def _routed(job: OverdueJob, backlog: Backlog, reconciler: Reconciler) -> tuple[Backlog, int]:

@@ -85,12 +85,12 @@ class OverdueRuns(Runs[OverdueJob]):
         ):
             return
         # Noted first, so that a read that fails is not tried again at once.
-        job_records.note_refresh_begun(state, now)
+        job_records.note(state, refreshed_at=now)
         try:
             read_backlog(job, now, self.report, state)
             refresh_directory(self.settings, slack, state, self.report)
         except Failure as failure:
-            job_records.note_refresh_failed(state, describe(failure))
+            job_records.note(state, refresh_error=describe(failure))
             raise
 
     def _is_stale(self, tried_at: datetime | None) -> bool:

@@ -118,7 +118,7 @@ def _remember(
     with state.transaction():
         # A slow read must not undo a newer one. One from the future is from a clock that was ahead.
         if not ((newest := backlogs.totals(state)) and read.at < newest.read_at <= wall_clock()):
-            job_records.note_refreshed(state, read.at)
+            job_records.note(state, refreshed_at=read.at, refresh_error=None)
             stored.save(state, listed, gone)
             backlogs.save(state, totals, listed, _channel_counts(job, listed, totals.day))
             sla.save(shared)
