@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from storage import job_records
 from storage.outbox import PENDING
 from storage.state import ANY_OF, JobState, stored_as
 
@@ -93,15 +94,6 @@ class Alert:
     is_editable: bool = True
 
 
-@dataclass(frozen=True)
-class Tally:
-    """How many of one owner's alerts have one status."""
-
-    owner: str
-    status: str
-    alerts: int
-
-
 class Urgency(NamedTuple):
     """What says how pressing an alert is."""
 
@@ -118,6 +110,13 @@ class Listed:
     source: str
     given: tuple[object, ...]
 
+    def count(self) -> int:
+        return int(self.state.value(f"SELECT count(*) FROM {self.source}", self.given))
+
+    def longest_waiting(self, most: int) -> list[Alert]:
+        source = f"{self.source} ORDER BY activity_at LIMIT ?"
+        return self.state.select(Alert, source, *self.given, most)
+
     def counts(self) -> dict[Urgency, int]:
         sql = f"SELECT {_URGENCY}, count(*) FROM {self.source} GROUP BY 1, 2, 3"
         return {Urgency(*row[:3]): row[3] for row in self.state.rows(sql, self.given)}
@@ -133,7 +132,6 @@ class Listed:
 LOSSES = ("missing_since", "owner_missing_since", "route_missing_since")
 _UNRESOLVED = "status IN ('open', 'acknowledged', 'snoozed')"
 _URGENCY = "iif(paused, 0, stage), escalated OR late_sent IS NOT NULL, priority"
-_LET_GO = f"{_UNRESOLVED} AND activity_at < ?"
 # An alert that has moved shares its time with its successor.
 _OLDEST_FIRST = "ORDER BY activity_at, status != 'resolved', since"
 _BY_STATUS = "alerts INDEXED BY alerts_by_status WHERE job = ?"
@@ -174,6 +172,10 @@ def renamed_to(state: JobState, name: str) -> list[str]:
     return [each for (each,) in state.rows(sql, (state.job, name))]
 
 
+def subjects_like(state: JobState, text: str) -> list[str]:
+    return state.keys_like("alerts", "case_number", text)
+
+
 def identified(state: JobState, hashes: Iterable[str]) -> list[Alert]:
     """Returns every alert that has one of those identities, resolved or not, oldest first."""
     source = f"""alerts INDEXED BY alerts_by_identity
@@ -192,34 +194,30 @@ def followed(state: JobState, since: datetime) -> list[Alert]:
     )
 
 
-def waiting_for(state: JobState, handles: list[str], since: datetime) -> Listed:
+def waiting_for(state: JobState, since: datetime, handles: list[str]) -> Listed:
     """Returns their open alerts. The empty handle stands for those that have no owner in Slack."""
     return _listed(state, f"status = 'open' AND coalesce(handle, '') IN {ANY_OF}", since, handles)
 
 
-def in_hand_of(state: JobState, handles: list[str], since: datetime) -> Listed:
+def in_hand_of(state: JobState, since: datetime, handles: list[str]) -> Listed:
     """Returns the alerts that they hold, or that they own and someone has snoozed."""
     which = f"""status IN ('acknowledged', 'snoozed')
         AND (holder IN {ANY_OF} OR status = 'snoozed' AND handle IN {ANY_OF})"""
     return _listed(state, which, since, handles, handles)
 
 
-def let_go_for(state: JobState, handles: list[str], since: datetime) -> Listed:
-    """Returns their unresolved alerts from before then, but none that an older release let go."""
-    which = f"{_LET_GO} AND (coalesce(handle, '') IN {ANY_OF} OR holder IN {ANY_OF})"
-    return _listed(state, which, _kept_from(state), since, handles, handles)
+def waiting(state: JobState, since: datetime) -> Listed:
+    """Returns the open alerts, whoever owns them."""
+    return _listed(state, "status = 'open'", since)
 
 
-def count_let_go(state: JobState, since: datetime) -> int:
-    source = f"{_BY_STATUS} AND activity_at >= ? AND {_LET_GO} AND {_IS_ANNOUNCED}"
-    return int(state.value(f"SELECT count(*) FROM {source}", (state.job, _kept_from(state), since)))
-
-
-def _kept_from(state: JobState) -> datetime | None:
-    kept_from: datetime | None = state.value(
-        "SELECT kept_from FROM jobs WHERE id = ?", (state.job,)
-    )
-    return kept_from
+def let_go(state: JobState, since: datetime, handles: list[str] | None = None) -> Listed:
+    """Returns the unresolved alerts from before then, but none that an older release let go."""
+    which, kept_from = f"{_UNRESOLVED} AND activity_at < ?", job_records.get(state).kept_from
+    if handles is None:
+        return _listed(state, which, kept_from, since)
+    which += f" AND (coalesce(handle, '') IN {ANY_OF} OR holder IN {ANY_OF})"
+    return _listed(state, which, kept_from, since, handles, handles)
 
 
 def _listed(state: JobState, which: str, since: datetime | None, *given: object) -> Listed:
@@ -227,15 +225,11 @@ def _listed(state: JobState, which: str, since: datetime | None, *given: object)
     return Listed(state, source, (state.job, since, *given))
 
 
-def count_waiting(state: JobState, since: datetime) -> int:
-    source = f"{_BY_STATUS} AND status = 'open' AND activity_at >= ? AND {_IS_ANNOUNCED}"
-    return int(state.value(f"SELECT count(*) FROM {source}", (state.job, since)))
-
-
-def tallies(state: JobState, since: datetime) -> list[Tally]:
-    sql = f"""SELECT owner, status, count(*) FROM {_BY_STATUS} AND {_UNRESOLVED}
-        AND activity_at >= ? AND {_IS_ANNOUNCED} GROUP BY 1, 2"""
-    return [Tally(*row) for row in state.rows(sql, (state.job, since))]
+def tallies(state: JobState, since: datetime) -> list[tuple[str, str, int]]:
+    """Returns each owner and status of the unresolved alerts, with how many have them."""
+    listed = _listed(state, _UNRESOLVED, since)
+    sql = f"SELECT owner, status, count(*) FROM {listed.source} GROUP BY 1, 2"
+    return state.rows(sql, listed.given)
 
 
 def waits(state: JobState, since: datetime) -> list[int]:
@@ -293,10 +287,3 @@ def to_edit(state: JobState) -> list[str]:
 
 def forget(state: JobState, keys: Iterable[str]) -> None:
     state.execute(f"DELETE FROM alerts WHERE job = ? AND key IN {ANY_OF}", (state.job, list(keys)))
-
-
-def oldest_waiting(state: JobState, since: datetime, most: int) -> list[Alert]:
-    """Returns the open alerts that have waited longest, whoever owns them."""
-    source = f"""{_BY_STATUS} AND status = 'open' AND activity_at >= ? AND {_IS_ANNOUNCED}
-        ORDER BY activity_at LIMIT ?"""
-    return state.select(Alert, source, state.job, since, most)

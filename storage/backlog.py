@@ -167,3 +167,7 @@ def look_up(state: JobState, key: str) -> tuple[Ticket, Totals] | None:
     with state.snapshot():
         ticket, whole = named(state, key), totals(state)
     return (ticket, whole) if ticket and whole else None
+
+
+def keys_like(state: JobState, text: str) -> list[str]:
+    return state.keys_like("tickets INDEXED BY tickets_by_shown_key", "shown_key", text)

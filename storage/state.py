@@ -159,6 +159,12 @@ class JobState(State):
         super().__init__(path, db)
         self.job = job
 
+    def keys_like(self, table: str, column: str, text: str) -> list[str]:
+        """The job's 30 shortest values there that hold the text, in any letter case."""
+        sql = f"""SELECT DISTINCT {column} FROM {table} WHERE job = ? AND instr(lower({column}), ?)
+            ORDER BY length({column}), 1 LIMIT 30"""
+        return [key for (key,) in self.rows(sql, (self.job, text.lower()))]
+
 
 def stored_as(column: str, default: Any = None) -> Any:
     """Declares a record's field whose column has another name. A released column keeps its own."""

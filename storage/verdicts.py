@@ -56,6 +56,10 @@ def of_cases_spelt(state: JobState, folded: str) -> list[Judgement]:
     return state.select(Judgement, source, state.job, folded, f"{folded}\v")
 
 
+def cases_like(state: JobState, text: str) -> list[str]:
+    return state.keys_like("verdicts INDEXED BY verdicts_by_case", "case_key", text)
+
+
 def sightings(state: JobState, case_keys: Iterable[str]) -> dict[str, Sighting]:
     source = f"cases WHERE job = ? AND case_key IN {ANY_OF}"
     return {

@@ -37,7 +37,7 @@ from jobs.kinds.window import WindowJob, gap, read_through
 from jobs.runtime.times import show_duration
 from jobs.runtime.wording import counted
 from jobs.tickets.order import priority_order
-from storage import alerts, destinations, outbox, similar_keys
+from storage import alerts, destinations, outbox
 from storage.alerts import Alert, Status, Urgency
 
 SomeJob = TypeVar("SomeJob", bound=AlertJob, covariant=True)
@@ -62,8 +62,8 @@ class AlertViews(Views[SomeJob]):
         state, since = self.state, self._shown_from()
         return SourceFacts(
             read_at=self.read_at(),
-            open_alerts=alerts.count_waiting(state, since),
-            not_followed=alerts.count_let_go(state, since) if self.job.ends_by_hand else 0,
+            open_alerts=alerts.waiting(state, since).count(),
+            not_followed=alerts.let_go(state, since).count() if self.job.ends_by_hand else 0,
         )
 
     def _shown_from(self) -> datetime:
@@ -124,9 +124,9 @@ class AlertViews(Views[SomeJob]):
             handles.append("")
         queries = {InboxPart.NEEDS_ME: alerts.waiting_for, InboxPart.IN_HAND: alerts.in_hand_of}
         if self.job.ends_by_hand:
-            queries[InboxPart.NOT_FOLLOWED] = alerts.let_go_for
+            queries[InboxPart.NOT_FOLLOWED] = alerts.let_go
         for group, query in queries.items():
-            listed = query(self.state, handles, since)
+            listed = query(self.state, since, handles)
             counts, room = listed.counts(), MOST_ITEMS
             inbox.totals[group] = sum(counts.values())
             for urgency in sorted(counts, key=_order_of):
@@ -138,12 +138,12 @@ class AlertViews(Views[SomeJob]):
 
     def team(self, viewer: Viewer) -> TeamWork:
         state, since, work = self.state, self._shown_from(), TeamWork()
-        for each in alerts.tallies(state, since):
-            heading = "Waiting" if each.status == Status.OPEN else "In hand"
-            work.counts[each.owner or "Unassigned", heading] += each.alerts
+        for owner, status, number in alerts.tallies(state, since):
+            heading = "Waiting" if status == Status.OPEN else "In hand"
+            work.counts[owner or "Unassigned", heading] += number
         work.waiting = [
             Item(InboxPart.NEEDS_ME, (alert.activity_at,), alert.subject, self._item(viewer, alert))
-            for alert in alerts.oldest_waiting(state, since, MOST_ITEMS)
+            for alert in alerts.waiting(state, since).longest_waiting(MOST_ITEMS)
         ]
         if waits := alerts.waits(state, self.now - WAITS_OF_THE_LAST):
             median = show_duration(timedelta(seconds=statistics.median(waits)))
@@ -193,7 +193,7 @@ class AlertViews(Views[SomeJob]):
         return None
 
     def keys_like(self, typed: str) -> list[str]:
-        return similar_keys.of_alerts(self.state, typed)
+        return alerts.subjects_like(self.state, typed)
 
 
 class SetViews(AlertViews[SomeJob]):

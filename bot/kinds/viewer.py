@@ -91,8 +91,8 @@ class Viewer:
             self.covered
             or any(self.owns(roster.owner(each.name).handle) for each in roster.people)
             or any(self.owns(roster.assignee(e).handle) for e in backlog.assignees(state))
-            or alerts.waiting_for(state, handles, since).counts()
-            or alerts.in_hand_of(state, handles, since).counts()
+            or alerts.waiting_for(state, since, handles).count()
+            or alerts.in_hand_of(state, since, handles).count()
         )
 
     def sees_counts(self, job: Job) -> bool:

@@ -83,11 +83,11 @@ def test_a_case_alert_that_passes_max_lookback_is_listed_until_it_is_done(team):
     desk = Desk(team, "cases")
     desk.add("R1")
     desk.run()
-    assert stored(team, alerts.count_let_go, NOW - 7 * DAY) == 0
+    assert stored(team, lambda state: alerts.let_go(state, NOW - 7 * DAY).count()) == 0
     desk.run(8 * 24 * 60)
-    assert stored(team, alerts.count_let_go, NOW + DAY) == 1
+    assert stored(team, lambda state: alerts.let_go(state, NOW + DAY).count()) == 1
     desk.press("done", ANN)
-    assert stored(team, alerts.count_let_go, NOW + DAY) == 0
+    assert stored(team, lambda state: alerts.let_go(state, NOW + DAY).count()) == 0
 
 
 @pytest.mark.parametrize(("buttons", "schedule"), [(True, "off"), (False, None), (None, "off")])

@@ -18,7 +18,7 @@ from jobs.kinds.cases.rules import CaseVerdict
 from jobs.kinds.cases.settings import CasesJob
 from jobs.runtime.times import show_duration
 from jobs.runtime.values import fold, fold_all, key_form
-from storage import alerts, similar_keys, verdicts
+from storage import alerts, verdicts
 from storage.verdicts import Judgement
 
 
@@ -31,7 +31,7 @@ class CasesViews(WindowViews[CasesJob]):
         return unquote(found[1]) if found else None
 
     def keys_like(self, typed: str) -> list[str]:
-        return list(map(case_number_in, similar_keys.of_cases(self.state, typed)))
+        return list(map(case_number_in, verdicts.cases_like(self.state, typed)))
 
     def inbox(self, viewer: Viewer) -> Inbox:
         inbox, roster = super().inbox(viewer), viewer.roster

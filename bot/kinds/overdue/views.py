@@ -30,7 +30,7 @@ from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import Failure, describe
 from jobs.runtime.report import RunReport
 from jobs.runtime.wording import counted, tallied
-from storage import backlog, digests, outbox, similar_keys, snoozes
+from storage import backlog, digests, outbox, snoozes
 from storage import tickets as stored
 from storage.backlog import Totals
 from storage.runs import Outcome, Run
@@ -118,7 +118,7 @@ class OverdueViews(Views[OverdueJob]):
         return []
 
     def keys_like(self, typed: str) -> list[str]:
-        return similar_keys.of_tickets(self.state, typed)
+        return backlog.keys_like(self.state, typed)
 
     def inbox(self, viewer: Viewer) -> Inbox:
         state, inbox = self.state, Inbox()
