@@ -6,7 +6,7 @@ nothing else has changed leaves the rows alone.
 """
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from enum import StrEnum
@@ -55,6 +55,9 @@ class Basis(StrEnum):
     JIRA_SLA_MISSED = "jira_sla_missed"
 
 
+BY_TARGET = (Basis.SLA_ROW, Basis.DEFAULT)
+
+
 @dataclass(frozen=True, slots=True)
 class Assignee:
     id: str  # empty for the unassigned
@@ -83,23 +86,39 @@ class History:
 
 
 @dataclass(frozen=True, slots=True)
-class DateValue:
-    """What a column or field of dates holds: a date, a time, or a Jira Service Management SLA.
+class JiraSla:
+    """A cycle of a Jira Service Management SLA. Its durations are working time, by Jira's calendar.
 
-    An SLA's `at` is its breach time. One that is paused has none, and Jira may leave it out of
-    any other. Its three durations are working time, by Jira's calendar.
+    One that is paused has no breach time, and Jira may leave it out of any other.
     """
 
-    day: date | None = None
-    at: datetime | None = None
+    breach_at: datetime | None = None
     paused: bool = False
     completed: bool = False
     breached: bool = False
     goal: timedelta | None = None
     elapsed: Annotated[timedelta | None, _NOT_IN_JSON] = None
     remaining: Annotated[timedelta | None, _NOT_IN_JSON] = None  # negative once it is breached
-    is_sla: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class DateValue:
+    """What a column or field of dates holds, which is just one of these."""
+
+    day: date | None = None
+    at: datetime | None = None
+    sla: JiraSla | None = None
     problem: str = ""  # why it cannot be read
+
+
+class Origin(NamedTuple):
+    """What a timing was worked out from. A large backlog has only a few, which it shares."""
+
+    timer: str = RESOLUTION
+    clock: str = ""  # "24x7", a calendar's name, or empty for the job's own
+    target_row: str = ""  # the rows of an ordered SLA table that gave its target and its clock
+    clock_row: str = ""
+    history_skipped: bool = False  # it is on time in any case, and may be due later than shown
 
 
 @dataclass(slots=True)
@@ -115,16 +134,24 @@ class Timing:
     allowed: timedelta | None = None
     used: Annotated[timedelta | None, _NOT_IN_JSON] = None
     paused: bool = False
-    is_timed: bool = False  # its lateness is told in hours, not in days
     pauses: tuple[Pause, ...] = ()
     problem: str = ""  # why it is not judged
-    timer: str = RESOLUTION
     start: datetime | None = None
     stop: datetime | None = None
-    clock: str = ""  # "24x7", a calendar's name, or empty for the job's own
-    target_row: str = ""  # the rows of an ordered SLA table that gave its target and its clock
-    clock_row: str = ""
-    history_skipped: bool = False  # it is on time in any case, and may be due later than shown
+    origin: Origin = Origin()
+
+    @property
+    def timer(self) -> str:
+        return self.origin.timer
+
+    @property
+    def clock(self) -> str:
+        return self.origin.clock
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether its lateness is told in hours, and not in days."""
+        return self.lead_days is None and self.basis not in (None, Basis.OWN_DATE)
 
     @property
     def left(self) -> timedelta | None:
@@ -184,7 +211,7 @@ class Ticket:
     created_on: date = date.min
     route: str = ""
     timings: tuple[Timing, ...] = ()  # of the timers that have started, the job's own first
-    rank: Annotated[str, _NOT_IN_JSON] = ""  # the order in which tickets are listed
+    pressing: int = 0  # which of them is the most urgent
 
     @property
     def first_key(self) -> str:
@@ -199,7 +226,7 @@ class Ticket:
     @property
     def timing(self) -> Timing:
         """Its most pressing timer."""
-        return min(self.timings, key=_urgency) if self.timings[1:] else self.timings[0]
+        return self.timings[self.pressing]
 
     @property
     def verdict(self) -> Verdict:
@@ -268,8 +295,13 @@ def count_run_out(state: JobState, selection: Selection, now: datetime) -> int:
     return int(state.value(sql, (state.job, *given, now)))
 
 
-def save(state: JobState, listed: Iterable[Ticket], unlisted: Iterable[Ticket]) -> None:
-    """Make these the whole set, writing only the rows that differ."""
+def save(
+    state: JobState,
+    listed: Iterable[Ticket],
+    unlisted: Iterable[Ticket],
+    rank_of: Callable[[Ticket], str],
+) -> None:
+    """Make these the whole set, writing only the rows that differ. Lists go in order of rank."""
     sql = (
         "SELECT key, id, rank || body, used FROM tickets JOIN ticket_times USING (id) WHERE job = ?"
     )
@@ -282,7 +314,7 @@ def save(state: JobState, listed: Iterable[Ticket], unlisted: Iterable[Ticket]) 
             for ticket in tickets:
                 id, content, used_before = stored.pop(ticket.first_key, (None, None, None))
                 body = write(ticket, exclude_defaults=True).decode()
-                rank = ticket.rank if is_listed else ""
+                rank = rank_of(ticket) if is_listed else ""
                 if content != hash(rank + body):
                     id = _write(state, id, ticket, rank, body)
                 used = [None if e.used is None else e.used.total_seconds() for e in ticket.timings]
@@ -314,10 +346,6 @@ def _ticket(body: str, used: str) -> Ticket:
     for timing, seconds in zip(ticket.timings, json.loads(used), strict=True):
         timing.used = None if seconds is None else timedelta(seconds=seconds)
     return ticket
-
-
-def _urgency(timing: Timing) -> tuple[int, int, float]:
-    return timing.urgency
 
 
 @cache

@@ -12,14 +12,25 @@ from jobs.sla.stages import Clocks
 from jobs.sla.table import SlaTable, Terms
 from jobs.sla.targets import ROUND_THE_CLOCK, Target, Timer
 from jobs.sla.timing import by_own_due, by_target
-from storage.tickets import UNJUDGED, Basis, DateValue, Pause, Ticket, Timing, Verdict
+from storage.tickets import (
+    BY_TARGET,
+    UNJUDGED,
+    Basis,
+    DateValue,
+    Origin,
+    Pause,
+    Ticket,
+    Timing,
+    Verdict,
+)
 
 # A ticket may be created or answered while the source is read.
 WHILE_READING = timedelta(minutes=15)
 # A source stamps a resolution and the change of status that goes with it a moment apart.
 _ONE_STEP = timedelta(seconds=5)
-# A backlog has far fewer dates than tickets, which so share them.
+# A backlog has far fewer dates and origins than tickets, which so share them.
 _shared_date = lru_cache(maxsize=4096)(lambda day: day)
+_shared_origin = lru_cache(maxsize=4096)(Origin)
 
 
 class _Unknown(Exception):
@@ -39,6 +50,8 @@ class Policy:
         ticket.created_on = _shared_date(self.clocks.own.date_of(ticket.created_at))
         timings = (self._timing(ticket, name, timer, now) for name, timer in self.timers.items())
         ticket.timings = tuple(filter(None, timings))
+        urgencies = [each.urgency for each in ticket.timings]
+        ticket.pressing = urgencies.index(min(urgencies))
         return ticket
 
     def can_pause(self, ticket: Ticket) -> bool:
@@ -48,7 +61,7 @@ class Policy:
     def is_on_time_in_any_case(self, ticket: Ticket, now: datetime) -> bool:
         """Whether it is on time even with no pause. One that is over only makes it due later."""
         is_paused = any(fold(ticket.status) in timer.pausing for timer in self.timers.values())
-        timings = (each for each in self.judge(ticket, now).timings if each.history_skipped)
+        timings = (each for each in self.judge(ticket, now).timings if each.origin.history_skipped)
         return not is_paused and all(e.verdict is Verdict.ON_TIME for e in timings)
 
     def _timing(self, ticket: Ticket, name: str, timer: Timer, now: datetime) -> Timing | None:
@@ -68,10 +81,12 @@ class Policy:
             )
         except _Unknown as unknown:
             timing = Timing(Verdict.NOT_JUDGED, problem=str(unknown))
-        timing.timer, timing.start, timing.stop = name, start, stop
-        timing.clock = terms.clock
-        timing.clock_row = terms.clock_row if self.table.is_ordered else ""
-        timing.due_on = _shared_date(timing.due_on)
+        timing.start, timing.stop, timing.due_on = start, stop, _shared_date(timing.due_on)
+        rows = (terms.target_row, terms.clock_row) if self.table.is_ordered else ("", "")
+        could_pause = bool(timer.pause_on) and timing.basis in BY_TARGET
+        timing.origin = _shared_origin(
+            name, terms.clock, *rows, could_pause and ticket.history is None
+        )
         if stop and timing.verdict not in UNJUDGED:
             timing.verdict = Verdict.MISSED if _was_late(timing, stop) else Verdict.MET
             timing.paused, timing.days_late = False, 0
@@ -104,15 +119,12 @@ class Policy:
         if has_stopped and pauses and (end := pauses[-1].end) and until - end <= _ONE_STEP:
             pauses[-1] = pauses[-1]._replace(end=None)  # it was resolved while paused
         basis = Basis.SLA_ROW if terms.target_row else Basis.DEFAULT
-        timing = by_target(Stopwatch(clock, start, pauses), target, basis, until)
-        timing.target_row = terms.target_row if self.table.is_ordered else ""
-        timing.history_skipped = bool(timer.pause_on) and history is None
-        return timing
+        return by_target(Stopwatch(clock, start, pauses), target, basis, until)
 
     def _moment(self, ticket: Ticket, name: str | None) -> datetime | None:
         if (value := _date_value(ticket, name)) is None:
             return None
-        if value.is_sla:
+        if value.sla:
             raise _Unknown(f"its {name} holds an SLA, and not a time")
         return start_of(value.day, self.clocks.own.zone) if value.day else value.at
 

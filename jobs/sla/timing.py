@@ -7,14 +7,14 @@ from jobs.calendar.clock import NO_TIME, Stopwatch, WorkingTime
 from jobs.calendar.days import Calendar
 from jobs.runtime.times import DAY
 from jobs.sla.targets import Target
-from storage.tickets import Basis, DateValue, Timing, Verdict
+from storage.tickets import Basis, DateValue, JiraSla, Timing, Verdict
 
 
 def by_target(watch: Stopwatch, target: Target, basis: Basis, now: datetime) -> Timing:
     timing = Timing(Verdict.PAUSED, basis, lead_days=target.lead_days, used=watch.used(now))
     timing.pauses, timing.paused = tuple(watch.pauses), watch.paused_since is not None
     if target.lead_days is None:
-        timing.is_timed, timing.allowed = True, target.span
+        timing.allowed = target.span
         due_at = watch.reaches(target.span)
         if due_at and not (timing.paused and now <= due_at):
             _set_due_time(timing, watch, due_at, now)
@@ -25,33 +25,34 @@ def by_target(watch: Stopwatch, target: Target, basis: Basis, now: datetime) -> 
 
 def by_own_due(watch: Stopwatch, due: DateValue, now: datetime) -> Timing:
     """A date or a time stands as it is given. No pause moves it."""
-    if due.is_sla:
-        return _by_jira_sla(watch, due, now)
+    if due.sla:
+        return _by_jira_sla(watch, due.sla, now)
     due_at = watch.clock.close(due.day) if due.day else due.at
     assert due_at, "a source gives a date, a time or an SLA"
     timing = Timing(Verdict.ON_TIME, Basis.OWN_DATE if due.day else Basis.OWN_TIME)
     timing.allowed, timing.used = watch.used(due_at), watch.used(now)
-    timing.is_timed = due.day is None
     _set_due_time(timing, watch, due_at, now, due.day)
     if due.day and timing.verdict == Verdict.OVERDUE:
         timing.days_late = max(timing.days_late, 1)  # a line in days cannot say "0 days late"
     return timing
 
 
-def _by_jira_sla(watch: Stopwatch, sla: DateValue, now: datetime) -> Timing:
-    timing = Timing(Verdict.ON_TIME, Basis.JIRA_SLA, used=sla.elapsed, is_timed=True)
+def _by_jira_sla(watch: Stopwatch, sla: JiraSla, now: datetime) -> Timing:
+    timing = Timing(Verdict.ON_TIME, Basis.JIRA_SLA, used=sla.elapsed)
     if sla.completed:
         timing.basis = Basis.JIRA_SLA_MISSED if sla.breached else Basis.JIRA_SLA_MET
         return timing
     timing.allowed, timing.paused = sla.goal, sla.paused
     if sla.goal is not None and sla.remaining is not None:
         timing.used = sla.goal - sla.remaining
-    if sla.at and not sla.paused:
-        _set_due_time(timing, watch, sla.at, now)
+    if sla.breach_at and not sla.paused:
+        _set_due_time(timing, watch, sla.breach_at, now)
         if (timing.verdict == Verdict.OVERDUE) != sla.breached and sla.goal is not None:
             # Jira's sums are those of another moment than `now`, so they are made here.
             between = watch.clock.between
-            timing.used = max(sla.goal + between(sla.at, now) - between(now, sla.at), NO_TIME)
+            timing.used = max(
+                sla.goal + between(sla.breach_at, now) - between(now, sla.breach_at), NO_TIME
+            )
     elif sla.breached:
         timing.verdict = Verdict.OVERDUE
         ran_out = watch.clock.after(now, min(sla.remaining or NO_TIME, NO_TIME))

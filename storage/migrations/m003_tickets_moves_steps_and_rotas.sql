@@ -36,9 +36,11 @@ INSERT INTO tickets SELECT
         'timings', json_array(json_object(
             'verdict', verdict, 'basis', nullif(basis, ''), 'due_at', due_at, 'due_on', due_on,
             'lead_days', lead_days, 'days_late', days_late, 'allowed', allowed_seconds,
-            'paused', paused, 'is_timed', is_timed, 'pauses', json(pauses), 'problem', problem,
-            'start', created_at, 'clock', CASE WHEN round_the_clock THEN '24x7' ELSE '' END,
-            'history_skipped', history_skipped
+            'paused', paused, 'pauses', json(pauses), 'problem', problem, 'start', created_at,
+            'origin', json_object(
+                'clock', CASE WHEN round_the_clock THEN '24x7' ELSE '' END,
+                'history_skipped', history_skipped
+            )
         ))
     )
     FROM old_tickets AS t JOIN assignees AS a ON a.job = t.job AND a.id = t.assignee;

@@ -37,7 +37,7 @@ def state(state):
 
 
 def remember(state, *listed, unlisted=()):
-    tickets.save(state, [replace(each, rank="1") for each in listed], unlisted)
+    tickets.save(state, listed, unlisted, lambda ticket: "1")
     backlog.save(state, Totals(THEN.date(), THEN, None), [], {})
 
 

@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 from datetime import date
 
 import pytest
@@ -204,7 +203,7 @@ def test_details_and_the_route_are_read_and_stored(desk, state):
     (ticket,) = backlog.tickets
     assert ticket.details == {"Priority": "High", "category": "P1", "region": "Busan"}
     assert ticket.route == "Busan"
-    assert stored.named(state.of("overdue"), "a") == replace(ticket, rank="")
+    assert stored.named(state.of("overdue"), "a") == ticket
     assert backlogs.totals(state.of("overdue")) == backlog.totals
 
 
@@ -250,7 +249,7 @@ def test_jira_histories_are_skipped_only_where_they_cannot_change_the_verdict(ji
     verdicts = {"BTS-1": "due_soon", "BTS-2": "on_time", "BTS-3": "paused", "BTS-4": "not_judged"}
     for tickets in (quick, exact):
         assert {key: each.verdict for key, each in tickets.items()} == verdicts
-    assert [key for key, each in quick.items() if each.history_skipped] == ["BTS-2"]
+    assert [key for key, each in quick.items() if each.origin.history_skipped] == ["BTS-2"]
     assert (quick["BTS-1"].due_at, exact["BTS-2"].due_at) == (at("12 12:00"), at("27 10:00"))
 
 

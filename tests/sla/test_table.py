@@ -12,7 +12,7 @@ from jobs.calendar.settings import WEEKDAYS
 from jobs.runtime.errors import Failure
 from jobs.sla.table import SlaRow
 from jobs.sla.targets import Target
-from storage.tickets import Assignee, DateValue, History, Pause, Ticket, Timing
+from storage.tickets import Assignee, DateValue, History, JiraSla, Origin, Pause, Ticket, Timing
 from tests.sla.conftest import at
 from tests.sla.judging import Judge
 from tests.sla.test_clock import CLOCK_CHANGES, MINUTES, random_week, shift_days, written
@@ -58,7 +58,14 @@ def judge(table=TABLE, **job):
 def test_each_cell_comes_from_the_first_row_that_fits_and_fills_it(given, due, reply_due, rows):
     own, reply = judge().one(given, at("12 00:00")).timings
     assert (own.due_at, reply.due_at) == (at(due), at(reply_due))
-    assert " ".join(re.findall(r"\d", own.target_row + reply.target_row + own.clock_row)) == rows
+    assert (
+        " ".join(
+            re.findall(
+                r"\d", own.origin.target_row + reply.origin.target_row + own.origin.clock_row
+            )
+        )
+        == rows
+    )
 
 
 @pytest.mark.parametrize(
@@ -266,16 +273,16 @@ def test_closing_a_ticket_stops_its_timer(when, stays, verdict):
     (own,) = resolved(when, *stays)
     assert (own.verdict, own.stop, own.paused, own.days_late) == (verdict, at(when), False, 0)
     assert own.problem == ("it was resolved before it was created" * (verdict == "not_judged"))
-    assert (own.target_row, own.clock_row, own.timer) == ("", "", "resolution")
+    assert (own.origin.target_row, own.origin.clock_row, own.timer) == ("", "", "resolution")
 
 
 def test_a_closed_ticket_missed_what_jira_or_its_due_day_says():
     def verdict(when, **due):
         return resolved(when, due=DateValue(**due))[0].verdict
 
-    assert verdict("11 11:00", is_sla=True, completed=True) == "met"
-    assert verdict("11 11:00", is_sla=True, completed=True, breached=True) == "missed"
-    assert verdict("11 11:00", is_sla=True, breached=True) == "missed"
+    assert verdict("11 11:00", sla=JiraSla(completed=True)) == "met"
+    assert verdict("11 11:00", sla=JiraSla(completed=True, breached=True)) == "missed"
+    assert verdict("11 11:00", sla=JiraSla(breached=True)) == "missed"
     rules = Judge("category,target\nP2,1d", top=TOP)
     given = replace(ticket(), is_closed=True, resolved_at=at("12 18:01"))
     assert rules.one(given, at("13 12:00")).verdict == "missed"
@@ -297,9 +304,9 @@ def test_the_start_and_stop_of_a_timer_at_their_boundaries():
     assert reply(asked="12 10:00", replied="13 12:15").stop == at("13 12:15")
     assert reply(asked="12 10:00", replied="13 12:16").stop is None
     assert reply("12 10:30", asked="12 10:00", replied="12 12:00").stop == at("12 10:30")
-    unknown = reply(asked=DateValue(is_sla=True))
+    unknown = reply(asked=DateValue(sla=JiraSla()))
     assert unknown == Timing(
-        "not_judged", problem="its asked holds an SLA, and not a time", timer="reply"
+        "not_judged", problem="its asked holds an SLA, and not a time", origin=Origin("reply")
     )
 
 
@@ -341,4 +348,4 @@ def test_a_condition_whose_values_no_ticket_has_is_found():
 def test_a_time_of_resolution_stops_nothing_on_a_ticket_that_counts_as_open():
     given = replace(ticket(), resolved_at=at("11 10:30"))
     own = Judge("category,target,clock\nP2,1h,24x7").one(given, at("11 12:00")).timing
-    assert (own.verdict, own.stop, own.clock, own.clock_row) == ("overdue", None, "24x7", "")
+    assert (own.verdict, own.stop, own.clock, own.origin.clock_row) == ("overdue", None, "24x7", "")

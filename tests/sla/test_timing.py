@@ -6,7 +6,7 @@ from datetime import UTC, date, timedelta
 import pytest
 
 from jobs.sla.stages import StageTimes
-from storage.tickets import UNASSIGNED, DateValue, History, Pause, Ticket, Timing
+from storage.tickets import UNASSIGNED, DateValue, History, JiraSla, Pause, Ticket, Timing
 from tests.sla.conftest import at
 from tests.sla.judging import Flat, Judge
 from tests.team import HOUR
@@ -45,7 +45,7 @@ def test_a_target_in_hours_gives_the_whole_sum():
     pause = paused("10 10:00", "10 12:00")
     assert timing("11 10:00", "hours", pause) == Timing(
         "overdue", "sla_row", at("10 15:00"), march(10), days_late=1,
-        allowed=4 * HOUR, used=7 * HOUR, is_timed=True, pauses=(pause,),
+        allowed=4 * HOUR, used=7 * HOUR, pauses=(pause,),
     )  # fmt: skip
 
 
@@ -102,7 +102,7 @@ def test_an_own_date_or_time_stands_whatever_the_pauses():
     )  # fmt: skip
     assert timing("11 12:00", "other", pause, due=DateValue(at=at("11 10:00"))) == Timing(
         "overdue", "own_time", at("11 10:00"), march(11),
-        allowed=9 * HOUR, used=11 * HOUR, is_timed=True,
+        allowed=9 * HOUR, used=11 * HOUR,
     )  # fmt: skip
     assert timing("11 12:00", due=DateValue(day=march(11))).days_late == 0
     assert timing("14 12:00", due=DateValue(day=march(11))).days_late == 3
@@ -111,31 +111,31 @@ def test_an_own_date_or_time_stands_whatever_the_pauses():
 
 def by_jira(now="12 10:00", **cycle):
     cycle = {"goal": 4 * HOUR, "elapsed": HOUR, "remaining": 2 * HOUR} | cycle
-    return timing(now, due=DateValue(is_sla=True, **cycle))
+    return timing(now, due=DateValue(sla=JiraSla(**cycle)))
 
 
 def test_jiras_sla_gives_its_own_sums():
-    assert by_jira(at=at("12 14:00")) == Timing(
+    assert by_jira(breach_at=at("12 14:00")) == Timing(
         "due_soon", "jira_sla", at("12 14:00"), march(12),
-        allowed=4 * HOUR, used=2 * HOUR, is_timed=True,
+        allowed=4 * HOUR, used=2 * HOUR,
     )  # fmt: skip
-    met = Timing("on_time", "jira_sla_met", used=HOUR, is_timed=True)
+    met = Timing("on_time", "jira_sla_met", used=HOUR)
     assert by_jira(completed=True) == met
     assert by_jira(completed=True, breached=True) == replace(met, basis="jira_sla_missed")
-    assert by_jira(at=at("12 14:00"), remaining=None).used == HOUR
-    assert by_jira(at=at("12 09:00"), goal=None).used == HOUR
+    assert by_jira(breach_at=at("12 14:00"), remaining=None).used == HOUR
+    assert by_jira(breach_at=at("12 09:00"), goal=None).used == HOUR
 
 
 def test_jiras_sums_of_another_moment_are_made_anew():
-    assert by_jira("12 15:00", at=at("12 14:00")).used == 5 * HOUR
-    assert by_jira("12 13:00", at=at("12 14:00"), breached=True).used == 3 * HOUR
-    assert by_jira("10 09:00", at=at("12 14:00"), breached=True).used == timedelta()
+    assert by_jira("12 15:00", breach_at=at("12 14:00")).used == 5 * HOUR
+    assert by_jira("12 13:00", breach_at=at("12 14:00"), breached=True).used == 3 * HOUR
+    assert by_jira("10 09:00", breach_at=at("12 14:00"), breached=True).used == timedelta()
 
 
 @pytest.mark.parametrize(
     ("cycle", "verdict", "late"),
     [
-        ({"paused": True, "at": at("11 10:00")}, "paused", 0),
+        ({"paused": True, "breach_at": at("11 10:00")}, "paused", 0),
         ({"paused": True, "breached": True, "remaining": -10 * HOUR}, "overdue", 2),
         ({"breached": True, "remaining": None}, "overdue", 0),
         ({"remaining": 15 * HOUR}, "due_soon", 0),
@@ -148,7 +148,7 @@ def test_an_sla_with_no_breach_time_stands_as_jira_says(cycle, verdict, late):
 
 
 def test_on_24x7_a_breached_sla_is_late_by_whole_spans_of_24_hours():
-    due = DateValue(is_sla=True, paused=True, breached=True, remaining=-47 * HOUR)
+    due = DateValue(sla=JiraSla(paused=True, breached=True, remaining=-47 * HOUR))
     assert timing("14 10:00", "always", due=due).days_late == 1
 
 
@@ -201,8 +201,12 @@ def test_a_judged_ticket_keeps_what_explains_it():
     first, totals = found["T"], backlog.totals
     assert (first.paused, first.is_timed, first.clock, first.pauses) == (True, True, "24x7", pauses)
     assert (first.priority, first.details["store"], first.route) == ("High", "Harbour", "South")
-    assert (found["CUT"].problem, found["CUT"].basis, first.history_skipped) == ("Cut", None, False)
-    assert judge.policy.judge(ticket(history=None), at("10 10:00")).timing.history_skipped
+    assert (found["CUT"].problem, found["CUT"].basis, first.origin.history_skipped) == (
+        "Cut",
+        None,
+        False,
+    )
+    assert judge.policy.judge(ticket(history=None), at("10 10:00")).timing.origin.history_skipped
     assert (totals.overdue, totals.paused, totals.not_judged, totals.unreadable) == (1, 1, 1, 0)
 
 
@@ -247,7 +251,7 @@ def test_what_is_due_today_comes_before_what_is_due_tomorrow_whatever_its_target
 
 def test_an_overdue_ticket_comes_before_any_that_is_not():
     by_days = ticket("days", "7 09:00", "A")
-    no_sums = ticket(key="B", due=DateValue(is_sla=True, breached=True))
+    no_sums = ticket(key="B", due=DateValue(sla=JiraSla(breached=True)))
     assert order([ticket(created="12 15:00", key="C"), no_sums, by_days]) == "ABC"
 
 
@@ -280,8 +284,8 @@ def test_a_stage_falls_where_the_time_less_pauses_says():
 
 def test_a_stage_of_jiras_sla_is_counted_from_the_read_and_never_past_its_bounds():
     def stage(share, now="12 10:00", **cycle):
-        cycle = {"goal": 4 * HOUR, "remaining": 2 * HOUR, "at": at("12 11:30")} | cycle
-        found = rules().one(ticket(due=DateValue(is_sla=True, **cycle)), at(now)).timing
+        cycle = {"goal": 4 * HOUR, "remaining": 2 * HOUR, "breach_at": at("12 11:30")} | cycle
+        found = rules().one(ticket(due=DateValue(sla=JiraSla(**cycle))), at(now)).timing
         return stage_times(now).at_share(found, share)
 
     assert [stage(0.75), stage(1), stage(0, "10 10:00")] == [

@@ -3,14 +3,14 @@ from datetime import date, timedelta, timezone
 import pytest
 
 from jobs.runtime.errors import Failure, SettingsError
-from storage.tickets import DateValue
+from storage.tickets import DateValue, JiraSla
 from tests.doubles.jira import sla
 from tests.doubles.jira_issues import AMOUNT, CATEGORY, DEADLINE, REQUEST_TYPE, SLA, STORE
 from tests.sources.jira_reading import reading
 from tests.team import DAY, HOUR, NOW
 
 SEOUL = timezone(9 * HOUR)
-CYCLE = {"is_sla": True, "goal": 4 * HOUR, "elapsed": HOUR, "remaining": 3 * HOUR}
+CYCLE = {"goal": 4 * HOUR, "elapsed": HOUR, "remaining": 3 * HOUR}
 ERROR = {"errorMessage": "You may not see this service project"}
 
 
@@ -37,11 +37,11 @@ def test_an_sla_keeps_its_own_pause_and_completion(read):
     missed = sla(NOW, elapsed=5 * HOUR, completed=True) | {"ongoingCycle": None}
     late = CYCLE | {"elapsed": 5 * HOUR, "remaining": -HOUR, "breached": True}
     cases = [
-        (sla(NOW), DateValue(at=NOW, **CYCLE)),
-        (sla(), DateValue(**CYCLE)),
-        (sla(NOW, paused=True), DateValue(paused=True, **CYCLE)),
-        (missed, DateValue(at=NOW, completed=True, **late)),
-        (missed | sla(NOW + DAY), DateValue(at=NOW + DAY, **CYCLE)),
+        (sla(NOW), DateValue(sla=JiraSla(breach_at=NOW, **CYCLE))),
+        (sla(), DateValue(sla=JiraSla(**CYCLE))),
+        (sla(NOW, paused=True), DateValue(sla=JiraSla(paused=True, **CYCLE))),
+        (missed, DateValue(sla=JiraSla(breach_at=NOW, completed=True, **late))),
+        (missed | sla(NOW + DAY), DateValue(sla=JiraSla(breach_at=NOW + DAY, **CYCLE))),
         ({"id": "1", "name": "Time to resolution", "completedCycles": []}, None),
         ({"id": "1", "name": "Time to resolution"}, None),
     ]
@@ -61,7 +61,7 @@ def test_an_unreadable_due_value_is_a_problem_of_its_ticket_alone(read):
     *unreadable, good = read.tickets(due="Time to resolution")
     problems = {t.dates["Time to resolution"].problem[:30] for t in unreadable}
     assert problems == {'the field "Time to resolution"'}
-    assert [(due.at, due.problem) for due in good.dates.values()] == [(NOW, "")]
+    assert [(due.sla.breach_at, due.problem) for due in good.dates.values()] == [(NOW, "")]
     assert '"Time to resolution" cannot be read on 10 tickets (BTS-1,' in read.report.warnings[0]
 
 

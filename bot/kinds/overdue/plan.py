@@ -31,7 +31,7 @@ from jobs.settings.context import JobContext
 from storage import digests, fingerprints, job_records, outbox, snoozes
 from storage.digests import Digest
 from storage.outbox import Entry
-from storage.tickets import NOTHING, UNKNOWN_ROUTE, Ticket, Verdict
+from storage.tickets import UNKNOWN_ROUTE, Ticket, Verdict
 
 
 def queue_digest(
@@ -43,8 +43,6 @@ def queue_digest(
 ) -> None:
     state, job, report = context.state, context.job, context.report
     backlog, unrouted = _routed(job, backlog, reconciler)
-    for ticket in backlog.tickets:  # they are judged and in order, and the digest needs the room
-        ticket.dates, ticket.rank = NOTHING, ""
     overdue, today = backlog.overdue, backlog.totals.day
     workloads = by_person(overdue, backlog.assignees, roster)
     recovery.forget_early_posts()

@@ -66,7 +66,7 @@ def _timer(
             yield f"Days skipped since {_start(timer)}: {skipped}."
             if not timing.stop and clock.calendar.count(today, due_on) < (due_on - today).days:
                 yield f"Days to skip until it is due: {_days_off(watch, today, due_on)}."
-        if timing.history_skipped and timing.due_at:
+        if timing.origin.history_skipped and timing.due_at:
             yield (
                 f"Due {_at(clock, timing.due_at)} at the earliest. It is not overdue. Its history "
                 "was not read, since it is on time even with no pause; any pause makes it due "
@@ -83,7 +83,9 @@ def _target(job: OverdueJob, timer: Timer, ticket: Ticket, timing: Timing) -> st
     origin = "the SLA table or the default"  # an older release did not store which
     if timing.basis == Basis.SLA_ROW:
         origin = f"the SLA row for {inline(ticket.category)}"
-        origin = f"{timing.target_row} of the SLA table" if timing.target_row else origin
+        origin = (
+            f"{timing.origin.target_row} of the SLA table" if timing.origin.target_row else origin
+        )
     elif timing.basis == Basis.DEFAULT:
         is_in_days = timing.timer == RESOLUTION and not job.default_target
         origin = "default_lead_days" if is_in_days else "default_target"
@@ -93,7 +95,7 @@ def _target(job: OverdueJob, timer: Timer, ticket: Ticket, timing: Timing) -> st
 
 
 def _clock(timing: Timing, clock: WorkingTime) -> str:
-    origin = f", from {timing.clock_row} of the SLA table" if timing.clock_row else ""
+    origin = f", from {timing.origin.clock_row} of the SLA table" if timing.origin.clock_row else ""
     if clock.hours is None:
         return f"Clock: 24x7, with no days off{origin}."
     hours = "all 24 hours" if clock.hours == ALL_DAY else clock.hours

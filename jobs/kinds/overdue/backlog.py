@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
-from functools import cache
-from operator import attrgetter
+from functools import cache, partial
 
 from jobs.kinds.overdue.doubts import warn_of_gaps
 from jobs.kinds.overdue.reading import read_open
@@ -24,7 +23,7 @@ from storage import tickets as stored
 from storage.backlog import DayCount, Totals
 from storage.locks import Lock
 from storage.state import JobState
-from storage.tickets import UNKNOWN_ROUTE, Assignee, Basis, Ticket, Verdict, assignees_of
+from storage.tickets import BY_TARGET, UNKNOWN_ROUTE, Assignee, Ticket, Verdict, assignees_of
 
 
 @dataclass(frozen=True)
@@ -83,15 +82,15 @@ def read_backlog(
 def judged(
     job: OverdueJob, read: Read, tickets: list[Ticket], policy: Policy, trust: Trust
 ) -> Backlog:
-    """Give each of those tickets of the read its timings, its route and its rank."""
+    """Give each of those tickets of the read its timings and its route, and put them in order."""
     for ticket in tickets:
-        _rank(job, policy.judge(ticket, read.at))
+        policy.judge(ticket, read.at)
         if job.route:
             is_awaited = job.route.by in ticket.lacking
             ticket.route = ticket.details[job.route.by] or (UNKNOWN_ROUTE if is_awaited else "")
     today, since = job.local_date(read.at), job.local_date(read.since) if read.since else None
     totals = Totals(today, read.at, since, unreadable=read.unreadable_rows, routed_by=job.routed_by)
-    tickets = sorted(tickets, key=attrgetter("rank"))
+    tickets = sorted(tickets, key=partial(_rank, job))
     return Backlog(totals_of(tickets, totals), tickets, policy, trust, read)
 
 
@@ -112,14 +111,14 @@ def _remember(
     own = shared if wait is None else replace(shared, wait=wait)
     backlog = judged(job, read, remembered.present(shared), sla.policy(shared), shared)
     standing, gone = remembered.absent(own)
-    listed = [*backlog.tickets, *(_rank(job, each) for each in standing)]
+    listed = [*backlog.tickets, *standing]
     losses = [since for each in listed for since in each.lacking.values()] + sla.losses(shared)
     totals = replace(totals_of(listed, backlog.totals), lacking_since=min(losses, default=None))
     with state.transaction():
         # A slow read must not undo a newer one. One from the future is from a clock that was ahead.
         if not ((newest := backlogs.totals(state)) and read.at < newest.read_at <= wall_clock()):
             job_records.note(state, refreshed_at=read.at, refresh_error=None)
-            stored.save(state, listed, gone)
+            stored.save(state, listed, gone, partial(_rank, job))
             backlogs.save(state, totals, listed, _channel_counts(job, listed, totals.day))
             sla.save(shared)
     if losses and own != shared:
@@ -127,11 +126,11 @@ def _remember(
     return replace(backlog, trust=own, closed=remembered.closed, is_compared=not remembered.is_new)
 
 
-def _rank(job: OverdueJob, ticket: Ticket) -> Ticket:
+def _rank(job: OverdueJob, ticket: Ticket) -> str:
+    """Make text that sorts tickets in the order in which they are listed."""
     place, days, due = ticket.timing.urgency
     first = priority_order(ticket.priority, ticket.priority_rank) if job.sort == "priority" else ""
-    ticket.rank = f"{first}\t{place}{99_999 + days}{due:010.0f}{key_order(ticket.key)}"
-    return ticket
+    return f"{first}\t{place}{99_999 + days}{due:010.0f}{key_order(ticket.key)}"
 
 
 def totals_of(tickets: Sequence[Ticket], whole: Totals) -> Totals:
@@ -155,7 +154,7 @@ def _is_late_by_calendar_days(ticket: Ticket, totals: Totals) -> bool:
         return True
     if own.lead_days is not None:
         return (totals.day - ticket.created_on).days > own.lead_days
-    if own.basis in (Basis.SLA_ROW, Basis.DEFAULT):
+    if own.basis in BY_TARGET:
         return totals.read_at - ticket.created_at > (own.allowed or timedelta())
     return own.verdict is Verdict.OVERDUE
 

@@ -9,7 +9,7 @@ from jobs.runtime.report import RunReport
 from jobs.runtime.wording import counted, some_of
 from jobs.sla.policy import WHILE_READING, Policy
 from jobs.sources.table import split_remedies
-from storage.tickets import RESOLUTION, Basis, Ticket, Verdict
+from storage.tickets import BY_TARGET, RESOLUTION, Basis, Ticket, Verdict
 
 
 def warn_of_gaps(
@@ -58,7 +58,7 @@ def _warn_if_no_row_fits(
     """
     table = policy.table
     named = sorted({row.conditions[0] for row in table.rows if RESOLUTION in row.targets} - {""})
-    timed = [each for each in tickets if each.timings[0].basis in (Basis.DEFAULT, Basis.SLA_ROW)]
+    timed = [each for each in tickets if each.timings[0].basis in BY_TARGET]
     has_one = (
         e.category if table.is_ordered else table.terms(e, RESOLUTION).target_row for e in tickets
     )

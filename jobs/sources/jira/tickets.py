@@ -29,7 +29,15 @@ from jobs.sources.jira.history import JiraStatus, StatusLog
 from jobs.sources.jira.search import by_id, condition_of, find_issues, is_valid
 from jobs.sources.table import Table, Unreadable, column_name, report_unreadable
 from jobs.sources.tickets import ID_COLUMN, Changes, Histories, StatusChange, TicketSource, Wanted
-from storage.tickets import NOTHING, UNASSIGNED, UNKNOWN_ASSIGNEE, Assignee, DateValue, Ticket
+from storage.tickets import (
+    NOTHING,
+    UNASSIGNED,
+    UNKNOWN_ASSIGNEE,
+    Assignee,
+    DateValue,
+    JiraSla,
+    Ticket,
+)
 
 _ASSIGNEE, _STATUS, _PRIORITY = (Field(name, name) for name in ("assignee", "status", "priority"))
 _ROW_COLUMNS = ("key", "summary", "status", "priority", "owner", "url")
@@ -300,16 +308,8 @@ def _sla(sla: dict[str, Any]) -> DateValue | None:
         at = field_time(breach["epochMillis"]) if breach else None
     except (KeyError, TypeError, OverflowError):
         raise jira_fields.not_understood(cycle) from None
-    return DateValue(
-        at=at,
-        paused=paused,
-        completed=completed,
-        breached=bool(cycle["breached"]),
-        goal=goal,
-        elapsed=elapsed,
-        remaining=remaining,
-        is_sla=True,
-    )
+    breached = bool(cycle["breached"])
+    return DateValue(sla=JiraSla(at, paused, completed, breached, goal, elapsed, remaining))
 
 
 def _history(ticket: Ticket, log: StatusLog, names: dict[str, str]) -> list[StatusChange]:
