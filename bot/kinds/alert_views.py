@@ -10,8 +10,6 @@ from bot.alerts import layout
 from bot.alerts.recovery import stand_ins
 from bot.alerts.subjects import NOBODY, followed_from
 from bot.delivery.destinations import direct_name, is_conversation, permalink
-from bot.delivery.recovery import Found
-from bot.kinds import buttons
 from bot.kinds.alerting import AlertRuns
 from bot.kinds.viewer import Declined, Viewer
 from bot.kinds.views import (
@@ -27,7 +25,7 @@ from bot.kinds.views import (
 )
 from bot.kinds.window import WindowRuns, recent_lag, window_warnings
 from bot.slack import blocks
-from bot.slack.blocks import Block, Message
+from bot.slack.blocks import Block
 from bot.slack.text import inline, link, mention, when
 from jobs.alerts import life
 from jobs.alerts.keys import job_hash, subject_hash
@@ -49,14 +47,6 @@ WAITS_OF_THE_LAST = timedelta(days=30)
 class AlertViews(Views[SomeJob]):
     runs: ClassVar[type[AlertRuns[Any]]]  # of the same kind
     pause_effect = "Its alerts catch up afterwards."
-
-    def press(self, viewer: Viewer, clicked: Found, action: str, value: str) -> Message | None:
-        recovery = self.runs(self.context).recovery
-        return buttons.press(self.context, recovery, viewer, clicked, action, value)
-
-    def act(self, viewer: Viewer, key: str, action: str, value: str = "") -> Message | None:
-        recovery = self.runs(self.context).recovery
-        return buttons.act(self.context, recovery, viewer, key, action, value)
 
     def facts(self) -> SourceFacts:
         state, since = self.state, self._shown_from()

@@ -1,12 +1,11 @@
 """Every kind of job, by the name that the settings give it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from bot.kinds.cases.check import findings as check_cases
 from bot.kinds.cases.runs import CasesRuns
 from bot.kinds.cases.views import CasesViews
-from bot.kinds.commands import Button, Command, Form
 from bot.kinds.conditions import ConditionsRuns, ConditionsViews
 from bot.kinds.conditions import findings as check_conditions
 from bot.kinds.deadlines.check import findings as check_deadlines
@@ -16,14 +15,13 @@ from bot.kinds.events import EventsRuns, EventsViews
 from bot.kinds.events import findings as check_events
 from bot.kinds.finding import Finding
 from bot.kinds.overdue.check import findings as check_overdue
-from bot.kinds.overdue.commands import BUTTONS, COMMAND, ON_HOME
+from bot.kinds.overdue.commands import BUTTONS, COMMAND
 from bot.kinds.overdue.runs import OverdueRuns
 from bot.kinds.overdue.views import OverdueViews
 from bot.kinds.people_check import PeopleCheck
 from bot.kinds.runs import Runs
 from bot.kinds.views import Views
 from bot.kinds.window import LogRow, WindowRuns
-from bot.slack.blocks import Block
 from jobs.kinds.job import Job
 from jobs.kinds.window import WindowJob
 from jobs.runtime.errors import SettingsError
@@ -35,9 +33,6 @@ class JobKind(NamedTuple):
     views: type[Views[Any]]
     # It tries the source as a run would. The set is everyone whom a ping would reach.
     check: Callable[[JobContext[Any], PeopleCheck, set[str] | None], Iterator[Finding]]
-    commands: Sequence[Command] = ()
-    buttons: Sequence[Button | Form] = ()  # beside those that every alert has
-    on_home: Sequence[Block] = ()  # buttons for whoever has work in such a job
 
 
 KINDS = {
@@ -45,8 +40,10 @@ KINDS = {
     "events": JobKind(EventsRuns, EventsViews, check_events),
     "conditions": JobKind(ConditionsRuns, ConditionsViews, check_conditions),
     "deadlines": JobKind(DeadlinesRuns, DeadlinesViews, check_deadlines),
-    "overdue": JobKind(OverdueRuns, OverdueViews, check_overdue, [COMMAND], BUTTONS, ON_HOME),
+    "overdue": JobKind(OverdueRuns, OverdueViews, check_overdue),
 }
+# What kinds offer in Slack, beside /alerts and the buttons that every alert has.
+KIND_COMMANDS, KIND_CONTROLS = [COMMAND], BUTTONS
 
 
 def runs_of(context: JobContext[Job]) -> Runs[Job]:

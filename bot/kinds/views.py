@@ -1,4 +1,4 @@
-"""The seam between a kind of job and what shows its work: status, `why`, Home and buttons."""
+"""The seam between a kind of job and what shows its work: status, `why` and Home."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -9,9 +9,8 @@ from enum import Enum
 from typing import Any, ClassVar, Generic, TypeVar
 
 from bot.delivery.destinations import permalink
-from bot.delivery.recovery import Found
 from bot.kinds.viewer import Declined, Viewer
-from bot.slack.blocks import Block, Message
+from bot.slack.blocks import Block
 from bot.slack.text import link
 from jobs.kinds.job import Job
 from jobs.people.roster import Roster
@@ -72,6 +71,7 @@ class Inbox:
     totals: Counter[InboxPart] = field(default_factory=Counter)
     doubts: str = ""  # why late work may be missing from it
     unmatched: str = ""  # what to ask for, where the job cannot tell which work is theirs
+    buttons: Sequence[Block] = ()  # for the top of Home, where it has items
 
 
 @dataclass
@@ -144,14 +144,6 @@ class Views(ABC, Generic[SomeJob]):
     @abstractmethod
     def team(self, viewer: Viewer) -> TeamWork:
         """Return everyone's work, for admins and leads."""
-
-    def act(self, viewer: Viewer, key: str, action: str, value: str = "") -> Message | None:
-        """Handle a button of that alert's where there is no clicked message, as on Home."""
-        raise Declined("This alert is from a job that is now of another kind.")
-
-    def press(self, viewer: Viewer, clicked: Found, action: str, value: str) -> Message | None:
-        """Handle a button on one of the job's messages. Returns a private answer, if one is due."""
-        raise Declined("This message is from a job that is now of another kind.")
 
     def read_anew(self, *, is_asked_for: bool) -> str | None:
         """Read the source into a scratch state, for `duebell why`, where the kind explains from

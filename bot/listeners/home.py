@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any, TypeVar
 
 from bot.kinds.commands import Button, Request, refuse_any
-from bot.kinds.table import KINDS, views_of
+from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined
 from bot.kinds.views import MOST_ITEMS, Inbox, InboxPart, Item, TeamWork, Views
 from bot.listeners import away
@@ -72,12 +72,7 @@ def _mine(request: Request, tabs: list[Block], *, is_lead: bool) -> list[Block]:
         notes += unmatched
     else:  # "nothing needs you" would be a guess for someone who is not matched
         headline = unmatched[0] if unmatched else "✅ Nothing needs you."
-    own = {
-        each["action_id"]: each
-        for name, inbox in inboxes.items()
-        for each in KINDS[request.settings.jobs[name].kind].on_home
-        if inbox.items
-    }
+    own = {each["action_id"]: each for inbox in parts if inbox.items for each in inbox.buttons}
     return [
         *blocks.sections([headline, *troubles]),
         *away.leave_summary(request),

@@ -1,36 +1,13 @@
 """Every slash command, button and form. Dispatch, help and the manifest all follow from here."""
 
-from bot.alerts.layout import ACTIONS, WHY
-from bot.delivery.marker import marker_of
-from bot.delivery.recovery import Found
-from bot.kinds.buttons import key_in
-from bot.kinds.commands import Button, Click, Command, Form, Request, Verb
-from bot.kinds.table import KINDS, views_of
+from bot.alerts.layout import ACTIONS
+from bot.kinds.commands import Button, Command, Form, Request, Verb
+from bot.kinds.table import KIND_COMMANDS, KIND_CONTROLS
 from bot.kinds.viewer import Declined
-from bot.listeners import away, home, status, why
+from bot.listeners import away, buttons, home, status, why
 from bot.slack.blocks import Message
 from bot.slack.text import inline
 from jobs.settings.service import Commands
-
-
-def _press(request: Request, click: Click) -> Message | None:
-    """Pass a click to the job that the message's marker names or, in an inbox, the block's ID."""
-    marker = marker_of(click.message)
-    hashed, _, key = click.block_id.partition(":")
-    job = request.job_by_hash(request.settings.jobs.values(), marker.job if marker else hashed)
-    views = views_of(request.context(job))
-    clicked = Found(marker, request.channel, click.message) if marker else None
-    if click.action == WHY:
-        return why.of_alert(request, job, key_in(clicked) if clicked else key)
-    if clicked:
-        answer = views.press(request, clicked, click.action, click.value)
-    else:
-        answer = views.act(request, key, click.action, click.value)
-    request.send_waiting(job)  # whatever Slack would not take at once
-    if request.channel and not (clicked or answer):  # nothing else would show that it worked
-        return home.my_alerts(request, [])
-    return answer
-
 
 ALERTS = Command(
     "alerts",
@@ -55,10 +32,10 @@ ALERTS = Command(
         Verb("resume JOB", "admins: end the pause", status.resume),
     ],
 )
-COMMANDS = [*(each for kind in KINDS.values() for each in kind.commands), ALERTS]
+COMMANDS = [*KIND_COMMANDS, ALERTS]
 _CONTROLS: list[Button | Form] = [
-    *(Button(action, _press) for action in ACTIONS),
-    *(each for kind in KINDS.values() for each in kind.buttons),
+    *(Button(action, buttons.on_click) for action in ACTIONS),
+    *KIND_CONTROLS,
     *home.PAGES,
     away.FORM,
 ]

@@ -9,8 +9,8 @@ from unittest.mock import patch
 from bot.delivery.marker import marker_of
 from bot.delivery.recovery import Found
 from bot.kinds.commands import Request
-from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined, User
+from bot.listeners import buttons
 from bot.listeners.home import home_view
 from bot.listeners.table import ALERTS
 from bot.runs.run import send_waiting
@@ -37,8 +37,7 @@ def click(team, message, action, user, at=NOW, value="", job="cases"):
     with request_by(team, user, at, message["channel"]) as request:
         clicked = Found(marker_of(message), message["channel"], deepcopy(message))
         try:
-            kind = views_of(request.context(request.settings.job(job)))
-            answer = kind.press(request, clicked, action, value)
+            answer = buttons.press(request, request.settings.job(job), clicked, action, value)
         except Declined as declined:
             return str(declined)
         return answer and answer.text

@@ -2,8 +2,8 @@
 
 import pytest
 
-from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined
+from bot.listeners import buttons
 from storage import alerts
 from storage.files import open_state
 from tests.alerts.desk import KINDS, Desk
@@ -19,8 +19,8 @@ def stored(team, query=alerts.every, *arguments):
 
 def act(desk, user, action, value=""):
     with request_by(desk.team, user) as request:
-        views = views_of(request.context(request.settings.job("work")))
-        answer = views.act(request, stored(desk.team)[0].key, action, value)
+        job, key = request.settings.job("work"), stored(desk.team)[0].key
+        answer = buttons.press(request, job, key, action, value)
         return answer and answer.text
 
 

@@ -10,8 +10,8 @@ import pytest
 
 from bot.cli.upkeep import back_up_state
 from bot.delivery.recovery import marked
-from bot.kinds.table import views_of
 from bot.kinds.viewer import User, Viewer
+from bot.listeners import buttons
 from bot.runs.run import run_job
 from bot.slack.client import Slack
 from bot.slack.in_memory import InMemorySlack
@@ -62,8 +62,7 @@ class Watch(Desk):
             settings = self.team.settings()
             viewer = Viewer(settings, Slack(settings), state, User(ANN), CASES, at(when))
             [clicked] = marked(CASES, self.slack.messages()[:1])
-            kind = views_of(viewer.context(settings.job("breaches")))
-            assert kind.press(viewer, clicked, action, value) is None
+            assert buttons.press(viewer, settings.job("breaches"), clicked, action, value) is None
 
 
 def readable(message):

@@ -11,8 +11,8 @@ from bot.cli.upkeep import back_up_state
 from bot.delivery.marker import marker_of
 from bot.delivery.recovery import Found
 from bot.kinds.commands import Click, Request
-from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined, User
+from bot.listeners import buttons
 from bot.listeners.home import home_view
 from bot.listeners.table import BUTTONS
 from bot.runs.run import run_job, send_waiting
@@ -158,9 +158,8 @@ class Host:
     def press(self, job, user, channel, copy, action, value):
         """Returns the text of the private answer, if there is one."""
         with self._asked_by(user, channel) as request:
-            kind = views_of(request.context(self.settings.job(job)))
-            clicked = Found(marker_of(copy), channel, copy)
-            return _answer(lambda: kind.press(request, clicked, action, value))
+            job, clicked = self.settings.job(job), Found(marker_of(copy), channel, copy)
+            return _answer(lambda: buttons.press(request, job, clicked, action, value))
 
     def on_home(self, user, message):
         """Returns the buttons that this person's Home has for that alert, as a block, or None."""

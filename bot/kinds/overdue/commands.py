@@ -267,4 +267,3 @@ BUTTONS = (
     Button(BREAK_DOWN, _break_down),
     snoozing.FORM,
 )
-ON_HOME = (lists.ALL_TICKETS, snoozing.FORM.button)

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from bot.kinds.overdue.breakdowns import recent_counts, trend_chart
-from bot.kinds.overdue.lists import holdings_of
+from bot.kinds.overdue.lists import ALL_TICKETS, holdings_of
 from bot.kinds.overdue.sight import Sight, channel_of
-from bot.kinds.overdue.snoozing import snooze_sentence, with_menu
+from bot.kinds.overdue.snoozing import FORM, snooze_sentence, with_menu
 from bot.kinds.overdue.sum_layout import the_sum
 from bot.kinds.overdue.ticket_layout import lines_for
 from bot.kinds.viewer import Declined, Viewer
@@ -121,7 +121,7 @@ class OverdueViews(Views[OverdueJob]):
         return backlog.keys_like(self.state, typed)
 
     def inbox(self, viewer: Viewer) -> Inbox:
-        state, inbox = self.state, Inbox()
+        state, inbox = self.state, Inbox(buttons=[ALL_TICKETS, FORM.button])
         with state.snapshot():
             if backlog.totals(state) is None:
                 return inbox

@@ -5,18 +5,21 @@ from datetime import datetime
 
 from bot.alerts import layout
 from bot.alerts.editor import Editor
-from bot.alerts.recovery import AlertRecovery
 from bot.alerts.stamp import stamp_in
 from bot.delivery.destinations import is_conversation
-from bot.delivery.marker import Kind, Marker, entry_for
+from bot.delivery.marker import Kind, Marker, entry_for, marker_of
 from bot.delivery.recovery import Found, record_found
+from bot.kinds.alerting import AlertRuns
+from bot.kinds.commands import Click, Request
+from bot.kinds.table import runs_of
 from bot.kinds.viewer import Declined, Viewer, not_a_member
+from bot.listeners import home, why
 from bot.slack import blocks
 from bot.slack.api import Result
 from bot.slack.blocks import Message
 from bot.slack.text import escape, inline, mention
 from jobs.alerts import keys, life
-from jobs.kinds.job import AlertJob
+from jobs.kinds.job import AlertJob, Job
 from jobs.people.people_file import Person
 from jobs.runtime.errors import Failure, redact
 from jobs.runtime.times import parse_duration
@@ -29,36 +32,40 @@ from storage.tickets import Assignee
 _FOR_THE_HOLDER = {layout.SNOOZE: "snooze", layout.RELEASE: "release", layout.DONE: "end"}
 
 
-def press(
-    context: JobContext[AlertJob],
-    recovery: AlertRecovery,
-    viewer: Viewer,
-    clicked: Found,
-    action: str,
-    value: str,
-) -> Message | None:
-    """Handles a click on a message, which holds all that is needed, even on a lost state."""
-    record_found(context, recovery, [clicked])
-    return act(context, recovery, viewer, key_in(clicked), action, value, clicked)
+def on_click(request: Request, click: Click) -> Message | None:
+    """Passes a click to the job that the message's marker names or, in an inbox, the block's ID."""
+    marker = marker_of(click.message)
+    hashed, _, key = click.block_id.partition(":")
+    job = request.job_by_hash(request.settings.jobs.values(), marker.job if marker else hashed)
+    target = Found(marker, request.channel, click.message) if marker else key
+    if click.action == layout.WHY:
+        return why.of_alert(request, job, _key_of(target))
+    answer = press(request, job, target, click.action, click.value)
+    request.send_waiting(job)  # whatever Slack would not take at once
+    if request.channel and not (marker or answer):  # nothing else would show that it worked
+        return home.my_alerts(request, [])
+    return answer
 
 
-def key_in(clicked: Found) -> str:
+def _key_of(target: Found | str) -> str:
     """Returns the key of the alert that the message is, or stands in for."""
-    known = stamp_in(clicked.message)
-    return known.key if known else clicked.marker.key
+    if isinstance(target, str):
+        return target
+    known = stamp_in(target.message)
+    return known.key if known else target.marker.key
 
 
-def act(
-    context: JobContext[AlertJob],
-    recovery: AlertRecovery,
-    viewer: Viewer,
-    key: str,
-    action: str,
-    value: str,
-    clicked: Found | None = None,
-) -> Message | None:
-    """Does what a button asks, and edits the alert's message. Returns any private answer."""
-    state, job = context.state, context.job
+def press(viewer: Viewer, job: Job, target: Found | str, action: str, value: str) -> Message | None:
+    """Does what a button asks, and edits the alert's message. Returns any private answer.
+
+    The target is an alert's key, or the clicked message, which is enough even on a lost state.
+    """
+    if not isinstance(kind := runs_of(viewer.context(job)), AlertRuns):
+        raise Declined("This alert is from a job that is now of another kind.")
+    context, state, key = kind.context, kind.state, _key_of(target)
+    clicked = target if isinstance(target, Found) else None
+    if clicked:
+        record_found(context, kind.recovery, [clicked])
     alert, post = alerts.get(state, key), outbox.get(state, key)
     if alert is None or post is None:
         raise Declined("I have lost track of this alert, until the job's next run finds it again.")
@@ -67,7 +74,7 @@ def act(
     # Another state may have posted it, and what that has recorded would undo the click.
     if post.is_pending or (clicked and not post.ts):
         raise Declined("This alert is still on its way to Slack. Try again in a minute.")
-    answer, editor = None, Editor(context, viewer.slack, recovery)
+    answer, editor = None, Editor(context, viewer.slack, kind.recovery)
     if clicked:
         editor.sync_thread(post, clicked)
     elif post.ts:
@@ -134,7 +141,7 @@ def _person_of(viewer: Viewer) -> Person:
     return rows.popitem()[1]
 
 
-def _may_act(viewer: Viewer, job: AlertJob, alert: Alert, channel: str | None) -> bool:
+def _may_act(viewer: Viewer, job: Job, alert: Alert, channel: str | None) -> bool:
     if viewer.owns(alert.handle) or viewer.leads(job):
         return True
     has_it = viewer.user.id in (alert.holder, alert.cover)
