@@ -27,7 +27,7 @@ def calendar_findings(context: JobContext[Job]) -> Iterator[Finding]:
         return
     if job.shifts:
         yield passed(f"{where}.working_hours: {job.shifts}")
-    elif hours := job.calendar_settings.hours:
+    elif hours := job.work_calendar.settings.hours:
         yield passed(f"{where}: the calendar's hours: {hours}")
     if isinstance(job.calendar, str):
         yield passed(f"{where}: it follows the calendar {job.calendar}, in {job.zone}")

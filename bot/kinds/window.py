@@ -192,8 +192,7 @@ class WindowRuns(AlertRuns[SomeJob], Generic[SomeJob, Row]):
         return newest, self.stalls_at([newest, *(at for at in times if at < newest)])
 
     def stalls_at(self, times: Sequence[datetime]) -> datetime:
-        calendar = self.job.new_calendar()
-        return stalls_at(self.job, times, calendar, self.job.zone)
+        return stalls_at(self.job, times, self.job.work_calendar)
 
     def mark_sent(self, ids: set[str]) -> tuple[str, set[str], str]:
         state = self.state

@@ -13,7 +13,7 @@ SATURDAY = 5
 
 
 class Calendar:
-    """The days that a team works, in its zone."""
+    """The days that a team works, in its zone. Threads may share it."""
 
     def __init__(self, settings: CalendarSettings, zone: tzinfo = UTC) -> None:
         self.settings, self.zone = settings, zone

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, timedelta, tzinfo
 from typing import Annotated, ClassVar, Self
-from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
@@ -68,19 +67,18 @@ class Route(Section):
 class Surroundings:
     """What the rest of the settings give each job."""
 
-    zone: ZoneInfo
-    calendar: CalendarSettings
+    calendar: Calendar
     encoding: str
     has_people: bool
     sources: Mapping[str, Source]
     jobs: Mapping[str, "Job"]
     calendars: Mapping[str, NamedCalendar]  # by their names as the settings have them
 
-    def calendar_named(self, name: str) -> tuple[CalendarSettings, ZoneInfo]:
-        """Returns a named calendar and its zone. Raises a ValueError if there is none."""
+    def calendar_named(self, name: str) -> Calendar:
+        """Returns a named calendar. Raises a ValueError if there is none."""
         for each, calendar in self.calendars.items():
             if fold(each) == fold(name):
-                return calendar, calendar.timezone or self.zone
+                return Calendar(calendar, calendar.timezone or self.calendar.zone)
         hint = did_you_mean(name, self.calendars) or f" Add [calendars.{name}]"
         raise ValueError(f'there is no calendar "{name}".{hint}')
 
@@ -208,52 +206,43 @@ class Job(Section):
             raise ValueError(f'{self.where}.{setting}: "{name}" is not a source of kind "sql"')
         return source
 
-    def usual_calendar(self) -> tuple[CalendarSettings, ZoneInfo]:
-        """Returns the calendar and zone that it has unless its `calendar` says otherwise."""
-        return self._around.calendar, self._around.zone
+    def usual_calendar(self) -> Calendar:
+        """Returns the calendar that it has unless its `calendar` says otherwise."""
+        return self._around.calendar
 
     @computed_once
-    def calendar_and_zone(self) -> tuple[CalendarSettings, ZoneInfo]:
+    def work_calendar(self) -> Calendar:
+        """The calendar that it goes by, whichever setting gives it."""
         if isinstance(self.calendar, str):
             try:
                 return self._around.calendar_named(self.calendar)
             except ValueError as error:
                 raise ValueError(f"{self.where}.calendar: {error}") from None
-        usual, zone = self.usual_calendar()
-        return self.calendar.completed_by(usual) if self.calendar else usual, zone
+        usual = self.usual_calendar()
+        if self.calendar is None:
+            return usual
+        return Calendar(self.calendar.completed_by(usual.settings), usual.zone)
 
     @property
-    def zone(self) -> ZoneInfo:
+    def zone(self) -> tzinfo:
         """The zone of its schedule, its dates and its hours."""
-        return self.calendar_and_zone[1]
+        return self.work_calendar.zone
 
     def local_date(self, moment: datetime) -> date:
         return moment.astimezone(self.zone).date()
 
-    @property
-    def calendar_settings(self) -> CalendarSettings:
-        return self.calendar_and_zone[0]
-
-    def new_calendar(self) -> Calendar:
-        """Make its calendar. Like the three below, that serves one thread only."""
-        return Calendar(self.calendar_settings, self.zone)
-
     def working_time(self) -> WorkingTime:
-        """Its `working_hours`, or real time if it has none."""
-        return WorkingTime(self.shifts, self.new_calendar())
+        """Its `working_hours`, or real time. Like the two below, that serves one thread only."""
+        return WorkingTime(self.shifts, self.work_calendar)
 
     def business_time(self, name: str = "") -> WorkingTime:
-        """Returns the `hours` of its calendar, or of the named one. Without them, a day is 24
-        hours.
-
-        Raises a ValueError if no calendar has that name.
-        """
-        calendar, zone = self._around.calendar_named(name) if name else self.calendar_and_zone
-        return WorkingTime(calendar.hours or ALL_DAY, Calendar(calendar, zone))
+        """The `hours` of its calendar, or else all 24. A name is as for `calendar_named`."""
+        calendar = self._around.calendar_named(name) if name else self.work_calendar
+        return WorkingTime(calendar.settings.hours or ALL_DAY, calendar)
 
     def timetable(self) -> Timetable:
         by_day = self.only_on_business_days
-        return Timetable(self.new_calendar(), self.schedule, self.shifts, by_day=by_day)
+        return Timetable(self.work_calendar, self.schedule, self.shifts, by_day=by_day)
 
 
 class Step(Section):

@@ -123,15 +123,13 @@ def shows_true_lag(job: WindowJob, record: JobRecord, now: datetime, zone: tzinf
     return record.read_at is not None and now - record.read_at <= usual * CATCH_UP_AFTER
 
 
-def stalls_at(
-    job: WindowJob, times: Sequence[datetime], calendar: Calendar, zone: tzinfo
-) -> datetime:
+def stalls_at(job: WindowJob, times: Sequence[datetime], calendar: Calendar) -> datetime:
     """Returns when silence since the newest of these rows means that the view has stopped.
 
     That is a lookback after its longest quiet spell would have ended. Days off do not count for a
     view that is all but silent on them.
     """
-    times = sorted(times)
+    times, zone = sorted(times), calendar.zone
     days = [at.astimezone(zone).date() for at in times]
     rests = sum(not calendar.is_business_day(day) for day in days) < RESTS_BELOW * len(days)
 

@@ -6,6 +6,7 @@ from typing import Annotated, Self, TypeVar
 
 from pydantic import Field, model_validator
 
+from jobs.calendar.days import Calendar
 from jobs.calendar.settings import RESERVED_NAMES, CalendarSettings, NamedCalendar
 from jobs.kinds.cases.settings import CasesJob
 from jobs.kinds.conditions import ConditionsJob
@@ -78,8 +79,7 @@ class Settings(Section):
         for name, source in self.sources.items():
             source.fit(name, self.retry_wait, self.timezone, self.encoding)
         around = Surroundings(
-            self.timezone,
-            self.calendar,
+            Calendar(self.calendar, self.timezone),
             self.encoding,
             bool(self.people),
             self.sources,
@@ -89,7 +89,7 @@ class Settings(Section):
         for name, job in self.jobs.items():
             job.place(name, around)
         for job in self.jobs.values():
-            job.calendar_settings.fit(f"{job.where}.calendar")
+            job.work_calendar.settings.fit(f"{job.where}.calendar")
             job.fit()
         ids = [job.id.lower() for job in self.jobs.values()]
         if twice := [each for each in ids if ids.count(each) > 1]:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from datetime import timedelta
+from datetime import timedelta, tzinfo
 from typing import Annotated, ClassVar
 from zoneinfo import ZoneInfo
 
@@ -64,7 +64,7 @@ class Source(Section, ABC):
     def open(self, report: RunReport) -> AbstractContextManager[TicketSource]:
         """Sign in for as long as the `with` block lasts. What is amiss goes into the report."""
 
-    def doubts(self, team_zone: ZoneInfo) -> Iterable[str]:
+    def doubts(self, team_zone: tzinfo) -> Iterable[str]:
         """Say which of its settings are valid, but likely not what was meant."""
         return ()
 

@@ -73,7 +73,7 @@ def test_a_country_has_the_days_off_that_its_people_have(place, day, is_worked):
 
 
 def worked(team, job, *days):
-    return list(map(team.settings().job(job).new_calendar().is_business_day, days))
+    return list(map(team.settings().job(job).work_calendar.is_business_day, days))
 
 
 def test_a_jobs_own_table_takes_the_rest_unless_it_names_a_country(team):

@@ -88,11 +88,12 @@ def test_a_first_lookback_that_ends_in_a_break_reaches_to_before_it(hours, water
 def test_a_view_has_stalled_a_lookback_after_its_longest_quiet_spell(hours, stalls_after):
     times = [NOW + each * HOUR for each in hours]
     calendar = Calendar(CalendarSettings())
-    assert stalls_at(JOB, times, calendar, UTC) == NOW + stalls_after * HOUR
+    assert stalls_at(JOB, times, calendar) == NOW + stalls_after * HOUR
 
 
 def test_a_views_days_off_are_those_of_the_teams_zone():
     friday_in_london = NOW + 63 * HOUR
-    calendar, seoul = Calendar(CalendarSettings()), ZoneInfo("Asia/Seoul")
-    assert stalls_at(JOB, [friday_in_london], calendar, UTC) == friday_in_london + 60 * HOUR
-    assert stalls_at(JOB, [friday_in_london], calendar, seoul) == friday_in_london + 12 * HOUR
+    calendar = Calendar(CalendarSettings())
+    seoul = Calendar(CalendarSettings(), ZoneInfo("Asia/Seoul"))
+    assert stalls_at(JOB, [friday_in_london], calendar) == friday_in_london + 60 * HOUR
+    assert stalls_at(JOB, [friday_in_london], seoul) == friday_in_london + 12 * HOUR

@@ -181,7 +181,7 @@ def recent_counts(
     """Return the last business days' counts, of the whole backlog or of some routed channels."""
     if (latest := backlog.totals(context.state)) is None:
         return []
-    calendar = context.job.new_calendar()
+    calendar = context.job.work_calendar
     recent = days_between(latest.day - timedelta(days=3 * TREND_DAYS), latest.day)
     first_day = min(
         list(filter(calendar.is_business_day, recent))[-TREND_DAYS:], default=latest.day

@@ -4,11 +4,10 @@ import re
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated, ClassVar, Literal
-from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, PlainValidator, PrivateAttr
 
-from jobs.calendar.settings import CalendarSettings
+from jobs.calendar.days import Calendar
 from jobs.kinds.job import JobWithMaxAlerts, Route, Schedule
 from jobs.kinds.overdue.settings import BacklogJob, OverdueJob
 from jobs.runtime.fields import ONE_OR_A_LIST, PositiveDuration
@@ -118,8 +117,8 @@ class DeadlinesJob(BacklogJob, JobWithMaxAlerts):
             self.__dict__["route"] = Route(by=overdue.route.by, to=to) if to else None
             self._borrows_route = bool(to)
 
-    def usual_calendar(self) -> tuple[CalendarSettings, ZoneInfo]:
-        return self.overdue_job().calendar_and_zone
+    def usual_calendar(self) -> Calendar:
+        return self.overdue_job().work_calendar
 
     def overdue_job(self) -> OverdueJob:
         """Returns the job that `backlog` names. Raises a ValueError if it is no overdue job."""

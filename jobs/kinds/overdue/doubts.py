@@ -93,7 +93,7 @@ def doubts(job: OverdueJob, tickets: Sequence[Ticket]) -> Iterator[str]:
     yield from job.tickets_source.doubts(job.zone)
     targets = [timer.default_target for timer in job.all_timers.values()]
     targets += [each for row in table.rows if not row.clock for each in row.targets.values()]
-    if job.calendar_settings.hours is None and any(e and e.lead_days is None for e in targets):
+    if job.work_calendar.settings.hours is None and any(e and e.lead_days is None for e in targets):
         yield (
             f"{job.where}: a target is in hours, but the calendar has no hours, so all 24 of a "
             'business day count. Set such as hours = "09:00-18:00" under [calendar], or '

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import timedelta, tzinfo
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import parse_qsl, unquote, unquote_plus
@@ -137,11 +137,11 @@ class SqlSource(Source):
 
         yield SqlTickets(self, report)
 
-    def doubts(self, team_zone: ZoneInfo) -> Iterator[str]:
+    def doubts(self, team_zone: tzinfo) -> Iterator[str]:
         # A warehouse usually keeps UTC, but DuckDB without a database reads people's exports.
         reads_exports = self.dialect == "duckdb" and self.file is None
         is_assumed = "timezone" not in self.model_fields_set
-        if reads_exports and is_assumed and team_zone.key != self.timezone.key:
+        if reads_exports and is_assumed and str(team_zone) != self.timezone.key:
             yield (
                 f"{self.where}: it has no timezone, so a time without a zone is read as UTC. If "
                 f'the files hold local times, set timezone = "{team_zone}" there too, or "UTC" if '
