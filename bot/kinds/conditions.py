@@ -49,7 +49,7 @@ def findings(
     context: JobContext[ConditionsJob], people: PeopleCheck, in_channel: set[str] | None
 ) -> Iterator[Finding]:
     job, where, report, runs = context.job, context.where, context.report, ConditionsRuns(context)
-    with job.source_named(job.source).open(report) as source:
+    with job.tickets_source.open(report) as source:
         yield from map(passed, source.verify(Wanted(where, job.search, job.zone, category=())))
     rows = read_set(job, context.state, context.now, report)
     pings = runs.row_subjects.check(rows.values(), people, in_channel)

@@ -17,7 +17,7 @@ from bot.runs.rotas import renewing_rotas
 from bot.slack.api import SlackApi
 from bot.slack.directory import refresh_directory
 from jobs.calendar.schedule import times_after
-from jobs.kinds.job import Job
+from jobs.kinds.job import AlertJob, Job
 from jobs.runtime import waiting
 from jobs.runtime.errors import Failure, SettingsError, describe, redact
 from jobs.runtime.report import RunReport
@@ -215,7 +215,7 @@ def keep_up(
 
 def missed_run(settings: Settings, job: Job, now: datetime) -> datetime | None:
     """The first scheduled time that no run has followed, if a run now would make up for it."""
-    if not job.makes_up_missed_runs:
+    if not isinstance(job, AlertJob):
         return None
     with open_state(settings.state) as state:
         context = JobContext(settings, state.of(job.id), job, now)

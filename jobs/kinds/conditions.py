@@ -3,9 +3,10 @@
 from datetime import datetime
 from typing import Literal
 
+from jobs.kinds.job import SearchJob
 from jobs.kinds.rows.reading import Row, rows_by_key, rows_of
 from jobs.kinds.rows.settings import RowJob
-from jobs.runtime.fields import Duration, Text
+from jobs.runtime.fields import Duration
 from jobs.runtime.report import KEYLESS, RunReport
 from jobs.sources.source import Source
 from jobs.sources.table import report_unreadable
@@ -14,14 +15,8 @@ from storage import job_records, runs
 from storage.state import JobState
 
 
-class ConditionsJob(RowJob):
+class ConditionsJob(SearchJob, RowJob):
     kind: Literal["conditions"]
-    source: str
-    """The name of a SQL or Jira source."""
-    query: Text | None = None
-    """The SQL that returns the rows, on a SQL source."""
-    jql: Text | None = None
-    """The search that returns the rows, on a Jira source."""
     resolve_after: Duration = RESOLVE_AFTER
     """How long a row must stay away before its alert is resolved."""
 
@@ -30,19 +25,14 @@ class ConditionsJob(RowJob):
         return {"title": "{key}: {summary}", "url": "{url}"} if self.jql else {}
 
     @property
-    def search(self) -> str:
-        return self.jql or self.query or ""
-
-    @property
     def assigning_source(self) -> Source | None:
-        source = self.source_named(self.source)
-        return source if source.can_assign else None
+        return self.tickets_source if self.tickets_source.can_assign else None
 
     def fit(self) -> None:
-        self.fit_search(self.source, jql=self.jql, query=self.query)
+        super().fit()
         if self.query and not self.title:
             raise ValueError(
-                f"jobs.{self.name}.title: is missing. Say what each alert is about, such as "
+                f"{self.where}.title: is missing. Say what each alert is about, such as "
                 'title = "{key} needs a look"'
             )
 
@@ -52,7 +42,7 @@ def read_set(
 ) -> dict[str, Row]:
     """Returns the rows by key. Raises a Failure unless the source gives its whole answer."""
     where, names = job.where, [name for _, name in job.columns_named]
-    with job.source_named(job.source).open(report) as source:
+    with job.tickets_source.open(report) as source:
         table = source.rows(where, job.search, names)
     problems: list[str] = []
     rows = rows_by_key(where, rows_of(job, table, report, problems), report)

@@ -87,7 +87,6 @@ class Job(Section):
     """What every kind of job has."""
 
     only_on_business_days: ClassVar[bool] = False
-    makes_up_missed_runs: ClassVar[bool] = False  # whether `serve` then runs it at once
     id_column: ClassVar[str] = "key"  # what names a row, in a file for `mark-sent`
 
     kind: str
@@ -179,20 +178,6 @@ class Job(Section):
     def fit(self) -> None:
         """Raise a ValueError where the job does not fit the rest of the settings."""
 
-    def fit_search(self, source: str, *, jql: str | None, query: str | None) -> None:
-        """Raise a ValueError unless the job has the one search that its source takes."""
-        named, given = self.source_named(source), {"jql": jql, "query": query}
-        kind, needed = named.kind, named.search_setting
-        if needed is None:
-            if jql or query:
-                raise ValueError(
-                    f"{self.where}: a {kind} source is read whole. Remove jql and query"
-                )
-            return
-        (other,) = given.keys() - {needed}
-        if not given[needed] or given[other]:
-            raise ValueError(f"{self.where}: on a {kind} source it takes {needed}, not {other}")
-
     def source_named(self, name: str, setting: str = "source") -> Source:
         """Returns the source that a setting names. Raises a ValueError if there is none."""
         if name not in (sources := self._around.sources):
@@ -245,6 +230,34 @@ class Job(Section):
         return Timetable(self.work_calendar, self.schedule, self.shifts, by_day=by_day)
 
 
+class SearchJob(Job):
+    """A job that reads the whole result of one search, on any kind of source."""
+
+    source: str
+    """The name of a SQL, Jira or file source."""
+    query: Text | None = None
+    """The SQL that returns the rows or the open tickets, on a SQL source."""
+    jql: Text | None = None
+    """The search that returns them, on a Jira source."""
+
+    @property
+    def search(self) -> str:
+        return self.jql or self.query or ""
+
+    @property
+    def tickets_source(self) -> Source:
+        return self.source_named(self.source)
+
+    def fit(self) -> None:
+        kind, needed = self.tickets_source.kind, self.tickets_source.search_setting
+        given = {name for name in ("jql", "query") if getattr(self, name)}
+        if given and not needed:
+            raise ValueError(f"{self.where}: a {kind} source is read whole. Remove jql and query")
+        if needed and given != {needed}:
+            other = "query" if needed == "jql" else "jql"
+            raise ValueError(f"{self.where}: on a {kind} source it takes {needed}, not {other}")
+
+
 class Step(Section):
     """One step of an escalation."""
 
@@ -280,7 +293,6 @@ Steps = Annotated[
 class AlertJob(Job):
     """A job whose messages are alerts, each with a life of its own."""
 
-    makes_up_missed_runs: ClassVar[bool] = True
     has_due_times: ClassVar[bool] = False
     ends_by_hand: ClassVar[bool] = False  # whether its alerts have a Done button
 

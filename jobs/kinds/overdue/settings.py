@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from dateutil.relativedelta import relativedelta
 from pydantic import Field, PlainValidator, model_validator
 
-from jobs.kinds.job import CLOSED_STATUSES, AlertJob, Job, Schedule
+from jobs.kinds.job import CLOSED_STATUSES, AlertJob, Schedule, SearchJob
 from jobs.runtime.errors import SettingsError
 from jobs.runtime.fields import (
     ONE_OR_A_LIST,
@@ -26,7 +26,6 @@ from jobs.runtime.values import fold, fold_all
 from jobs.runtime.waiting import computed_once
 from jobs.sla.table import TABLE_COLUMNS
 from jobs.sla.targets import MOST_LEAD_DAYS, Target, Timer, parse_target
-from jobs.sources.source import Source
 from jobs.sources.table import column_name
 from jobs.tickets.reading import Closing
 from jobs.tickets.trust import RESOLVE_AFTER
@@ -96,16 +95,10 @@ class BacklogJob(AlertJob):
     """How long a ticket, or a value of one, must be missing before that is believed."""
 
 
-class OverdueJob(Job):
+class OverdueJob(SearchJob):
     kind: Literal["overdue"]
     only_on_business_days: ClassVar[bool] = True
     schedule: Schedule = "0 10 * * *"
-    source: str
-    """The name of the source that holds the tickets."""
-    jql: Text | None = None
-    """The search that returns the open tickets, on a Jira source."""
-    query: Text | None = None
-    """The SQL that returns the open tickets, on a SQL source."""
     created_within: Annotated[relativedelta, PlainValidator(parse_period)] | None = None
     """How far back the backlog goes, in whole days from local midnight."""
     fields: JiraFields = JiraFields()
@@ -223,14 +216,6 @@ class OverdueJob(Job):
         return max(waits, default=RESOLVE_AFTER)
 
     @property
-    def search(self) -> str:
-        return self.jql or self.query or ""
-
-    @property
-    def tickets_source(self) -> Source:
-        return self.source_named(self.source)
-
-    @property
     def has_past(self) -> bool:
         """Whether it can read resolved tickets."""
         return self.past is not None or self.tickets_source.search_setting is None
@@ -245,7 +230,7 @@ class OverdueJob(Job):
         return self.past or ""
 
     def fit(self) -> None:
-        self.fit_search(self.source, jql=self.jql, query=self.query)
+        super().fit()
         if self.past and self.tickets_source.search_setting is None:
             raise ValueError(f"{self.where}.past: its source gives closed tickets too. Remove it")
         if self.report:
