@@ -1,15 +1,18 @@
-"""What `duebell check` says of calendars."""
+"""What `duebell check` says of schedules and calendars."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
+from itertools import islice
 
 import holidays
 
-from bot.kinds.finding import Finding, passed, warned
+from bot.kinds.finding import Finding, failed, passed, warned
+from jobs.calendar import schedule
 from jobs.calendar.clock import WorkingTime
 from jobs.calendar.days import Calendar, days_between, days_off
 from jobs.kinds.job import Job
+from jobs.runtime.times import show_time
 from jobs.runtime.wording import counted, some_of
 from jobs.settings.context import JobContext
 from jobs.settings.root import Settings
@@ -18,6 +21,31 @@ SHOWN = 3
 AHEAD = timedelta(days=365)
 # Of a country's subdivisions. A bare majority can be a few small ones, as in Germany.
 MOST = 0.6
+
+
+def schedule_findings(context: JobContext[Job]) -> Iterator[Finding]:
+    settings, job, where = context.settings, context.job, context.where
+    zone = job.zone
+    coming = list(islice(job.timetable().runs_after(context.now), SHOWN))
+    if until := context.record().pause_end(context.now):
+        resume = f"{settings.slack.commands.alerts} resume {job.name}"
+        yield warned(f"{where}: paused until {show_time(until, zone)}. To end that: {resume}")
+    if job.schedule == schedule.OFF:
+        yield passed(
+            f'{where}.schedule: "off", so something else must call `duebell run {job.name}`'
+        )
+    elif coming:
+        times = ", ".join(show_time(time, zone) for time in coming)
+        yield passed(f"{where}.schedule: next runs are {times}")
+    else:
+        yield failed(f"{where}.schedule: it never fires in working time. Change it")
+    days = [job.local_date(time) for time in coming]
+    if job.only_on_business_days and len(set(days)) < len(days):
+        yield warned(
+            f"{where}.schedule: it fires more than once a day, but a day has one digest, so the "
+            "later runs post nothing. Give it one time a day; for alerts during the day, add a "
+            "deadlines job"
+        )
 
 
 def calendar_findings(context: JobContext[Job]) -> Iterator[Finding]:

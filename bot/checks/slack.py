@@ -148,7 +148,7 @@ class SlackCheck:
         yield from self._changes(job, before, slack.bot().id, left)
 
     def _present_channel(self, slack: Slack, job: Job, name: str) -> Iterator[Finding]:
-        where = f"jobs.{job.name}.{'channel' if name == job.channel else 'route'}"
+        where = f"{job.where}.{'channel' if name == job.channel else 'route'}"
         try:
             channel = channel_id(slack, self._state, job, name)
             about = slack.call(f"see {name}", slack.client.conversations_info, channel=channel)
@@ -164,12 +164,12 @@ class SlackCheck:
         for setting, member in job.members_named():
             if setting != "leads" and SLACK_USER_ID.fullmatch(member) and member not in members:
                 yield warned(
-                    f"jobs.{job.name}.{setting}: {member} is not in {name}, where a ping may not "
+                    f"{job.where}.{setting}: {member} is not in {name}, where a ping may not "
                     "reach them. Invite them"
                 )
 
     def _former_channel(self, slack: Slack, job: Job, name: str) -> Finding:
-        where = f"jobs.{job.name}.former_channels"
+        where = f"{job.where}.former_channels"
         try:
             slack.history(channel_id(slack, self._state, job, name), self._now)
         except Failure as failure:
@@ -185,14 +185,14 @@ class SlackCheck:
         if before.bots and (last := before.bots[-1]) not in (bot, *former_bots):
             listed = identity.as_setting({last}, former_bots)
             yield warned(
-                f"jobs.{job.name}: bot {last} last posted, but the token is of bot {bot}. If that "
+                f"{job.where}: bot {last} last posted, but the token is of bot {bot}. If that "
                 "is a mistake, put the old token back. If not, nothing repeats; in case the state "
                 f"is lost, set former_bots = {listed} under [slack]"
             )
         if left:
             listed = identity.as_setting(left, job.former_channels)
             yield warned(
-                f"jobs.{job.name}: it last posted in {', '.join(sorted(left))}. Nothing repeats; "
+                f"{job.where}: it last posted in {', '.join(sorted(left))}. Nothing repeats; "
                 f"in case the state is lost, set former_channels = {listed} on the job"
             )
 
@@ -220,7 +220,7 @@ def _later_scopes(granted: frozenset[str], jobs: Sequence[Job]) -> Iterator[Find
         uses = "; ".join(f"{scope}, to {OPTIONAL_SCOPES[scope]}" for scope in missing)
         for job in (each for each in jobs if each.direct):
             yield failed(
-                f"jobs.{job.name}.direct: the app lacks scopes that this needs ({uses}). Turn on "
+                f"{job.where}.direct: the app lacks scopes that this needs ({uses}). Turn on "
                 f"the Messages tab under App Home, add the scopes {_HOW}"
             )
     if missing := [scope for scope in EXPORT_SCOPES if scope not in granted]:

@@ -1,13 +1,11 @@
 """`duebell try`: from a ticket export to its digest and SLA report, with no settings."""
 
-import csv
-import io
 import json
 import os
 import re
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import datetime
 from pathlib import Path
 
@@ -18,11 +16,12 @@ from bot.cli.init import write_new
 from bot.cli.progress_bars import progress_bars
 from bot.cli.terminal import Terminal, console, print_warnings
 from bot.cli.tickets import show_whole_report
+from bot.kinds.people_check import csv_line
 from bot.runs.run import run_job
 from bot.runs.scratch import scratch_state
 from bot.slack.api import Attempt, SlackMessage
 from bot.slack.in_memory import InMemorySlack
-from jobs.people.people_file import COLUMNS
+from jobs.people.people_file import COLUMNS, Person
 from jobs.runtime.errors import Failure, SettingsError
 from jobs.runtime.report import RunReport
 from jobs.runtime.times import show_time, wall_clock
@@ -192,16 +191,11 @@ def _next_steps(trial: Trial, config: Path) -> str:
 
 def _people(export: Export) -> str:
     """Returns a people file with a row for each assignee."""
-    table, text = export.table, io.StringIO()
+    table = export.table
     at = table.columns.index("assignee")
     names = {fold(name): name for name in sorted({as_text(row[at]) for row in table.rows} - {""})}
-    writer = csv.DictWriter(text, COLUMNS, lineterminator="\n")
-    writer.writeheader()
-    for name in names.values():
-        # A spreadsheet would run a name that starts like a formula. Reading trims the space.
-        cell = f" {name}" if name.startswith(tuple("=+-@")) else name
-        writer.writerow({"name": cell, "email": cell if EMAIL.fullmatch(name) else ""})
-    return text.getvalue()
+    people = (Person(name, email=name if EMAIL.fullmatch(name) else "") for name in names.values())
+    return "".join(f"{csv_line(row)}\n" for row in (COLUMNS, *map(astuple, people)))
 
 
 def _machines_zone() -> str:

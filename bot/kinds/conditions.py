@@ -45,14 +45,12 @@ class ConditionsRuns(SetRuns[ConditionsJob]):
         return WholeSet(by_about, by_about.keys(), lambda alert: GONE, trust)
 
 
-def findings(
-    context: JobContext[ConditionsJob], people: PeopleCheck, in_channel: set[str] | None
-) -> Iterator[Finding]:
+def findings(context: JobContext[ConditionsJob], people: PeopleCheck) -> Iterator[Finding]:
     job, where, report, runs = context.job, context.where, context.report, ConditionsRuns(context)
     with job.tickets_source.open(report) as source:
         yield from map(passed, source.verify(Wanted(where, job.search, job.zone, category=())))
     rows = read_set(job, context.state, context.now, report)
-    pings = runs.row_subjects.check(rows.values(), people, in_channel)
+    pings = runs.row_subjects.check(rows.values(), people)
     yield passed(
         f"{where}: sources.{job.source} answers with all that the settings name, and the "
         f"{'jql' if job.jql else 'query'} finds {counted(len(rows), 'row')}"

@@ -73,13 +73,11 @@ class EventsRuns(WindowRuns[EventsJob, Event]):
         return {keys.alert_key(self.job.id, each) for each in ids}
 
 
-def findings(
-    context: JobContext[EventsJob], people: PeopleCheck, in_channel: set[str] | None
-) -> Iterator[Finding]:
+def findings(context: JobContext[EventsJob], people: PeopleCheck) -> Iterator[Finding]:
     kind = EventsRuns(context)
     job, now = kind.job, kind.now
     events = kind.rows_since(now - job.max_lookback)
-    pings = kind.row_subjects.check(events, people, in_channel)
+    pings = kind.row_subjects.check(events, people)
     yield from window_findings(context, [each.created_at for each in events])
     window = window_for(job, context.record(), now, sweep=True)
     past = [each for each in events if each.created_at <= now]

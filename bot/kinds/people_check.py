@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from bot.kinds.finding import Finding, passed, warned
@@ -23,8 +23,11 @@ MOST_NAMES_COMPARED = 500
 
 
 class PeopleCheck:
-    def __init__(self, settings: Settings, state: State, now: datetime) -> None:
+    def __init__(
+        self, settings: Settings, state: State, now: datetime, in_channels: Mapping[str, set[str]]
+    ) -> None:
         self.roster: Roster | None = None
+        self._in_channels = in_channels  # their members, by job, once its channels are checked
         self._settings = settings
         self._state = state
         self._now = now
@@ -59,10 +62,8 @@ class PeopleCheck:
             return "not the ID of any Slack member"
         return self.roster.why_unreachable(member_id)
 
-    def pings(
-        self, job: Job, matches: Sequence[tuple[str, Match]], in_channel: set[str] | None
-    ) -> Iterator[Finding]:
-        where = f"jobs.{job.name}"
+    def pings(self, job: Job, matches: Sequence[tuple[str, Match]]) -> Iterator[Finding]:
+        where = job.where
         reasons = ((name, match.reason or self._fault_of(match.pinged)) for name, match in matches)
         unpinged = {name: reason for name, reason in reasons if reason}
         if unpinged:
@@ -73,6 +74,7 @@ class PeopleCheck:
                 "no other account's jira_id",
                 *self.likely_lines(unpinged),
             )
+        in_channel = None if job.direct else self._in_channels.get(job.name)
         outside = [
             f"the cover of {name}" if match.cover else name
             for name, match in matches
@@ -89,17 +91,15 @@ class PeopleCheck:
         if not unpinged and not outside:
             yield passed(f"{where}: {counted(len(matches), 'person', 'people')} can be pinged")
 
-    def assignees(
-        self, job: Job, assignees: Iterable[Assignee], in_channel: set[str] | None
-    ) -> Iterator[Finding]:
+    def assignees(self, job: Job, assignees: Iterable[Assignee]) -> Iterator[Finding]:
         if roster := self.roster:
             matches = [(each.name, roster.assignee(each)) for each in assignees if each.id]
-            yield from self.pings(job, matches, in_channel)
+            yield from self.pings(job, matches)
 
     def likely_lines(self, names: Iterable[str]) -> list[str]:
         """Suggest rows for the people file, in its own columns and with what it already says."""
         columns, separator, known = list(COLUMNS), ",", {}
-        preface = [f"Begin the people file with the header row {_csv_line(columns, separator)}"]
+        preface = [f"Begin the people file with the header row {csv_line(columns, separator)}"]
         if path := self._settings.people:
             table = read_csv(path, self._settings.encoding, ["name"])
             columns, separator = table.columns, table.separator
@@ -112,7 +112,7 @@ class PeopleCheck:
             row, member = known.get(fold(name), {}), self.roster and self.roster.suggestion(name)
             if member and member.id != row.get("slack_id"):
                 row = row | {"name": name, "slack_id": member.id}
-                lines.append(_csv_line([row.get(column, "") for column in columns], separator))
+                lines.append(csv_line([row.get(column, "") for column in columns], separator))
         question = "These match a Slack member's full name. If it is them, make this their row:"
         return [*preface, question, *lines] if lines else []
 
@@ -127,7 +127,8 @@ def warn_of_near_misses(context: JobContext[Job], roster: Roster, owners: Iterab
         )
 
 
-def _csv_line(cells: list[str], separator: str) -> str:
+def csv_line(cells: Sequence[str], separator: str = ",") -> str:
+    """Write a row of the people file."""
     # A spreadsheet would run a name that starts like a formula. Reading trims the space.
     cells = [f" {cell}" if cell.startswith(tuple("=+-@")) else cell for cell in cells]
     line = io.StringIO()

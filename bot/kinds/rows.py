@@ -124,14 +124,12 @@ class RowSubjects:
         warn_of_near_misses(self._context, self._roster, unmatched)
         return owners
 
-    def check(
-        self, rows: Collection[Row], people: PeopleCheck, in_channel: set[str] | None
-    ) -> Iterable[Finding]:
+    def check(self, rows: Collection[Row], people: PeopleCheck) -> Iterable[Finding]:
         """Adds its warnings to the report at once, and returns who can be pinged."""
         for row in rows:
             self._warn_unless_linked(self._url(row))
         matches = {each.match.name: each.match for each in self.owners(rows)}
-        return people.pings(self._context.job, list(matches.items()), in_channel) if matches else ()
+        return people.pings(self._context.job, list(matches.items())) if matches else ()
 
     def _url(self, row: Row) -> str:
         url = self._templates.url.address([row.values[place] for place in self._in_url])

@@ -31,8 +31,7 @@ from jobs.settings.context import JobContext
 class JobKind(NamedTuple):
     runs: type[Runs[Any]]
     views: type[Views[Any]]
-    # It tries the source as a run would. The set is everyone whom a ping would reach.
-    check: Callable[[JobContext[Any], PeopleCheck, set[str] | None], Iterator[Finding]]
+    check: Callable[[JobContext[Any], PeopleCheck], Iterator[Finding]]  # it reads as a run would
 
 
 KINDS = {

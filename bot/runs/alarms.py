@@ -92,7 +92,7 @@ def _beat(job: Job, url: str) -> None:
         requests.get(url, timeout=TIMEOUT_SECONDS, stream=True).raise_for_status()
     except requests.RequestException as error:
         # Its text would give the address away.
-        log.warning(f"jobs.{job.name}.heartbeat_url: the ping failed ({type(error).__name__})")
+        log.warning(f"{job.where}.heartbeat_url: the ping failed ({type(error).__name__})")
 
 
 def _mail_if_due(settings: Settings, email: FailureEmail, job: Job, run: Run) -> None:

@@ -19,18 +19,16 @@ from jobs.settings.context import JobContext
 ENOUGH_TO_SHOW_EVERY_WORD = 20  # rows
 
 
-def findings(
-    context: JobContext[CasesJob], people: PeopleCheck, in_channel: set[str] | None
-) -> Iterator[Finding]:
+def findings(context: JobContext[CasesJob], people: PeopleCheck) -> Iterator[Finding]:
     kind = CasesRuns(context)
     job, now = kind.job, kind.now
-    yield from until_failure(_team(job, people, in_channel))
+    yield from until_failure(_team(job, people))
     activities = read_activities(job, now - job.max_lookback, kind.report)
     times = [each.created_at for each in activities]
     yield from window_findings(kind.context, times)
     if not activities:
         yield failed(
-            f"jobs.{job.name}: the view is empty or has stalled. Check it, and the query's WHERE"
+            f"{job.where}: the view is empty or has stalled. Check it, and the query's WHERE"
         )
         return
     if past := [at for at in times if at <= now + CLOCK_SLACK]:
@@ -39,11 +37,11 @@ def findings(
     yield from _strangers(job, activities, people)
 
 
-def _team(job: CasesJob, people: PeopleCheck, in_channel: set[str] | None) -> Iterator[Finding]:
+def _team(job: CasesJob, people: PeopleCheck) -> Iterator[Finding]:
     if roster := people.roster:
-        team = roster.team(f"jobs.{job.name}", job.team)
+        team = roster.team(job.where, job.team)
         names = dict.fromkeys(each.name for each in roster.people if fold(each.name) in team)
-        yield from people.pings(job, [(name, roster.owner(name)) for name in names], in_channel)
+        yield from people.pings(job, [(name, roster.owner(name)) for name in names])
 
 
 def _strangers(
@@ -57,7 +55,7 @@ def _strangers(
         near = ((name, roster.near_miss(name)) for name in strangers)
         named = (f'{name} (is that "{listed}"?)' if listed else name for name, listed in near)
         yield warned(
-            f"jobs.{job.name}: these owners are not in the people file, so their cases never "
+            f"{job.where}: these owners are not in the people file, so their cases never "
             f"alert: {some_of(named, 20)}. Add a row for each who is on the team",
             *people.likely_lines(strangers),
         )
@@ -66,7 +64,7 @@ def _strangers(
 def _age(job: CasesJob, newest: datetime, stalls_at: datetime, now: datetime) -> Finding:
     age = now - newest
     text = (
-        f"jobs.{job.name}: the newest activity is {show_duration(age)} old, and lookback is "
+        f"{job.where}: the newest activity is {show_duration(age)} old, and lookback is "
         f"{show_duration(job.lookback)}"
     )
     if age < job.lookback * LAG_IS_NEAR:
@@ -104,4 +102,4 @@ def _vocabulary(job: CasesJob, activities: Sequence[Activity]) -> Iterator[Findi
                 remedy += (
                     f". If the view words it otherwise, set {setting} to one of: {some_of(spare)}"
                 )
-            yield warned(f"jobs.{job.name}: no row has {' or '.join(wanted)}. {remedy}")
+            yield warned(f"{job.where}: no row has {' or '.join(wanted)}. {remedy}")

@@ -20,14 +20,12 @@ from jobs.settings.context import JobContext
 WEEK = timedelta(days=7)
 
 
-def findings(
-    context: JobContext[DeadlinesJob], people: PeopleCheck, in_channel: set[str] | None
-) -> Iterator[Finding]:
+def findings(context: JobContext[DeadlinesJob], people: PeopleCheck) -> Iterator[Finding]:
     kind = DeadlinesRuns(context)
     backlog = read_backlog(context.job.overdue_job(), context.now, RunReport())
     yield from _next_run(kind, backlog)
     yield from _warnings(context, _targets(backlog))
-    yield from people.assignees(kind.job, backlog.assignees, in_channel)
+    yield from people.assignees(kind.job, backlog.assignees)
 
 
 def _next_run(kind: DeadlinesRuns, backlog: Backlog) -> Iterator[Finding]:

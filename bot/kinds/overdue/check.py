@@ -18,9 +18,7 @@ from jobs.settings.context import JobContext
 STATUSES_WITHIN = timedelta(days=365)
 
 
-def findings(
-    context: JobContext[OverdueJob], people: PeopleCheck, in_channel: set[str] | None
-) -> Iterator[Finding]:
+def findings(context: JobContext[OverdueJob], people: PeopleCheck) -> Iterator[Finding]:
     job, now, where, report = context.job, context.now, context.where, RunReport()
     with job.tickets_source.open(report) as source:
         yield from map(passed, source.verify(wanted_by(job), job.past))
@@ -33,7 +31,7 @@ def findings(
     yield from map(warned, doubts(job, read.tickets))
     yield from _dates(context, read)
     yield from _pauses(context, read)
-    yield from people.assignees(job, read.assignees, in_channel)
+    yield from people.assignees(job, read.assignees)
     if job.has_past:
         yield from _past(context)
 
