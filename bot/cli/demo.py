@@ -37,51 +37,24 @@ WIDEST = 100
 def show_demo(out: Console, today: datetime | None = None) -> None:
     out.width = min(out.width, WIDEST)
     with TemporaryDirectory(prefix="duebell-demo-") as folder:
-        demo = Demo(Path(folder), out, last_business_morning(today or wall_clock()))
-        for chapter in (_cases, _digest, _commands, _life, _deadline, _rows, _once_more):
-            chapter(demo)
+        _tell(Demo(Path(folder), out, last_business_morning(today or wall_clock())))
 
 
-def _cases(demo: "Demo") -> None:
+def _tell(demo: "Demo") -> None:
     demo.chapter("cases", "a customer writes, another replies, and a case leaves the queue")
     demo.show(demo.run("cases"))
 
-
-def _digest(demo: "Demo") -> None:
     demo.chapter("overdue", "one message in the channel, and each person's list in its thread")
     demo.show(demo.run("overdue"))
 
-
-def _commands(demo: "Demo") -> None:
     demo.chapter("commands", "your own tickets, how the jobs are doing, and a breakdown")
     demo.ask(sample.ANA, "/overdue me")
     demo.ask(sample.ANA, "/alerts status cases")
     demo.ask(sample.BO, "/overdue by category")
 
-
-def _life(demo: "Demo") -> None:
     demo.chapter("cases", "an alert follows its case")
-    demo.step(2, f'Ana presses "I\'m on it" on {sample.CASE}.')
-    demo.press(sample.CASE, sample.ANA, ACKNOWLEDGE)
-    change = f"UPDATE activity SET {{}} WHERE case_number = '{sample.CASE}'"
-    demo.step(8, "The case passes to Bo.", change.format("owner = 'Bo'"))
-    demo.show(demo.run("cases"))
-    demo.step(10, "Bo closes the case.", change.format("case_status = 'Closed'"))
-    demo.show(demo.run("cases"))
+    _follow_a_case(demo)
 
-
-def _rows(demo: "Demo") -> None:
-    demo.chapter("events", "a new row, here a refund above 500")
-    demo.show(demo.run("refunds"))
-    demo.chapter("conditions", "a row for as long as a query returns it")
-    demo.show(demo.run("outages"))
-    demo.step(5, "The store is back.", "UPDATE store SET is_online = 1")
-    demo.show(demo.run("outages"))
-    demo.step(5, "A second read confirms it.")
-    demo.show(demo.run("outages"))
-
-
-def _deadline(demo: "Demo") -> None:
     demo.chapter("deadlines", "a ticket has used 75% of its four working hours")
     demo.show(demo.run("breaches"))
     demo.step(45, "Its time has run out.")
@@ -90,11 +63,29 @@ def _deadline(demo: "Demo") -> None:
     demo.show(demo.run("breaches"))
     demo.ask(sample.CY, f"/alerts why {sample.URGENT_TICKET} breaches")
 
+    demo.chapter("events", "a new row, here a refund above 500")
+    demo.show(demo.run("refunds"))
 
-def _once_more(demo: "Demo") -> None:
+    demo.chapter("conditions", "a row for as long as a query returns it")
+    demo.show(demo.run("outages"))
+    demo.step(5, "The store is back.", "UPDATE store SET is_online = 1")
+    demo.show(demo.run("outages"))
+    demo.step(5, "A second read confirms it.")
+    demo.show(demo.run("outages"))
+
     demo.chapter("all five", "every job runs again")
     repeated = [post for name in demo.settings.jobs for post in demo.run(name)]
     demo.terminal.say(f"{counted(len(repeated), 'message')} repeated.", "bold")
+
+
+def _follow_a_case(demo: "Demo") -> None:
+    demo.step(2, f'Ana presses "I\'m on it" on {sample.CASE}.')
+    demo.press(sample.CASE, sample.ANA, ACKNOWLEDGE)
+    change = f"UPDATE activity SET {{}} WHERE case_number = '{sample.CASE}'"
+    demo.step(8, "The case passes to Bo.", change.format("owner = 'Bo'"))
+    demo.show(demo.run("cases"))
+    demo.step(10, "Bo closes the case.", change.format("case_status = 'Closed'"))
+    demo.show(demo.run("cases"))
 
 
 @cache
@@ -182,7 +173,7 @@ class Demo:
             found["Home"] = self.home(sample.ANA)
             found["Home's Team page"] = self.home(sample.CY, TEAM)
             found |= {f"the form {form.title}": form.view(request) for form in FORMS.values()}
-        _life(self)
+        _follow_a_case(self)
         first, *_, last = self.slack.posts
         return found | {"a resolved alert": first.payload, "a reply to an alert": last.payload}
 

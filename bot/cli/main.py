@@ -251,9 +251,9 @@ def mark_sent(
     """Record any job's alerts or digests as sent, so that they never are."""
     if [bool(ids), bool(file), everything].count(True) != 1:
         raise click.UsageError("give either IDs, --file or --all")
-    from bot.cli.upkeep import mark
+    from bot.cli.upkeep import mark_sent
 
-    click.echo(mark(_settings(), job, ids, file, at))
+    click.echo(mark_sent(_settings(), job, ids, file, at))
 
 
 @duebell.command()

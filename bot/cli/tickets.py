@@ -11,21 +11,32 @@ from rich.text import Text
 from bot.cli.arguments import span_options, time_option
 from bot.cli.progress_bars import progress_bars
 from bot.cli.terminal import Terminal, console, harmless, print_bytes, print_json, print_warnings
-from bot.kinds.overdue.commands import overdue_job
 from bot.kinds.overdue.views import warn_of_doubts
 from jobs.kinds.overdue import export
 from jobs.kinds.overdue.backlog import read_backlog
 from jobs.kinds.overdue.export import spreadsheet
 from jobs.kinds.overdue.report import Report, Results, Score, read_report
 from jobs.kinds.overdue.settings import OverdueJob
+from jobs.runtime.errors import SettingsError
 from jobs.runtime.report import RunReport
 from jobs.runtime.times import show_span, show_time, wall_clock
 from jobs.runtime.wording import counted
 from jobs.settings.root import Settings
 
+FIGURES = ("met", "missed", "not_judged", "share_met", "median_seconds", "p90_seconds")
+
+
+def _overdue_job(settings: Settings, name: str, command: str) -> OverdueJob:
+    """Return the overdue job that the command line names, or raise a SettingsError."""
+    names = {job.name: job for job in settings.jobs_of(OverdueJob)}
+    if settings.job(name).name not in names:
+        others = f"Name one of: {', '.join(names)}" if names else "The settings have none"
+        raise SettingsError(f'{command} is for an overdue job, which "{name}" is not. {others}')
+    return names[name]
+
 
 def export_backlog(settings: Settings, name: str, at: str | None, form: str) -> None:
-    job, report = overdue_job(settings, name, "export"), RunReport()
+    job, report = _overdue_job(settings, name, "export"), RunReport()
     now = time_option(job.zone, "--at", at) if at else wall_clock()
     with progress_bars():
         backlog = read_backlog(job, now, report, exact=True)
@@ -37,9 +48,6 @@ def export_backlog(settings: Settings, name: str, at: str | None, form: str) -> 
     print_warnings(report)
 
 
-FIGURES = ("met", "missed", "not_judged", "share_met", "median_seconds", "p90_seconds")
-
-
 def show_report(
     settings: Settings,
     name: str,
@@ -49,7 +57,7 @@ def show_report(
     by: Sequence[str],
     form: str,
 ) -> None:
-    job, notes = overdue_job(settings, name, "report"), RunReport()
+    job, notes = _overdue_job(settings, name, "report"), RunReport()
     first, last = span_options(job.zone, start, end)
     with progress_bars():
         report = read_report(job, first, last, wall_clock(), notes, trial=trial, by=by)
@@ -141,7 +149,7 @@ def _span(span: timedelta | None) -> str:
 
 def show_whole_report(settings: Settings, name: str, now: datetime, notes: RunReport) -> None:
     """Print the report of every ticket that the job's source shows as resolved."""
-    job, ever = overdue_job(settings, name, "report"), timedelta(days=200 * 365)
+    job, ever = _overdue_job(settings, name, "report"), timedelta(days=200 * 365)
     with progress_bars():
         report = read_report(job, now - ever, now + ever, now, notes)
     _draw(job, report, "in all", None)

@@ -21,10 +21,7 @@ from bot.kinds.overdue.views import OverdueViews
 from bot.kinds.people_check import PeopleCheck
 from bot.kinds.runs import Runs
 from bot.kinds.views import Views
-from bot.kinds.window import LogRow, WindowRuns
 from jobs.kinds.job import Job
-from jobs.kinds.window import WindowJob
-from jobs.runtime.errors import SettingsError
 from jobs.settings.context import JobContext
 
 
@@ -51,13 +48,3 @@ def runs_of(context: JobContext[Job]) -> Runs[Job]:
 
 def views_of(context: JobContext[Job]) -> Views[Job]:
     return KINDS[context.job.kind].views(context)
-
-
-def replayable_runs_of(context: JobContext[Job]) -> WindowRuns[WindowJob, LogRow]:
-    """Return the runs of a job that reads a log. Raises a SettingsError for any other job."""
-    if not isinstance(runs := runs_of(context), WindowRuns):
-        raise SettingsError(
-            "replay is for a cases job or an events job. "
-            f"Try `duebell run {context.job.name} --dry-run --at TIME`"
-        )
-    return runs

@@ -7,13 +7,14 @@ from datetime import datetime, timedelta
 from itertools import islice
 
 from bot.kinds.runs import Runs
-from bot.kinds.table import replayable_runs_of
-from bot.kinds.window import LogRow
+from bot.kinds.table import runs_of
+from bot.kinds.window import LogRow, WindowRuns
 from bot.runs.run import run_job
 from bot.runs.scratch import scratch_state
 from bot.slack.in_memory import InMemorySlack
 from jobs.calendar import schedule
 from jobs.kinds.job import Job
+from jobs.kinds.window import WindowJob
 from jobs.runtime.errors import Failure, SettingsError
 from jobs.runtime.report import report_progress
 from jobs.settings.context import JobContext
@@ -47,7 +48,7 @@ def replay(
     """Replay a job's log, and compare with a plain window, which defaults to its lookback."""
     job = job.model_copy(update={"escalate": ()})
     with scratch_state(settings, copy=False) as scratch, open_state(scratch.state) as state:
-        kind = replayable_runs_of(JobContext(scratch, state.of(job.id), job, end))
+        kind = _runs_of_a_log(JobContext(scratch, state.of(job.id), job, end))
         job = kind.job
         ticks, compared = _ticks(job, start, end + lag), plain_window or job.lookback
         scratch = scratch.model_copy(
@@ -78,6 +79,16 @@ def replay(
     )
 
 
+def _runs_of_a_log(context: JobContext[Job]) -> WindowRuns[WindowJob, LogRow]:
+    """Return the runs of a job that reads a log. Raises a SettingsError for any other job."""
+    if not isinstance(runs := runs_of(context), WindowRuns):
+        raise SettingsError(
+            "replay is for a cases job or an events job. "
+            f"Try `duebell run {context.job.name} --dry-run --at TIME`"
+        )
+    return runs
+
+
 def _created_at(row: LogRow) -> datetime:
     return row.created_at
 
@@ -96,7 +107,7 @@ def _ticks(job: Job, start: datetime, last_row: datetime) -> list[datetime]:
 
 def _run(settings: Settings, job: Job, now: datetime, visible: list[LogRow]) -> None:
     def make_kind(context: JobContext[Job]) -> Runs[Job]:
-        kind = replayable_runs_of(context)
+        kind = _runs_of_a_log(context)
         kind.history = visible
         return kind
 

@@ -28,9 +28,7 @@ from bot.slack.blocks import Message
 from bot.slack.text import inline
 from jobs.kinds.overdue.groups import DIMENSIONS
 from jobs.kinds.overdue.settings import OverdueJob
-from jobs.runtime.errors import SettingsError
 from jobs.runtime.times import day_named, duration_parts, parse_duration
-from jobs.settings.root import Settings
 from storage.tickets import Verdict
 
 LONGEST_REPORT = timedelta(days=366)
@@ -216,15 +214,6 @@ def _snooze_from_menu(request: Request, click: Click) -> Message:
 
 def _command(request: Request) -> str:
     return request.settings.slack.commands.overdue
-
-
-def overdue_job(settings: Settings, name: str, command: str) -> OverdueJob:
-    """Return the overdue job that the command line names, or raise a SettingsError."""
-    names = {job.name: job for job in settings.jobs_of(OverdueJob)}
-    if settings.job(name).name not in names:
-        others = f"Name one of: {', '.join(names)}" if names else "The settings have none"
-        raise SettingsError(f'{command} is for an overdue job, which "{name}" is not. {others}')
-    return names[name]
 
 
 COMMAND = Command(
