@@ -22,7 +22,9 @@ class ConditionsJob(SearchJob, RowJob):
 
     @property
     def defaults(self) -> dict[str, str]:
-        return {"title": "{key}: {summary}", "url": "{url}"} if self.jql else {}
+        if self.query:
+            return {}
+        return {"title": "{key}: {summary}", "url": "{url}" if self.jql else ""}
 
     @property
     def assigning_source(self) -> Source | None:

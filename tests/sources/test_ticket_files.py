@@ -212,6 +212,21 @@ def test_a_file_serves_a_report_a_check_and_a_conditions_job(team, use):
     assert (team.run("rows").outcome, len(team.texts(CASES))) == ("ok", 2)  # the open ones
 
 
+def test_an_alert_from_a_file_is_titled_as_one_from_jira(team, use):
+    use(PLAIN)
+    team.set("jobs.rows", kind="conditions", channel=CASES, source="export")
+    team.run("rows")
+    first, second = sorted(team.texts(CASES))
+    assert "T-1: Card" in first
+    assert "T-2: Till" in second
+
+
+def test_a_file_is_not_advised_as_the_source_of_its_own_history(team, use):
+    team.set("jobs.overdue", pause_on="Waiting")
+    said = " ".join(use(PLAIN).output.split())
+    assert 'a file source needs a history of statuses. Add history = { source = "A_SQL' in said
+
+
 @pytest.mark.parametrize("setting", ["query", "past"])
 def test_a_search_is_never_silently_ignored(team, use, setting):
     team.set("jobs.overdue", **{setting: "SELECT 1"})

@@ -246,9 +246,10 @@ class OverdueJob(SearchJob):
                 raise ValueError(f"{where}: it has no target. Set default_target or due in it")
         for name, timer in self.all_timers.items():
             if timer.pause_on and not (self.history or self.tickets_source.has_changelog):
+                kind, source = ("SQL", self.source) if self.query else ("file", "A_SQL_SOURCE")
                 raise ValueError(
-                    f"{self.where}.{setting_of(name, 'pause_on')}: a SQL source needs a history of "
-                    f'statuses. Add history = {{ source = "{self.source}", query = "SELECT key, '
+                    f"{self.where}.{setting_of(name, 'pause_on')}: a {kind} source needs a history "
+                    f'of statuses. Add history = {{ source = "{source}", query = "SELECT key, '
                     'status, changed_at FROM …" }'
                 )
 

@@ -49,7 +49,9 @@ class RowJob(JobWithMaxAlerts):
     """A job that alerts on the rows of a query that the user chooses."""
 
     title: TemplateText | None = None
-    """A template for the alert's first line. SQL needs one, and Jira has `"{key}: {summary}"`."""
+    """A template for the alert's first line. SQL needs one. Other sources have
+    `"{key}: {summary}"`.
+    """
     text: TemplateText | None = None
     """A template for a paragraph beneath the title."""
     url: Annotated[Text, AfterValidator(_url_template)] | None = None
