@@ -17,7 +17,6 @@ from requests.auth import AuthBase, HTTPBasicAuth
 from jobs.runtime import environment, waiting
 from jobs.runtime.errors import Failure, Throttled, Transient, root_cause
 from jobs.runtime.waiting import with_retries
-from jobs.sources.https import TrustingSession
 from jobs.sources.jira.settings import JiraSource
 
 Item = TypeVar("Item")
@@ -207,7 +206,7 @@ class Jira:
         self, path: str, body: dict[str, Any] | None, method: str = "POST"
     ) -> tuple[requests.Response, str]:
         """Sends one request, and returns the response with its text."""
-        seconds = self._source.timeout.total_seconds()
+        seconds, ca_file = self._source.timeout.total_seconds(), self._source.ca_file
         try:
             with self._session.request(
                 "GET" if body is None else method,
@@ -216,6 +215,7 @@ class Jira:
                 timeout=seconds,
                 allow_redirects=False,
                 stream=True,
+                verify=str(ca_file) if ca_file else None,  # REQUESTS_CA_BUNDLE beats a session's
             ) as response:
                 content = bytearray()
                 for chunk in response.iter_content(2**18):
@@ -340,7 +340,7 @@ def _complaint(text: str) -> str:
 def connect(source: JiraSource) -> Iterator[Jira]:
     """Signs in to the source. Raises Failure if Jira does not accept the token."""
     token = environment.token(source.token_env, f"the Jira token for {source.where}")
-    with TrustingSession(source.ca_file) as session:
+    with requests.Session() as session:
         session.auth = HTTPBasicAuth(source.email, token) if source.email else _Bearer(token)
         session.headers["Accept"] = "application/json"
         session.mount(source.url, HTTPAdapter(pool_maxsize=source.concurrency))

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import requests
 from sqlalchemy import Connection, CursorResult, text
 
 from jobs.runtime import environment
@@ -99,6 +100,18 @@ def trino_arguments(source: SqlSource) -> Arguments:
     if source.password_env or source.token_env:
         arguments["http_scheme"] = "https"
     return arguments
+
+
+class TrustingSession(requests.Session):
+    """Trusts `ca_file` even where REQUESTS_CA_BUNDLE is set, which beats a session's `verify`."""
+
+    def __init__(self, ca_file: str) -> None:
+        super().__init__()
+        self._ca_file = ca_file
+
+    def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
+        options["verify"] = self._ca_file
+        return super().send(request, **options)
 
 
 def libpq_arguments(source: SqlSource) -> Arguments:

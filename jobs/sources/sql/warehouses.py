@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
-from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, NoSuchModuleError
@@ -11,7 +10,6 @@ from sqlalchemy.exc import ArgumentError, NoSuchModuleError
 from jobs.runtime import environment
 from jobs.runtime.errors import Failure, SettingsError
 from jobs.runtime.wording import did_you_mean
-from jobs.sources.https import TrustingSession
 from jobs.sources.sql import drivers, statement
 from jobs.sources.sql.drivers import Arguments, QueryRead, Rows
 from jobs.sources.sql.duckdb_files import duckdb_arguments, read_duckdb
@@ -48,7 +46,7 @@ WAREHOUSES = {
         packages="trino[sqlalchemy]",
         arguments=drivers.trino_arguments,
         read=drivers.read_in_utc,
-        trusting=lambda ca: {"http_scheme": "https", "http_session": TrustingSession(Path(ca))},
+        trusting=lambda ca: {"http_scheme": "https", "http_session": drivers.TrustingSession(ca)},
         stops_itself=True,
     ),
     "postgresql": Warehouse(
@@ -137,7 +135,7 @@ def engine_for(source: SqlSource) -> Engine:
         )
     try:
         url = make_url(source.url)
-        driver = _driver(url, source.dialect)
+        driver = _driver(url, source)
         url = url.set(drivername=f"{source.dialect}+{driver}" if driver else source.dialect)
         is_usual = warehouse.driver in ("", driver)
         arguments = warehouse.arguments(source) if is_usual else {}
@@ -160,10 +158,10 @@ def engine_for(source: SqlSource) -> Engine:
         raise Failure(f"{where}: the driver cannot start ({error})") from None
 
 
-def _driver(url: URL, dialect: str) -> str:
-    if dialect == "postgresql" and find_spec("psycopg"):
+def _driver(url: URL, source: SqlSource) -> str:
+    if source.dialect == "postgresql" and find_spec("psycopg"):
         return "psycopg"  # also for postgresql+psycopg2, which is how most guides write it
-    return url.drivername.partition("+")[2] or WAREHOUSES.get(dialect, Warehouse()).driver
+    return url.drivername.partition("+")[2] or warehouse_of(source).driver
 
 
 def _signed_in(url: URL, source: SqlSource) -> tuple[URL, Arguments]:
