@@ -3,13 +3,13 @@
 from datetime import datetime, timedelta, tzinfo
 
 from jobs.runtime.errors import SettingsError
+from jobs.runtime.time_reader import TimeReader
 from jobs.runtime.times import parse_duration, wall_clock
-from jobs.runtime.values import as_time
 
 
 def time_option(zone: tzinfo, option: str, text: str) -> datetime:
     try:
-        return as_time(text, zone)
+        return TimeReader(zone).time(text)
     except ValueError as error:
         raise SettingsError(f'{option} "{text}" {error}') from None
 

@@ -236,7 +236,7 @@ def window_findings(context: JobContext[WindowJob], times: Sequence[datetime]) -
         f"{show_duration(job.max_lookback)} hold {counted(len(times), 'row')}"
     )
     yield from map(warned, context.report.warnings)
-    if not takes_since(job.query):
+    if not takes_since(job.query, job.log):
         yield warned(f"{where}: the query reads the whole view. Add WHERE created_at >= :since")
     elif proof := prove_since(
         job.log, job.query, where, "created_at", now, job.max_lookback, job.zone

@@ -148,7 +148,7 @@ def stalls_at(job: WindowJob, times: Sequence[datetime], calendar: Calendar) -> 
 def freshness_warnings(
     job: WindowJob, record: JobRecord, lag: Lag | None, zone: tzinfo, *, can_stall: bool
 ) -> list[str]:
-    where, lookback = f"jobs.{job.name}", show_duration(job.lookback)
+    where, lookback = job.where, show_duration(job.lookback)
     found = []
     if lag and lag.maximum >= job.lookback * LAG_IS_NEAR:
         found.append(

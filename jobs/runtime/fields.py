@@ -1,11 +1,10 @@
 """The kinds of value that settings take."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -64,13 +63,6 @@ def matching(pattern: str | re.Pattern[str], advice: str) -> AfterValidator:
     return AfterValidator(Matching(re.compile(pattern), advice))
 
 
-def or_off(parse: Callable[[object], timedelta]) -> PlainValidator:
-    return PlainValidator(
-        lambda text: None if text == "off" else parse(text),
-        json_schema_input_type=Duration | Literal["off"],
-    )
-
-
 def positive_duration(text: object) -> timedelta:
     duration = parse_duration(text)
     if not duration:
@@ -126,6 +118,7 @@ Text = Annotated[str, matching(r"\s*\S[\s\S]*", "must not be empty")]
 Item = TypeVar("Item")
 Some = Annotated[tuple[Item, ...], Field(min_length=1), ONE_OR_A_LIST]
 OneOrMore = Some[Text]
+Names = Annotated[tuple[Text, ...], ONE_OR_A_LIST]  # which may be none
 Variable = Annotated[
     str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "write the name of an environment variable")
 ]

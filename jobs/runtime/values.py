@@ -3,13 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import datetime, tzinfo
 from decimal import Decimal
 from functools import lru_cache
 from hashlib import blake2b
 
-from jobs.runtime.time_reader import TimeReader
-
+EMAIL = re.compile(r"[^@\s<>]+@[^@\s<>]+")
 _WHOLE_NUMBER = re.compile(r"(\d+)(?:[.,]0{1,2})?")
 _LOOKALIKES = str.maketrans(
     dict.fromkeys("`\u00b4\u02b9\u02bb\u02bc\u2018\u2019\u201b\u2032\uff40", "'")
@@ -59,15 +57,7 @@ def as_code(value: object) -> str:
     return number[1] if number else text.replace(" / ", "/")
 
 
-def as_time(value: object, zone: tzinfo) -> datetime:
-    """Reads a time, in UTC. `zone` is that of a value that carries none. Raises a ValueError."""
-    return TimeReader(zone).time(value)
-
-
 @lru_cache(maxsize=16384)
 def key_form(text: str) -> str:
     """Returns a name as it enters a key. Unlike `fold`, it must never learn new spellings."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-EMAIL = re.compile(r"[^@\s<>]+@[^@\s<>]+")

@@ -53,9 +53,8 @@ def settings_from(data: dict[str, Any], folder: Path, name: str) -> Settings:
 def state_named_in(path: Path) -> Path:
     """The state's path by the file's own line for it, even where other lines are wrong."""
     with suppress(OSError, ValueError, TypeError, RuntimeError):
-        top = re.split(r"(?m)^\s*\[", path.read_text("utf-8-sig"))[
-            0
-        ]  # a query may say `state =` too
+        # Only above the first section, since a query may say `state =` too.
+        top = re.split(r"(?m)^\s*\[", path.read_text("utf-8-sig"))[0]
         if line := re.search(r"""(?m)^\s*["']?state["']?\s*=.*""", top):
             return (path.parent / Path(tomllib.loads(line[0])["state"]).expanduser()).resolve()
     return (path.parent / str(Settings.model_fields["state"].default)).resolve()

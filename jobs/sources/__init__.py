@@ -1,1 +1,1 @@
-"""Reading SQL warehouses, Jira and CSV files."""
+"""Reading SQL warehouses, Jira and ticket files."""

@@ -1,7 +1,7 @@
 """Rows from any source, and what happens to those that cannot be read."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -29,6 +29,15 @@ class Table:
 
     def named_rows(self) -> Iterator[Row]:
         return (dict(zip(self.columns, values, strict=True)) for values in self.rows)
+
+    def need(self, name: str, setting: str) -> None:
+        """Raises a Failure unless it has the column that a setting names."""
+        if column_name(name) not in self.columns:
+            hint = did_you_mean(column_name(name), self.columns) or " Add it, or name another"
+            raise Failure(
+                f'{self.where}: {setting} needs a column "{name}", which the query does not return '
+                f"(it has: {', '.join(self.columns)}).{hint}"
+            )
 
     def place(self, index: int) -> str:
         return f"line {self.lines[index]}" if self.lines else f"row {index + 1}"
@@ -83,9 +92,7 @@ def split_remedies(problems: Iterable[str]) -> tuple[list[str], str]:
     return [_REMEDY.sub("", each) for each in told], "".join(dict.fromkeys(remedies))
 
 
-def report_unreadable(
-    where: str, problems: list[str], rest: Iterable[Any], report: RunReport
-) -> None:
+def report_unreadable(where: str, problems: list[str], rest: Sized, report: RunReport) -> None:
     if not problems:
         return
     told, remedy = split_remedies(problems[:EXAMPLES])

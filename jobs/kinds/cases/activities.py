@@ -66,7 +66,7 @@ def case_number_in(case_key: str) -> str:
 def read_activities(job: CasesJob, since: datetime, report: RunReport) -> list[Activity]:
     from jobs.sources.sql.query import read_query  # slow to import
 
-    where, route = f"jobs.{job.name}", column_name(job.route.by) if job.route else None
+    where, route = job.where, column_name(job.route.by) if job.route else None
     shown = list(map(column_name, job.fields))
     needed = dict.fromkeys((*COLUMNS.needed, *filter(None, [route]), *shown))
     columns = replace(COLUMNS, needed=tuple(needed))

@@ -3,20 +3,12 @@
 import re
 
 MOST_HTML_CHARACTERS = 1_000_000
-
-
 MOST_HTML_TAGS = 5_000
-
-
 _TAG = (
     "html|head|body|meta|title|style|script|div|p|span|font|center|table|tr|td|ul|ol|li|h[1-6]"
     "|blockquote|pre|a|b|i|u|em|strong|img"
 )
-
-
 _ATTRIBUTE = r"\s+[\w:-]{1,40}\s*="
-
-
 _STARTS_AS_HTML = re.compile(
     rf"\s*<(?:!doctype html|\?xml|!--|/?(?:{_TAG})>|(?:{_TAG}){_ATTRIBUTE})", re.I
 )
@@ -31,6 +23,8 @@ _ADDRESS = re.compile(r"<(?=https?://|mailto:|[\w.+-]{1,64}@)", re.IGNORECASE)
 _FORWARDED = re.compile(r"forwarded message", re.IGNORECASE)
 _QUOTED_LINES = re.compile(r"^>.*\n(?:\n?>.*\n)*+", re.MULTILINE)
 _QUOTE_START, _QUOTE_END = "\ue000", "\ue001"  # private characters, which mark a <blockquote>
+_UNSEEN = ("head", "script", "style", "template", "title", "xml")
+_HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 # More than any alert shows. Finding a quote takes time by the square of these.
 MOST_CHARACTERS, MOST_LINES = 6000, 200
 
@@ -69,12 +63,6 @@ def _is_html(text: str) -> bool:
     # HTML cannot hold an address in brackets, and needs tags to break its lines.
     has_own_lines = "\n" in text.strip() and not _LINE_BREAK.search(text)
     return bool(_MARKUP.search(text)) and not has_own_lines and not _ADDRESS.search(text)
-
-
-_UNSEEN = ("head", "script", "style", "template", "title", "xml")
-
-
-_HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 
 
 def readable_text(text: str) -> str:

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from jobs.kinds.job import CLOSED_STATUSES
 from jobs.kinds.window import WindowJob
-from jobs.runtime.fields import ONE_OR_A_LIST, Duration, OneOrMore, Text, WebAddress, matching
+from jobs.runtime.fields import Duration, Names, OneOrMore, Text, WebAddress, matching
 from jobs.runtime.values import fold_all
 
 
@@ -38,7 +38,7 @@ class CasesJob(WindowJob):
     """
     reassignments: bool = False
     """Whether a case that passes from a person to a team member raises Case Reassigned."""
-    fields: Annotated[tuple[Text, ...], ONE_OR_A_LIST, Field(max_length=10)] = ()
+    fields: Names = Field((), max_length=10)
     """Up to ten further columns of the query that each alert shows."""
 
     @property

@@ -9,16 +9,15 @@ from pydantic import Field, PlainValidator, model_validator
 from jobs.kinds.job import CLOSED_STATUSES, AlertJob, Schedule, SearchJob
 from jobs.runtime.errors import SettingsError
 from jobs.runtime.fields import (
-    ONE_OR_A_LIST,
     Duration,
     Encoding,
     LocalPath,
+    Names,
     OneOrMore,
     Pinged,
     Section,
     Text,
     matching,
-    or_off,
     positive_duration,
 )
 from jobs.runtime.times import parse_period
@@ -33,7 +32,10 @@ from storage.tickets import RESOLUTION
 
 MOST_TIMERS = 10
 
-Names = Annotated[tuple[Text, ...], ONE_OR_A_LIST]
+_DURATION_OR_OFF = PlainValidator(
+    lambda text: None if text == "off" else positive_duration(text),
+    json_schema_input_type=Duration | Literal["off"],
+)
 
 
 class TableSettings(Section):
@@ -139,7 +141,7 @@ class OverdueJob(SearchJob):
     """
     listed: Literal["all", "new"] = Field("all", alias="list")
     """`"new"` lists only what is newly overdue or back from a snooze, and counts the rest."""
-    refresh: Annotated[timedelta | None, or_off(positive_duration)] = timedelta(hours=1)
+    refresh: Annotated[timedelta | None, _DURATION_OR_OFF] = timedelta(hours=1)
     """How often `serve` reads the backlog again on business days, or `"off"`."""
     escalate: TicketEscalation | None = None
     """Pings someone with a count of the tickets that are long overdue."""

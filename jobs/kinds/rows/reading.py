@@ -16,7 +16,6 @@ from jobs.runtime.report import RunReport
 from jobs.runtime.time_reader import TimeReader
 from jobs.runtime.times import show_duration
 from jobs.runtime.values import as_text
-from jobs.runtime.wording import did_you_mean
 from jobs.sources.table import Columns, Table, column_name, one_for_each_key
 from jobs.sources.tickets import ID_COLUMN
 from storage.tickets import Assignee
@@ -154,12 +153,7 @@ def _key(value: object) -> str:
 
 def _check_columns(job: RowJob, table: Table, report: RunReport) -> None:
     for setting, name in job.columns_named:
-        if column_name(name) not in table.columns:
-            hint = did_you_mean(column_name(name), table.columns)
-            raise Failure(
-                f'{table.where}.{setting}: the query returns no column "{name}" (it has: '
-                f"{', '.join(table.columns)}).{hint or ' Add it to the query, or name another'}"
-            )
+        table.need(name, setting)
     used = ("key", "created_at", *(column_name(name) for _, name in job.columns_named))
     for column in (*used, "owner"):
         if table.columns.count(column) > 1:

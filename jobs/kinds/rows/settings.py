@@ -7,7 +7,7 @@ from pydantic import AfterValidator
 
 from jobs.kinds.job import JobWithMaxAlerts
 from jobs.kinds.rows.templates import Template
-from jobs.runtime.fields import ONE_OR_A_LIST, Text
+from jobs.runtime.fields import Names, Text
 from jobs.runtime.waiting import computed_once
 from jobs.sources.table import column_name
 
@@ -56,7 +56,7 @@ class RowJob(JobWithMaxAlerts):
     """A template for a paragraph beneath the title."""
     url: Annotated[Text, AfterValidator(_url_template)] | None = None
     """A template for the title's link, by default a Jira ticket's address."""
-    fields: Annotated[tuple[Text, ...], ONE_OR_A_LIST] = ()
+    fields: Names = ()
     """The columns to show, each under its name."""
 
     @property

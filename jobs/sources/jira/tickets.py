@@ -10,7 +10,7 @@ from typing import Any
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import KEYLESS, RunReport
 from jobs.runtime.time_reader import TimeReader
-from jobs.runtime.values import as_text, as_time, fingerprint, fold
+from jobs.runtime.values import as_text, fingerprint, fold
 from jobs.runtime.wording import counted, some_of
 from jobs.sources.jira import assigning
 from jobs.sources.jira import fields as jira_fields
@@ -232,7 +232,7 @@ class _TicketParser:
         return Ticket(
             key=key,
             summary=as_text(fields.get("summary")),
-            created_at=as_time(fields["created"], UTC),
+            created_at=TimeReader().time(fields["created"]),
             assignee=assignee or (UNKNOWN_ASSIGNEE if assignee_problem else UNASSIGNED),
             status=status,
             category=category,

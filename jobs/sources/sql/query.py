@@ -13,7 +13,7 @@ from jobs.runtime.waiting import with_retries
 from jobs.sources.sql.drivers import QueryRead, Rows
 from jobs.sources.sql.errors import Denied, failure_of
 from jobs.sources.sql.settings import SqlSource
-from jobs.sources.sql.statement import MYSQL, POSTGRESQL, Statement
+from jobs.sources.sql.statement import Statement
 from jobs.sources.sql.warehouses import engine_for, warehouse_of
 from jobs.sources.table import Columns, Table, column_name
 
@@ -21,10 +21,9 @@ GRACE_SECONDS = 2  # so that a warehouse's own time limit speaks first
 MOST_WORDS_TRIED = 200
 
 
-def takes_since(query: str, source: SqlSource | None = None) -> bool:
+def takes_since(query: str, source: SqlSource) -> bool:
     """Whether `:since` stands outside quotes and comments, which differ from source to source."""
-    syntaxes = [warehouse_of(source).syntax] if source else [POSTGRESQL, MYSQL]
-    return any(Statement.parse(query, syntax).takes_since for syntax in syntaxes)
+    return Statement.parse(query, warehouse_of(source).syntax).takes_since
 
 
 def read_query(

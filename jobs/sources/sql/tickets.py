@@ -4,9 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
-from jobs.runtime.wording import did_you_mean
 from jobs.sources.sql.query import read_query
 from jobs.sources.sql.settings import SqlSource
 from jobs.sources.table import Columns, Table, column_name
@@ -42,11 +40,7 @@ def _read_table(source: SqlSource, wanted: Wanted, report: RunReport) -> Table:
     since = wanted.resolved[0] if wanted.resolved else wanted.since
     table = read_query(source, wanted.search, where=where, columns=Columns(needed), since=since)
     for name, setting in wanted.columns.items():
-        if column_name(name) not in table.columns:
-            raise Failure(
-                f'{where}: {setting} needs a column "{name}", which the query does not return (it '
-                f"has: {', '.join(table.columns)}).{did_you_mean(name, table.columns) or ' Add it'}"
-            )
+        table.need(name, setting)
     columns = Columns((*needed, *map(column_name, wanted.columns)), COLUMNS.optional)
     columns.warn_of_misspellings(table, report)
     has_due = "due" in wanted.dates.values()
