@@ -5,10 +5,9 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from jobs.alerts import keys, life
+from jobs.runtime.times import MAY_BE_EARLY
 from storage.alerts import Alert, Status
 
-# A run must not miss a step by the seconds that the last one took to post.
-MAY_BE_EARLY = 0.02
 CHECKED_EVERY = 60  # seconds
 
 

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from jobs.runtime.times import MAY_BE_EARLY
 from jobs.runtime.values import fingerprint
 from storage import backlog
 from storage.backlog import Size
 from storage.state import JobState
 
 RESOLVE_AFTER = timedelta(minutes=5)
-# A run every five minutes must not miss a wait of five minutes by the moment that it started late.
-MAY_BE_EARLY = 0.02
 SIZEABLE = 50  # rows
 LOSS_OF_MOST_WAITS = timedelta(hours=1)
 

@@ -14,7 +14,6 @@ from jobs.alerts.keys import job_hash, report_key
 from jobs.kinds.overdue.reading import read_resolved
 from jobs.kinds.overdue.report import Results, Score, results_of
 from jobs.kinds.overdue.settings import OverdueJob
-from jobs.kinds.overdue.tables import policy_of, read_sla
 from jobs.runtime.errors import Failure, describe
 from jobs.runtime.report import RunReport
 from jobs.runtime.times import CLOCK_MARGIN, end_of, show_day, start_of, wall_clock
@@ -22,6 +21,7 @@ from jobs.runtime.values import as_code
 from jobs.runtime.waiting import Stopped
 from jobs.runtime.wording import counted
 from jobs.settings.context import JobContext
+from jobs.sla.policy import Policy
 from storage import outbox
 from storage.outbox import Delivery
 from storage.tickets import Ticket
@@ -43,12 +43,11 @@ class PeriodicReport:
         self._tickets: list[Ticket] = []
         self._notes = RunReport()
 
-    def read(self) -> None:
+    def read(self, policy: Policy) -> None:
         job, notes = self._job, self._notes
         if not (job.report and self._places_owed()):
             return
         try:
-            policy = policy_of(job, read_sla(job), notes)
             span = start_of(self._before, job.zone), self._end
             self._tickets = read_resolved(job, policy, span, self._context.now, notes)
             if not self._tickets:  # as a table is while it is being loaded

@@ -53,7 +53,7 @@ class OverdueRuns(Runs[OverdueJob]):
             )
         self._periodic = PeriodicReport(self.context)
         if not trust.shrunk_at:
-            self._periodic.read()
+            self._periodic.read(self._backlog.policy)
 
     def plan(self, reconciler: Reconciler) -> None:
         queue_digest(self.context, self._backlog, self._roster, reconciler, self.recovery)
