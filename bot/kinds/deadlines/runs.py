@@ -1,12 +1,12 @@
 """A deadlines job: an alert for each timer of a ticket that nears or passes its due time."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from types import MappingProxyType
 
-from bot.alerts.subjects import DeadlineFacts, Owner, Subject
+from bot.alerts.subjects import DeadlineFacts, Owner, Subject, routed_to
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.deadlines import layout
 from bot.kinds.whole_set import SetRuns, WholeSet
@@ -19,7 +19,9 @@ from jobs.kinds.overdue.backlog import read_backlog
 from jobs.kinds.overdue.tables import policy_of, read_sla
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
+from jobs.runtime.values import as_code
 from jobs.runtime.waiting import computed_once
+from jobs.runtime.wording import some_of
 from jobs.settings.context import JobContext
 from jobs.sla.stages import Clocks, StageTimes
 from jobs.tickets.ticket_set import is_remembered
@@ -69,8 +71,8 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         # A breach is a reply to its warning, which may be older than a new state has searched.
         if alerting := [each for each in self._deadlines if each.standing is Standing.ALERTING]:
             reconciler.search_back_to(min(map(self._stages.first_stage_at, alerting)))
-        if self.job.borrows_route:
-            self._privacy = {each: reconciler.privacy_of(each) for each in self.job.channels[1:]}
+        if borrowed := self.job.borrowed:
+            self._privacy = {each: reconciler.privacy_of(each) for each in {*borrowed.to.values()}}
         super().plan(reconciler)
 
     def confirming_reads(self, last_run: datetime) -> list[datetime | None]:
@@ -95,6 +97,7 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
             for about in (*raising, *followed.keys() & deadlines.keys())
         }
         subjects |= self._ended([e for e in followed.values() if e.about not in deadlines])
+        self._warn_of_aged_out(e for e in followed.values() if e.about not in subjects)
         too_old = {about for about, e in deadlines.items() if e.standing is Standing.TOO_OLD}
         if left := too_old - followed.keys():
             self.report.counts["left_to_digest"] = len(left)
@@ -172,13 +175,29 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         )
 
     def _route(self, ticket: Ticket, alert: Alert | None) -> str | None:
-        """Returns its route value. Of a borrowed route, only the private channels count."""
-        value = self.job.route_of(ticket)
-        is_private = self._privacy.get(self.job.channel_for(value), True)
-        is_old = self.job.route and is_remembered(ticket, self.job.route.by)
+        """Returns its route value. A borrowed one counts, and comes first, where it is private."""
+        job = self.job
+        own, borrowed = job.route_of(ticket), job.borrowed_route_of(ticket)
+        is_private = self._privacy[job.channel_for(borrowed)] if borrowed else False
+        is_old = any(is_remembered(ticket, each.by) for each in (job.route, job.borrowed) if each)
         if alert and (is_private is None or (is_old and alert.route_hash)):
             return None  # neither a failure to ask Slack nor an earlier read may move it
-        return UNLISTED if is_private is False else value
+        if is_private is not False:
+            return borrowed
+        if self._may_be_private(ticket, alert):
+            return ""
+        return UNLISTED if borrowed and as_code(own) == as_code(borrowed) else own
+
+    def _may_be_private(self, ticket: Ticket, alert: Alert | None) -> bool:
+        """Whether it lacks the value for the borrowed routes, and no read has confirmed that."""
+        route = self.job.borrowed
+        if route is None or ticket.details[route.by] or set(self._privacy.values()) == {False}:
+            return False
+        if alert is None or routed_to(self.job, alert) not in self._privacy:
+            return route.by in ticket.lacking
+        # On a new state, only its alert shows that it had one.
+        since, read = alert.route_missing_since, self._backlog
+        return not (read.trust.confirms(since) if since else read.is_compared)
 
     def _is_its_time(self, deadline: Deadline) -> bool:
         """Whether it may be told now: by its own clock, or else by `working_hours`."""
@@ -235,8 +254,18 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         keys |= {t.key for t in self._backlog.tickets if not all(e.start for e in t.timings)}
         return keys | set(map(subject_hash, keys))
 
-    def _why_gone(self, alert: Alert) -> str | None:
+    def _has_aged_out(self, alert: Alert) -> bool:
         since = self._backlog.totals.since
-        has_aged_out = since and self._overdue.local_date(alert.led_at) < since
+        return since is not None and self._overdue.local_date(alert.led_at) < since
+
+    def _warn_of_aged_out(self, missing: Iterable[Alert]) -> None:
+        if untold := [e for e in missing if e.stage != life.BREACH and self._has_aged_out(e)]:
+            named = some_of(sorted({each.subject or "one found in Slack" for each in untold}), 5)
+            self.report.warn(
+                f"{self._overdue.where}.created_within: it no longer covers {named}, whose breach "
+                f"{self.job.name} therefore cannot tell. Make it longer than the longest target"
+            )
+
+    def _why_gone(self, alert: Alert) -> str | None:
         is_unjudged = self._unjudged & {alert.about, alert.ticket_hash, alert.subject}
-        return None if has_aged_out or is_unjudged else layout.LEFT_THE_BACKLOG
+        return None if self._has_aged_out(alert) or is_unjudged else layout.LEFT_THE_BACKLOG

@@ -18,6 +18,7 @@ from jobs.settings.context import load_roster_without_fail
 from storage import alerts, backlog
 from storage.alerts import Alert
 from storage.runs import Outcome, Run
+from storage.tickets import Ticket
 
 _NO_ALERT = {
     Standing.UNKNOWN: "It cannot be judged, so it raises no alert.",
@@ -61,11 +62,20 @@ class DeadlinesViews(SetViews[DeadlinesJob]):
             last = max(raised, key=lambda each: (not life.is_over(each), each.activity_at))
             answer = f"*{inline(ticket.key)}* alerted. {' '.join(self.story(last))}"
         roster = load_roster_without_fail(self.settings, self.state, self.now)
-        handle, route = roster.assignee(ticket.assignee).handle, job.route_of(ticket)
-        channel = job.channel_for(route) if route or not ticket.lacking else None
+        handle, channel = roster.assignee(ticket.assignee).handle, self._channel_of(ticket)
         return [
             Explanation(lines, handle, channel, the_sum(overdue, ticket, totals.read_at), answer)
         ]
+
+    def _channel_of(self, ticket: Ticket) -> str | None:
+        """Returns None where it lacks a route value, or where two routes may each be private."""
+        job = self.job
+        routes = filter(None, (job.route, job.borrowed))
+        if ticket.lacking and not all(ticket.details.get(each.by) for each in routes):
+            return None
+        values = job.route_of(ticket), job.borrowed_route_of(ticket)
+        first, *others = set(map(job.channel_for, values)) - {job.channel} or {job.channel}
+        return None if others else first
 
     def _alerts_on(self, deadline: Deadline) -> list[Alert]:
         moved = alerts.identified(self.state, [identity_hash(deadline.id)]) if deadline.id else []

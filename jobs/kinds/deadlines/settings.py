@@ -12,6 +12,7 @@ from jobs.kinds.job import JobWithMaxAlerts, Route, Schedule
 from jobs.kinds.overdue.settings import BacklogJob, OverdueJob
 from jobs.runtime.fields import ONE_OR_A_LIST, PositiveDuration
 from jobs.runtime.times import duration_parts, parse_duration
+from jobs.runtime.values import fold
 from jobs.runtime.wording import did_you_mean
 from jobs.sources.source import Source
 from storage.tickets import Ticket
@@ -84,7 +85,7 @@ class DeadlinesJob(BacklogJob, JobWithMaxAlerts):
     """
     lookback: PositiveDuration = timedelta(hours=12)
     """A stage that passed longer than this before the job's first run is left to the digest."""
-    _borrows_route: bool = PrivateAttr(False)
+    _borrowed: Route | None = PrivateAttr(None)
 
     @property
     def reach(self) -> timedelta:
@@ -104,18 +105,34 @@ class DeadlinesJob(BacklogJob, JobWithMaxAlerts):
         return source if source.can_assign else None
 
     @property
-    def borrows_route(self) -> bool:
-        """Whether `route` is its overdue job's, of which it follows only the private channels."""
-        return self._borrows_route
+    def borrowed(self) -> Route | None:
+        """Its overdue job's routes that it does not set itself. It follows the private ones."""
+        return self._borrowed
+
+    def borrowed_route_of(self, ticket: Ticket) -> str:
+        """Returns the value under which `route` lists the ticket's borrowed route, if any."""
+        route = self._borrowed
+        value = ticket.details.get(route.by, "") if route else ""
+        return self._mark(route) + value if route and route.channel_for(value) else ""
 
     def fit(self) -> None:
         overdue = self.overdue_job()
-        if overdue.route and not self.route:
-            to = {
-                value: each for value, each in overdue.route.to.items() if each != overdue.channel
-            }
-            self.__dict__["route"] = Route(by=overdue.route.by, to=to) if to else None
-            self._borrows_route = bool(to)
+        if (route := overdue.route) is None:
+            return
+        own, mark = self.route, self._mark(route)
+        to = {
+            value: channel
+            for value, channel in route.to.items()
+            if channel != overdue.channel and not (own and own.channel_for(mark + value))
+        }
+        if to:
+            self._borrowed = Route(by=route.by, to=to)
+            both = (own.to if own else {}) | {mark + value: each for value, each in to.items()}
+            self.__dict__["route"] = Route.model_construct(by=(own or route).by, to=both)
+
+    def _mark(self, other: Route) -> str:
+        """Returns the prefix that keeps the values of a route by another field apart."""
+        return f"{other.by} = " if self.route and fold(self.route.by) != fold(other.by) else ""
 
     def usual_calendar(self) -> Calendar:
         return self.overdue_job().work_calendar
