@@ -40,7 +40,8 @@ def test_a_missing_column_fails_even_with_no_rows(rows, setting):
     rows.set(**{setting: named[setting]})
     detail = rows.run(outcome="failed").detail
     assert detail.startswith(f"jobs.rows: {setting}")
-    assert 'no column "Amout" (it has: key, created_at, owner, amount, region)' in detail
+    assert 'needs a column "Amout"' in detail
+    assert "(it has: key, created_at, owner, amount, region)" in detail
     assert 'Did you mean "amount"?' in detail
 
 
