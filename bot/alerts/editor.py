@@ -166,7 +166,7 @@ class Editor:
         parts = Parts.of(copy) if entry.alert else Parts.of(copy).with_news(seen)
         if seen.handed_over and not entry.alert:
             parts = replace(parts, who=layout.passed_to(alert))
-        payload = payload_of(self._recovery.edit_of(alert, parts), marker)
+        payload = payload_of(self._recovery.message_of(alert, parts, is_edit=True), marker)
         # Slack keeps the metadata, which may name more rows than a marker from a click does.
         return {"text": payload["text"], "blocks": payload["blocks"]}
 

@@ -1,6 +1,6 @@
 """An alert job's side of delivery: what a search must find, and each message as its turn comes."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -151,11 +151,10 @@ class AlertRecovery(Recovery):
         if alert.handed_over:  # it may have to be laid out again, and is then no longer handed over
             outbox.change(self._state, entry.key, body=parts.content.payload())
         alert = life.post(alert, self._context.clock(), to.cover if pings else None)
-        return alert, self.message_of(alert, parts, self._name)
+        return alert, self.message_of(alert, parts)
 
-    def message_of(
-        self, alert: Alert, parts: Parts, name: Callable[[str], str] = mention
-    ) -> Message:
+    def message_of(self, alert: Alert, parts: Parts, *, is_edit: bool = False) -> Message:
+        name = mention if is_edit and not life.is_over(alert) else self._name
         job = self._job
         by_default = self._context.settings.slack.buttons and job.schedule != schedule.OFF
         has_buttons = by_default if job.buttons is None else job.buttons
@@ -164,9 +163,6 @@ class AlertRecovery(Recovery):
         return layout.alert_message(
             alert, parts, replies=replies, controls=controls, zone=job.zone, name=name
         )
-
-    def edit_of(self, alert: Alert, parts: Parts) -> Message:
-        return self.message_of(alert, parts, self._name if life.is_over(alert) else mention)
 
     def count_replies(self, alert: Alert) -> int:
         replies = outbox.following_up(self._state, alert.key)
@@ -221,7 +217,7 @@ class AlertRecovery(Recovery):
         is_private = post is None or is_conversation(post.channel)
         copy = self.restorer.copies.get(alert.key)
         parts = layout.stand_in(alert, text, copy, None if is_private else url)
-        return self.message_of(alert, parts, self._name)
+        return self.message_of(alert, parts)
 
     def _name(self, member: str) -> str:
         """Names a member without a mention, which would ping them in a new post."""

@@ -54,9 +54,11 @@ class Restorer:
                 is_foreign = each.marker.key in foreign_keys
                 self._from_reply(each, post.marker.key if post else None, is_foreign)
         if foreign:
-            self._resolve_moved(foreign_keys)
-        if foreign and self._job.follows_for is None:
-            self._resolve_replaced(foreign_keys)
+            news = alerts.with_keys(self._state, foreign_keys).values()
+            abouts = {each.about for each in news if each.about}
+            self._resolve_moved(alerts.about(self._state, abouts))
+            if self._job.follows_for is None:
+                self._resolve_replaced(alerts.about(self._state, abouts))
 
     def shown(self, alert: Alert, version: int) -> Alert:
         """Returns the alert once its message is known to show that version."""
@@ -153,10 +155,8 @@ class Restorer:
         alerts.forget(self._state, [post.key])
         return replace(alert, status=Status.OPEN, successor=None)
 
-    def _resolve_moved(self, found_keys: Collection[str]) -> None:
+    def _resolve_moved(self, alike: Sequence[Alert]) -> None:
         """Resolves each alert whose successor a lost state posted before it could edit this one."""
-        found = alerts.with_keys(self._state, found_keys).values()
-        alike = alerts.about(self._state, {each.about for each in found if each.about})
         moved = {each.key: each for each in alike if each.moved}
         for alert in alike if moved else ():
             successor = moved.get(keys.later_alert_key(self._job.id, alert.about, alert.key))
@@ -164,14 +164,12 @@ class Restorer:
                 ended = life.resolve_as_moved(alert, successor, self._context.now)
                 alerts.save(self._state, [ended])
 
-    def _resolve_replaced(self, found_keys: Collection[str]) -> None:
+    def _resolve_replaced(self, alike: Sequence[Alert]) -> None:
         """Resolves each alert that a later one on its subject has followed.
 
         The state that raised the later one may have been lost before it could edit the earlier.
         """
         state = self._state
-        found = alerts.with_keys(state, found_keys).values()
-        alike = alerts.about(state, {each.about for each in found if each.about})
         posts = outbox.with_keys(state, (each.key for each in alike))
         newest: dict[str, str] = defaultdict(str)  # by subject, of those raised later
         for alert in reversed(alike):
