@@ -103,7 +103,7 @@ def alert_message(
     replies: int,
     controls: Sequence[Block],
     zone: tzinfo,
-    name: Callable[[str], str] = mention,
+    name: Callable[[str], str],
 ) -> Message:
     """Lays out the alert in its present state. Its last block carries the stamp."""
     stamp_id = stamp.stamp_of(alert, replies)
@@ -246,11 +246,6 @@ def label_of(name: str) -> str:
     label = inline(name.replace("_", " "), 60)
     label = label[:1].upper() + label[1:]
     return label.capitalize() if label == OWNER_FIELD else label
-
-
-def in_sections(fields: Sequence[tuple[str, str]]) -> list[Block]:
-    """Lays out labels and values, ten to a section, which is all that Slack takes."""
-    return [blocks.fields(*fields[start : start + 10]) for start in range(0, len(fields), 10)]
 
 
 def subject_link(alert: Alert) -> str:

@@ -10,7 +10,7 @@ from bot.alerts import layout
 from bot.alerts.recovery import stand_ins
 from bot.alerts.subjects import NOBODY, followed_from
 from bot.delivery.destinations import direct_name, is_conversation, permalink
-from bot.kinds.alerting import AlertRuns
+from bot.kinds.alerting import AlertRuns, SomeJob
 from bot.kinds.viewer import Declined, Viewer
 from bot.kinds.views import (
     MOST_ITEMS,
@@ -30,7 +30,6 @@ from bot.slack.text import inline, link, mention, when
 from jobs.alerts import life
 from jobs.alerts.keys import job_hash, subject_hash
 from jobs.calendar.schedule import HOURLY
-from jobs.kinds.job import AlertJob
 from jobs.kinds.window import WindowJob, gap, read_through
 from jobs.runtime.times import show_duration
 from jobs.runtime.wording import counted
@@ -38,7 +37,6 @@ from jobs.tickets.order import priority_order
 from storage import alerts, destinations, outbox
 from storage.alerts import Alert, Status, Urgency
 
-SomeJob = TypeVar("SomeJob", bound=AlertJob, covariant=True)
 SomeWindowJob = TypeVar("SomeWindowJob", bound=WindowJob, covariant=True)
 MOST_EXPLAINED = 10
 WAITS_OF_THE_LAST = timedelta(days=30)
@@ -199,13 +197,8 @@ class SetViews(AlertViews[SomeJob]):
             return f"It is resolved once that has lasted {show_duration(wait)}."
         return "It is not resolved while a row with no key may be its row, or most rows are gone."
 
-    def never_seen(self) -> str:
-        if (read_at := self.read_at()) is None:
-            return f"{self.job.name} has not read its source yet."
-        return (
-            f"{self.job.name} last read its source {when(read_at, self.job.zone)}, and "
-            "has raised no alert on it. Keys are compared exactly."
-        )
+    def why_unseen(self) -> str:
+        return "has raised no alert on it. Keys are compared exactly."
 
 
 class WindowViews(AlertViews[SomeWindowJob]):
@@ -240,18 +233,16 @@ class WindowViews(AlertViews[SomeWindowJob]):
             warnings=window_warnings(self.context, can_stall=self.runs.can_stall),
         )
 
-    def never_seen(self) -> str:
-        record, zone, name = self.context.record(), self.job.zone, self.job.name
-        if record.read_at is None:
-            return f"{name} has not read its view yet."
-        read = f"{name} last read its view {when(record.read_at, zone)}"
-        if record.watermark is None:
-            return f"{read}, and has found no activity yet. Ask an admin to run `duebell check`."
-        return (
-            f"{read}, and the newest activity there was from {when(record.watermark, zone)}. "
-            "Anything later is still on its way; anything earlier is too old or is left out by the "
-            "job's query."
-        )
+    def why_unseen(self) -> str:
+        if watermark := self.context.record().watermark:
+            return (
+                f"the newest activity there was from {when(watermark, self.job.zone)}. Anything "
+                "later is still on its way; anything earlier is too old or is left out by the "
+                "job's query."
+            )
+        if self.runs.can_stall:
+            return "has found no activity yet. Ask an admin to run `duebell check`."
+        return "has found no row yet."  # which is no fault in a quiet log
 
 
 def _order_of(urgency: Urgency) -> tuple[bool, bool, bool, str, int]:

@@ -17,11 +17,9 @@ from bot.kinds.runs import Runs
 from bot.slack.api import SlackApi
 from jobs.calendar import schedule
 from jobs.kinds.job import AlertJob, JobWithMaxAlerts
-from jobs.people.roster import Roster
 from jobs.runtime.errors import Failure
 from jobs.runtime.waiting import computed_once
 from jobs.runtime.wording import counted
-from jobs.settings.context import load_roster
 from jobs.tickets.trust import RESOLVE_AFTER, Trust, confirming_read_at
 from storage import alerts, job_records, outbox, runs
 from storage.alerts import Alert
@@ -37,10 +35,6 @@ class AlertRuns(Runs[SomeJob]):
     @computed_once
     def recovery(self) -> AlertRecovery:
         return AlertRecovery(self.context, self.noun, self.headers)
-
-    @computed_once
-    def roster(self) -> Roster:
-        return load_roster(self.settings, self.state, self.now, self.report)
 
     def followed(self) -> list[Alert]:
         """Returns the unresolved alerts whose subjects a run still looks for, oldest first."""

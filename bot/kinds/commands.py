@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from html import unescape
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from bot.kinds.viewer import Declined, User, Viewer
+from bot.kinds.viewer import Declined, SomeJob, User, Viewer
 from bot.slack import blocks
 from bot.slack.blocks import Block, Message
 from bot.slack.text import inline
@@ -17,7 +17,6 @@ from jobs.people.roster import MENTION
 from jobs.runtime.wording import did_you_mean
 from jobs.settings.root import Settings
 
-SomeJob = TypeVar("SomeJob", bound=Job)
 LONGEST_COMMAND = 2000  # characters
 _WORD = re.compile(r"<[^<>]*>|\S+")
 
@@ -46,6 +45,12 @@ class Request(Viewer):
         if len(here) != 1:
             raise Declined(f"Which job? Add one of these names: {names}.")
         return here[0]
+
+    def named_or_all(self, words: Sequence[str]) -> list[Job]:
+        """Return the job that is named after a verb of /alerts, or else every job."""
+        refuse_any(self.settings.slack.commands.alerts, words[1:])
+        jobs: list[Job] = list(self.settings.jobs.values())
+        return [self.choose(jobs, words[0])] if words else jobs
 
     def job_by_hash(self, jobs: Iterable[SomeJob], hashed: str) -> SomeJob:
         """Return the job that a button or a marker names."""

@@ -118,10 +118,3 @@ class EventsViews(WindowViews[EventsJob]):
                 [title, line], self.roster.anyone(judged.owner).handle if judged.owner else None
             )
         ]
-
-    def never_seen(self) -> str:
-        record, name = self.context.record(), self.job.name
-        if record.read_at and record.watermark is None:  # which is no fault in a quiet log
-            read_at = when(record.read_at, self.job.zone)
-            return f"{name} last read its source {read_at}, and has found no row yet."
-        return super().never_seen()

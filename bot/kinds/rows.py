@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from functools import partial
 
-from bot.alerts.layout import OWNER_FIELD, in_sections, label_of
+from bot.alerts.layout import OWNER_FIELD, label_of
 from bot.alerts.subjects import Owner, Subject
 from bot.kinds.finding import Finding
 from bot.kinds.people_check import PeopleCheck, warn_of_near_misses
@@ -45,7 +45,7 @@ class RowLayout:
         layout = [blocks.section(_heading(title, url)), blocks.context(" · ".join(remarks))]
         if text := self.templates.text.fill(self._paragraphs, escape).strip():
             layout.append(blocks.section(cut(text, LONGEST_TEXT)))
-        return Message(title, [*layout, *in_sections(fields)])
+        return Message(title, [*layout, *blocks.fields(fields)])
 
     def _text(self, column: str) -> str:
         return self.owner if column == "owner" else self.row.values[self.templates.columns[column]]

@@ -2,26 +2,33 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic
 
 from bot.delivery.reconciler import Reconciler
 from bot.delivery.recovery import Recovery
 from bot.slack.api import SlackApi
-from jobs.kinds.job import Job
-from jobs.settings.context import JobContext
+from jobs.people.roster import Roster
+from jobs.runtime.waiting import computed_once
+from jobs.settings.context import JobContext, SomeJob, load_roster
 
-SomeJob = TypeVar("SomeJob", bound=Job, covariant=True)
 
-
-class Runs(ABC, Generic[SomeJob]):
-    """The steps of one run, in their order. A new one is made for each run."""
-
-    judges_by_the_clock: ClassVar[bool] = False  # whether time alone can raise an alert
+class OfOneJob(ABC, Generic[SomeJob]):
+    """What a kind's runs and its views are both given."""
 
     def __init__(self, context: JobContext[SomeJob]) -> None:
         self.context = context
         self.settings, self.state, self.job = context.settings, context.state, context.job
         self.now, self.report = context.now, context.report
+
+    @computed_once
+    def roster(self) -> Roster:
+        return load_roster(self.settings, self.state, self.now, self.report)
+
+
+class Runs(OfOneJob[SomeJob]):
+    """The steps of one run, in their order. A new one is made for each run."""
+
+    judges_by_the_clock: ClassVar[bool] = False  # whether time alone can raise an alert
 
     @property
     @abstractmethod

@@ -1,27 +1,25 @@
 """The seam between a kind of job and what shows its work: status, `why` and Home."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import Enum
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from bot.delivery.destinations import permalink
+from bot.kinds.runs import OfOneJob
 from bot.kinds.viewer import Declined, Viewer
 from bot.slack.blocks import Block
-from bot.slack.text import link
+from bot.slack.text import link, when
 from jobs.kinds.job import Job
-from jobs.people.roster import Roster
 from jobs.runtime.times import show_duration
-from jobs.runtime.waiting import computed_once
-from jobs.settings.context import JobContext, load_roster
+from jobs.settings.context import JobContext, SomeJob
 from storage.backlog import Totals
 from storage.outbox import Delivery, Entry
 from storage.runs import Run
 
-SomeJob = TypeVar("SomeJob", bound=Job, covariant=True)
 MESSAGE_LINK = "Go to the message"
 LONGEST_PAUSE = timedelta(days=7)
 _NOT_POSTED = {
@@ -99,19 +97,10 @@ class SourceFacts:
     warnings: list[str] = field(default_factory=list)
 
 
-class Views(ABC, Generic[SomeJob]):
+class Views(OfOneJob[SomeJob]):
     """What people may ask of one job. A new one is made for each request."""
 
     pause_effect: ClassVar[str]  # a sentence
-
-    def __init__(self, context: JobContext[SomeJob]) -> None:
-        self.context = context
-        self.settings, self.state, self.job = context.settings, context.state, context.job
-        self.now = context.now
-
-    @computed_once
-    def roster(self) -> Roster:
-        return load_roster(self.settings, self.state, self.now, self.context.report)
 
     def read_at(self) -> datetime | None:
         """Return when the job's source was last read, by this job or by another."""
@@ -133,9 +122,16 @@ class Views(ABC, Generic[SomeJob]):
         """Return some of the keys that the job knows and that hold that text."""
         return []
 
-    @abstractmethod
     def never_seen(self) -> str:
         """Say why the job may not have seen something."""
+        if (read_at := self.read_at()) is None:
+            return f"{self.job.name} has not read its source yet."
+        read = f"{self.job.name} last read its source {when(read_at, self.job.zone)}"
+        return f"{read}, and {self.why_unseen()}"
+
+    @abstractmethod
+    def why_unseen(self) -> str:
+        """Finish the sentence that says when the source was last read."""
 
     @abstractmethod
     def inbox(self, viewer: Viewer) -> Inbox:

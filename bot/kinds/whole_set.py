@@ -6,24 +6,21 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
-from typing import TypeVar
 
 from bot.alerts.following import follow, release_held
 from bot.alerts.queue import raise_alerts
 from bot.alerts.stamp import ROUNDING
 from bot.alerts.subjects import Draft, Subject
 from bot.delivery.reconciler import Reconciler
-from bot.kinds.alerting import AlertRuns
+from bot.kinds.alerting import AlertRuns, SomeJob
 from bot.kinds.finding import Finding
 from jobs.alerts import keys, life
-from jobs.kinds.job import AlertJob
 from jobs.runtime.report import KEYLESS
 from jobs.runtime.wording import counted, some_of
 from jobs.tickets.trust import Trust
 from storage import alerts, job_records, outbox, runs
 from storage.alerts import Alert
 
-SomeJob = TypeVar("SomeJob", bound=AlertJob, covariant=True)
 # A row that returns after so long, with no read in between, has been away.
 LONGEST_LAPSE = timedelta(hours=2)
 

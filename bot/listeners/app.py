@@ -2,7 +2,6 @@
 
 import re
 import threading
-import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor, wait
@@ -81,9 +80,7 @@ class Listeners:
 
     def finish(self, seconds: float) -> None:
         """Wait for the answers that are owed, and then tell whoever still has none to ask again."""
-        deadline = time.monotonic() + seconds
-        while self._unanswered and time.monotonic() < deadline:
-            time.sleep(0.02)
+        waiting.wait_until(lambda: not self._unanswered, seconds)
         with ThreadPoolExecutor(4 * WORKERS) as pool:
             for url in filter(None, list(self._unanswered.values())):
                 pool.submit(self._respond, url, blocks.note(RESTARTING), False)

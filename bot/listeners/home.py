@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any, TypeVar
 
-from bot.kinds.commands import Button, Request, refuse_any
+from bot.kinds.commands import Button, Request
 from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined
 from bot.kinds.views import MOST_ITEMS, Inbox, InboxPart, Item, TeamWork, Views
@@ -52,9 +52,7 @@ def home_view(request: Request, notice: Message | None = None, page: str = MINE)
 
 def my_alerts(request: Request, words: list[str]) -> Message:
     """Answer `/alerts me` with the alerts of the inbox."""
-    refuse_any(request.settings.slack.commands.alerts, words[1:])
-    jobs: list[Job] = list(request.settings.jobs.values())
-    jobs = [request.choose(jobs, words[0])] if words else jobs
+    jobs = request.named_or_all(words)
     inboxes, troubles = _gather(request, jobs, lambda views: views.inbox(request))
     parts = list(inboxes.values())
     headline = _headline(parts, ALERT_GROUPS) or "No alert needs you."

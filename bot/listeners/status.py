@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import tzinfo
 
-from bot.kinds.commands import Request, refuse_any, trimmed
+from bot.kinds.commands import Request, trimmed
 from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined
 from bot.runs.logs import log
@@ -150,11 +150,7 @@ def _sentence(text: str, limit: int) -> str:
 
 
 def answer(request: Request, words: list[str]) -> Message:
-    jobs: list[Job] = list(request.settings.jobs.values())
-    refuse_any(request.settings.slack.commands.alerts, words[1:])
-    jobs = request.jobs_in_sight(
-        [request.choose(jobs, words[0])] if words else jobs, request.sees_counts
-    )
+    jobs = request.jobs_in_sight(request.named_or_all(words), request.sees_counts)
     statuses = statuses_of(request.settings, request.state, jobs, request.now)
     for job in jobs:
         if not request.sees_all(job):

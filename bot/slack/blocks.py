@@ -45,8 +45,10 @@ def sections(lines: Iterable[str]) -> list[Block]:
     return [section("\n".join(group)) for group in pack(lines, SECTION_LIMIT)]
 
 
-def fields(*pairs: tuple[str, str]) -> Block:
-    return {"type": "section", "fields": [field(name, text) for name, text in pairs]}
+def fields(pairs: Sequence[tuple[str, str]]) -> list[Block]:
+    """Lay out labels and values, ten to a section, which is all that Slack takes."""
+    made = [field(name, text) for name, text in pairs]
+    return [{"type": "section", "fields": made[at : at + 10]} for at in range(0, len(made), 10)]
 
 
 def field(name: str, text: str) -> dict[str, Any]:

@@ -494,7 +494,7 @@ def test_why_shows_the_sum_each_stage_and_the_alert(desk):
     ):
         assert part in told
     assert "It has reached no stage" in desk.team.cli("why", "T-2").stdout
-    assert "breaches read the backlog of overdue" in desk.team.cli("why", "T-3").stdout
+    assert "Its tickets are those of overdue" in desk.team.cli("why", "T-3").stdout
 
     desk.team.run("overdue", at("12 14:05"))
     assert desk.team.cli("why", "T-1").stdout.count("Target: 4 h") == 1

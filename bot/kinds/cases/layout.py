@@ -1,9 +1,9 @@
 """A case alert's content, and the link to a case."""
 
-from datetime import timedelta, tzinfo
+from datetime import timedelta
 from urllib.parse import quote
 
-from bot.alerts.layout import OWNER_FIELD, in_sections, label_of
+from bot.alerts.layout import OWNER_FIELD, label_of
 from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.text import cut, escape, inline, link, when
@@ -13,7 +13,6 @@ from jobs.kinds.cases.settings import CasesJob
 from jobs.runtime.times import show_duration
 from jobs.runtime.wording import counted
 
-STATUS_FIELD = "Case Status"
 LONGEST_DESCRIPTION = 1500
 
 
@@ -21,21 +20,17 @@ def case_url(job: CasesJob, case_number: str) -> str:
     return (job.case_url or "").replace("{case}", quote(case_number, safe=""))
 
 
-def case_alert(
-    job: CasesJob, alert: CaseAlert, owner: str, zone: tzinfo, late_by: timedelta | None
-) -> Message:
+def case_alert(job: CasesJob, alert: CaseAlert, owner: str, late_by: timedelta | None) -> Message:
     lead = alert.lead
     shown = zip(job.fields, lead.fields, strict=False)
-    layout = [
-        blocks.header(alert.header.value),
-        blocks.fields(
-            ("Case Number", link(case_url(job, lead.case_number), lead.case_number)),
-            (OWNER_FIELD, inline(owner)),
-            (STATUS_FIELD, inline(lead.case_status) or "none"),
-            ("Date", when(lead.created_at, zone)),
-        ),
-        *in_sections([(label_of(n), inline(v, 200)) for n, v in shown if v]),
+    facts = [
+        ("Case Number", link(case_url(job, lead.case_number), lead.case_number)),
+        (OWNER_FIELD, inline(owner)),
+        ("Case Status", inline(lead.case_status) or "none"),
+        ("Date", when(lead.created_at, job.zone)),
     ]
+    further = [(label_of(name), inline(value, 200)) for name, value in shown if value]
+    layout = [blocks.header(alert.header.value), *blocks.fields(facts), *blocks.fields(further)]
     description = escape(newest_words(lead.description)[: 2 * LONGEST_DESCRIPTION]).strip()
     if description:
         layout.append(blocks.section(cut(description, LONGEST_DESCRIPTION)))

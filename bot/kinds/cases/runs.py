@@ -48,10 +48,9 @@ class CaseSubjects:
     def draft(self, alert: CaseAlert, window: Window) -> Draft:
         lead, job, owner = alert.lead, self.context.job, self._owner(alert.lead)
         late_by = self.context.now - lead.created_at if lead.created_at < window.opens else None
-        zone = self.context.job.zone
         subject = Subject(
             lead.case_number, owner, alert.header.value, layout.case_url(job, lead.case_number),
-            lead.route, lambda: layout.case_alert(job, alert, owner.match.name, zone, late_by),
+            lead.route, lambda: layout.case_alert(job, alert, owner.match.name, late_by),
         )  # fmt: skip
         return Draft(
             keys.alert_key(job.id, lead.id), subject, lead.created_at, alert.waiting_since,
@@ -143,7 +142,7 @@ class CaseSubjects:
         lead = replace(lead, case_status=newest.case_status)
         again = CaseAlert(Header(alert.header or Header.NEW), lead, (lead,), alert.activity_at)
         owner = self._owner(newest).match.name or alert.owner
-        return layout.case_alert(job, again, owner, self.context.job.zone, None)
+        return layout.case_alert(job, again, owner, None)
 
     def _owner(self, activity: Activity) -> Owner:
         if not activity.owner or fold(activity.owner) in self.rules.queues:

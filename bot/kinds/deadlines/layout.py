@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 from itertools import chain
 
-from bot.alerts.layout import OWNER_FIELD, in_sections, label_of, timer_of
+from bot.alerts.layout import OWNER_FIELD, label_of, timer_of
 from bot.kinds.overdue.ticket_layout import lateness
 from bot.slack import blocks
 from bot.slack.blocks import Message
@@ -39,7 +39,7 @@ def alert(deadline: Deadline, title: str, show: Sequence[str], zone: tzinfo) -> 
     heading = blocks.section(f"*{link(ticket.url, ticket.key)}* {summary}".rstrip())
     return Message(
         f"{header(deadline, title)}: {inline(ticket.key)} {summary}".rstrip(),
-        [heading, *in_sections(fields)],
+        [heading, *blocks.fields(fields)],
     )
 
 

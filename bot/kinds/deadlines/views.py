@@ -91,18 +91,12 @@ class DeadlinesViews(SetViews[DeadlinesJob]):
             passed = ", passed" if deadline.is_breached else ""
             yield f"Breach: {when(timing.due_at, zone)}{passed}."
 
-    def never_seen(self) -> str:
-        job = self.job
-        if (totals := backlog.totals(self.state.of(job.overdue_job().id))) is None:
-            return f"{job.name} has not read its backlog yet."
-        return (
-            f"{job.name} read the backlog of {job.backlog} {when(totals.read_at, job.zone)}, "
-            "and has no alert on it."
-        )
+    def why_unseen(self) -> str:
+        return f"has no alert on it. Its tickets are those of {self.job.backlog}."
 
     def dry_run_notes(self, run: Run) -> list[str]:
         if run.outcome == Outcome.OK:
-            warn_of_doubts(self.job.overdue_job(), (), self.context.report)
+            warn_of_doubts(self.job.overdue_job(), (), self.report)
         if not (left := run.counts.get("left_to_digest")):
             return []
         return [

@@ -88,17 +88,16 @@ class OverdueViews(Views[OverdueJob]):
             else:
                 yield "It is in no digest yet. The next one will list it."
 
-    def never_seen(self) -> str:
-        if (totals := backlog.totals(self.state)) is None:
-            return f"{self.job.name} has not read its backlog yet."
-        too_old = f", created before {totals.since}" if totals.since else ""
+    def why_unseen(self) -> str:
+        totals = backlog.totals(self.state)
+        too_old = f", created before {totals.since}" if totals and totals.since else ""
         return (
-            f"{self.job.name} read its backlog {when(totals.read_at, self.job.zone)}. A ticket "
-            f"that is not in it is closed, newer than that{too_old} or outside the job's search."
+            f"a ticket that was not in it is closed, newer than that{too_old} or outside the "
+            "job's search."
         )
 
     def read_anew(self, *, is_asked_for: bool) -> str | None:
-        job, report = self.job, self.context.report
+        job, report = self.job, self.report
         if backlog.totals(self.state) and not is_asked_for:
             return None
         try:
@@ -114,7 +113,7 @@ class OverdueViews(Views[OverdueJob]):
 
     def dry_run_notes(self, run: Run) -> list[str]:
         if run.outcome == Outcome.OK:
-            warn_of_doubts(self.job, (), self.context.report)
+            warn_of_doubts(self.job, (), self.report)
         return []
 
     def keys_like(self, typed: str) -> list[str]:
