@@ -13,7 +13,7 @@ from jobs.calendar.clock import Stopwatch, WorkingTime
 from jobs.calendar.days import Calendar
 from jobs.calendar.settings import CalendarSettings
 from tests.bench.figure import Figure, at_most, new_team, shown, under
-from tests.bench.in_process import LARGE, SMALL, add_tickets, fresh_run
+from tests.bench.in_process import LARGE, SMALL, add_tickets, median_run
 from tests.team import DAY, HOUR, MINUTE, NOW
 
 WAITING = "Waiting for customer"
@@ -65,8 +65,7 @@ def many_histories():
             history = {"source": "warehouse", "query": "SELECT * FROM history"}
             clock = {"default_target": "4h", "pause_on": [WAITING], "history": history}
             team.set("jobs.overdue", sla=None, **clock)
-            runs = [fresh_run(team, "overdue", "overdue", size) for _ in range(3)]
-        return median(seconds for seconds, _ in runs), max(peak for _, peak in runs)
+            return median_run(team, "overdue", "overdue", size)
 
     (small, _), (large, peak) = measure(SMALL), measure(LARGE)
     work = f"A run over {LARGE:,} overdue tickets with {3 * LARGE:,} rows of history"
@@ -92,8 +91,7 @@ def three_timers():
                     replied_at = iif(rowid % 2, datetime(created_at, '+1 hour'), NULL);
             """)
             team.set("jobs.overdue", sla={"file": "sla.csv"}, timers=timers or None)
-            seconds, peak = fresh_run(team, "overdue", "overdue", LARGE)
-            return seconds, peak, _reads(team)
+            return *median_run(team, "overdue", "overdue", LARGE), _reads(team)
 
     one, _, _ = measure()
     three, peak, reads = measure(first={"stop": "replied_at"}, next={"start": "waiting_since"})

@@ -25,8 +25,7 @@ def many_tickets():
     def measure(size):
         with new_team() as team:
             add_tickets(team, size, NOW)
-            runs = [fresh_run(team, "overdue", "overdue", size) for _ in range(3)]
-        return median(seconds for seconds, _ in runs), max(peak for _, peak in runs)
+            return median_run(team, "overdue", "overdue", size)
 
     (small, _), (large, peak) = measure(SMALL), measure(LARGE)
     yield at_most(f"A run over {LARGE:,} tickets, all overdue", large, small, f"for {SMALL:,}", 12)
@@ -53,7 +52,7 @@ def many_activities():
     def measure(size):
         with new_team() as team:
             team.insert("activity", activity_rows(size))
-            return median(fresh_run(team, "cases", "read", size)[0] for _ in range(3))
+            return median_run(team, "cases", "read", size)[0]
 
     work = f"A run over {LARGE:,} activities"
     yield at_most(work, measure(LARGE), measure(SMALL), f"for {SMALL:,}", 12)
@@ -110,6 +109,12 @@ def _store_verdicts(path):
                 '{INBOUND}', at, '{OPEN}', 'Bob', 'not_on_team', at, NULL FROM timed""")
         state.execute("""INSERT INTO cases
             SELECT job, case_key, 'bob', max(created_at) FROM verdicts GROUP BY case_key""")
+
+
+def median_run(team, job, count, expected):
+    """The median seconds of three fresh runs, and their highest peak of memory in MB."""
+    runs = [fresh_run(team, job, count, expected) for _ in range(3)]
+    return median(seconds for seconds, _ in runs), max(peak for _, peak in runs)
 
 
 def fresh_run(team, job, count, expected, state=None):
