@@ -130,7 +130,7 @@ def warn_of_near_misses(context: JobContext[Job], roster: Roster, owners: Iterab
 def csv_line(cells: Sequence[str], separator: str = ",") -> str:
     """Write a row of the people file."""
     # A spreadsheet would run a name that starts like a formula. Reading trims the space.
-    cells = [f" {cell}" if cell.startswith(tuple("=+-@")) else cell for cell in cells]
+    cells = [f" {cell}" if fold(cell).startswith(tuple("=+-@")) else cell for cell in cells]
     line = io.StringIO()
     csv.writer(line, delimiter=separator, lineterminator="").writerow(cells)
     return line.getvalue()

@@ -274,6 +274,11 @@ class TestTry:
         assert "2 open, 2 overdue" in run("try t.csv --target 9h").output
         assert "next business day" in run("try t.csv --country KR --at 2025-05-05T10:00").output
 
+    @pytest.mark.parametrize("name", ["=1+1", "\N{FULLWIDTH EQUALS SIGN}1+1", "@SUM(1)"])
+    def test_no_name_that_it_saves_would_run_as_a_formula(self, run, tmp_path, name):
+        run("try t.csv --save", PLAIN.replace("Bob", name))
+        assert f"\n {name}," in (tmp_path / "people.csv").read_text()
+
     def test_what_it_saves_runs_and_nothing_is_overwritten(self, run, tmp_path):
         assert "Wrote duebell.toml" in run("try t.csv --save --target 5d").output
         saved = [(tmp_path / name).read_text() for name in ("duebell.toml", "people.csv")]
