@@ -96,10 +96,8 @@ class Editor:
 
     def sync(self, post: Entry) -> None:
         """Reads the alert's message, in which another state may have recorded more."""
-        assert post.channel and post.ts
         with suppress(Failure):
-            if copy := self._slack.message(post.channel, post.ts, post.thread_ts):
-                found = Found(marker_in(post), post.channel, copy)
+            if found := self._read(post):
                 record_found(self._context, self._recovery, [found])
                 self.sync_thread(post, found)
 
@@ -108,6 +106,12 @@ class Editor:
         if clicked.ts != post.ts or post.thread_ts or self._has_unknown_replies(clicked):
             with suppress(Failure):  # a click must work while Slack's history cannot be read
                 self._read_thread(post)
+
+    def _read(self, entry: Entry) -> Found | None:
+        """Returns Slack's copy of the message, or None if it is deleted."""
+        assert entry.channel and entry.ts
+        copy = self._slack.message(entry.channel, entry.ts, entry.thread_ts)
+        return Found(marker_in(entry), entry.channel, copy) if copy else None
 
     def _has_unknown_replies(self, found: Found) -> bool:
         alert = alerts.get(self._state, found.marker.key)
@@ -124,17 +128,11 @@ class Editor:
     def _edit_one(self, key: str, entry: Entry, clicked: Found | None) -> tuple[Attempt, int]:
         """Returns the attempt, and the version of the alert that it was for."""
         assert entry.channel and entry.ts
-        attempt, found = (
-            Attempt(Result.GONE),
-            clicked if clicked and clicked.ts == entry.ts else None,
-        )
+        attempt = Attempt(Result.GONE)
+        found = clicked if clicked and clicked.ts == entry.ts else None
         try:
-            if not found and (
-                copy := self._slack.message(entry.channel, entry.ts, entry.thread_ts)
-            ):
-                found = Found(marker_in(entry), entry.channel, copy)
-                if self._has_unknown_replies(found):
-                    self._read_thread(entry)
+            if not found and (found := self._read(entry)) and self._has_unknown_replies(found):
+                self._read_thread(entry)
         except Refusal as refusal:
             attempt = Attempt(Result.BLOCKED, str(refusal), code=refusal.code)
         except Failure as failure:

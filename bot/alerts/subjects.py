@@ -18,6 +18,7 @@ from storage.alerts import Alert
 
 NOBODY = keys.owner_hash("")
 LONGEST_TITLE = 150
+LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 # Version 0.2 also put the time left after the key.
 _STAGE = re.compile(
     r"\A.{0,60}?(?:[Dd]ue soon|[Pp]ast due): (\S+?)(?:, [^.]* (?:late|left)\.|\.)?(?= |\Z)"
@@ -180,9 +181,6 @@ def titled(alert: Alert, content: Message) -> Alert:
 def title_in(alert: Alert, content: Message) -> str:
     """Returns the text of its notification, less the stage with which a deadline's begins."""
     return cut(_STAGE.sub(r"\1", content.text) if alert.stage else content.text, LONGEST_TITLE)
-
-
-LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def followed_from(context: JobContext[AlertJob]) -> datetime:

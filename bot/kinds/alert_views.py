@@ -152,13 +152,12 @@ class AlertViews(Views[SomeJob]):
             return [blocks.section("An alert in a private channel")]
         emoji, _, state = layout.state_line(alert, job.zone).partition(" ")
         title = layout.linked_title(alert, alert.title or inline(f"{alert.header} {alert.subject}"))
+        is_theirs = viewer.user.is_known_as(alert.handle)
         facts = (
             state.removesuffix("."),
             inline(alert.priority, 30),
             "" if alert.stage or life.is_held(alert) else when(alert.activity_at, job.zone),
-            ""
-            if viewer.user.is_known_as(alert.handle)
-            else f"for {inline(alert.owner) or 'nobody'}",
+            "" if is_theirs else f"for {inline(alert.owner) or 'nobody'}",
             url and link(url, "Alert"),
         )
         offered = layout.buttons(job, alert)

@@ -113,8 +113,5 @@ class EventsViews(WindowViews[EventsJob]):
             return [Explanation([title, _VERDICTS[EventVerdict.MARKED_SENT]])] if mark else []
         seen = when(judged.first_seen, self.job.zone)
         line = f"• First seen {seen}. {_VERDICTS[EventVerdict(judged.verdict)]}"
-        return [
-            Explanation(
-                [title, line], self.roster.anyone(judged.owner).handle if judged.owner else None
-            )
-        ]
+        handle = self.roster.anyone(judged.owner).handle if judged.owner else None
+        return [Explanation([title, line], handle)]

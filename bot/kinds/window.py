@@ -37,6 +37,9 @@ from storage import fingerprints, job_records, lags, verdicts
 from storage.alerts import Alert
 from storage.fingerprints import Fingerprint
 
+CLOCK_SLACK = timedelta(minutes=5)
+YEAR = timedelta(days=366)
+
 
 class LogRow(Protocol):
     @property
@@ -219,10 +222,6 @@ def recent_lag(context: JobContext[WindowJob]) -> lags.Lag | None:
 def window_warnings(context: JobContext[WindowJob], *, can_stall: bool) -> list[str]:
     zone, lag = context.job.zone, recent_lag(context)
     return freshness_warnings(context.job, context.record(), lag, zone, can_stall=can_stall)
-
-
-CLOCK_SLACK = timedelta(minutes=5)
-YEAR = timedelta(days=366)
 
 
 def window_findings(context: JobContext[WindowJob], times: Sequence[datetime]) -> Iterator[Finding]:

@@ -28,16 +28,12 @@ def explain(
 ) -> list[str]:
     """Return the lines of every job that has seen it."""
     found = ((kind.job, each) for kind in kinds for each in kind.explain(subject))
-    lines, told = list[str](), list[Sequence[str]]()
     seen = [each for job, each in found if may_see(job, each)]
-    lines += [each.answer for each in seen if each.answer][:1]
+    lines, told = [each.answer for each in seen if each.answer][:1], list[Sequence[str]]()
     for each in seen:
         heading, *rest = each.lines
-        lines += [
-            f"\n{heading}" if lines else heading,
-            *(() if each.shared in told else each.shared),
-        ]
-        lines += rest
+        shared = () if each.shared in told else each.shared
+        lines += [f"\n{heading}" if lines else heading, *shared, *rest]
         told.append(each.shared)
     return lines
 

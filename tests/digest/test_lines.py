@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.kinds.commands import Click
 from bot.kinds.overdue import commands
 from bot.kinds.overdue.breakdowns import AT_ONCE
 from bot.kinds.overdue.snoozing import choose, snooze_sentence
@@ -143,12 +144,14 @@ def test_the_menu_on_home_snoozes_for_the_assignee_their_cover_and_admins(team, 
     people.away(f"friday <@{CY}>", ANN)
     week = controls(people.home(ANN))[-1]["options"][2]["value"]
     with people.request(BOB) as request, pytest.raises(Declined):
-        choose(request, week)
+        choose(request, Click("snooze_ticket", week, {}))
     for user in (ANN, CY, ADMIN):
         with people.request(user) as request:
-            assert "through Wed 2025-03-19" in choose(request, week)
+            assert (
+                "through Wed 2025-03-19" in choose(request, Click("snooze_ticket", week, {})).text
+            )
             undo = controls(people.home(ANN))[-1]["options"][-1]["value"]
-            assert "no longer snoozed" in choose(request, undo)
+            assert "no longer snoozed" in choose(request, Click("snooze_ticket", undo, {})).text
 
 
 def test_a_lead_sees_the_team_on_home_and_no_advice_for_assignees(team, people):

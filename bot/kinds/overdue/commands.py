@@ -23,7 +23,6 @@ from bot.kinds.overdue.breakdowns import ASSIGNEE, break_down, dimensions_of
 from bot.kinds.overdue.digest_layout import BREAK_DOWN, MY_TICKETS
 from bot.kinds.overdue.lists import Page, show_page
 from bot.kinds.viewer import Declined, User, identify
-from bot.slack import blocks
 from bot.slack.blocks import Message
 from bot.slack.text import inline
 from jobs.kinds.overdue.groups import DIMENSIONS
@@ -143,7 +142,7 @@ def _snooze(request: Request, words: list[str]) -> Message:
     today = jobs[0].local_date(request.now)
     for at in range(1, len(words)):  # the keys end where the day begins
         if found := _last_day(today, list(map(_as_typed, words[at:]))):
-            return blocks.note(snoozing.snooze(request, jobs, _keys(words[:at]), *found))
+            return snoozing.snooze(request, jobs, _keys(words[:at]), *found)
     raise _snooze_usage(request)
 
 
@@ -155,7 +154,7 @@ def _unsnooze(request: Request, words: list[str]) -> Message:
     jobs, words = _jobs_named_first(request, words)
     if not words:
         raise _snooze_usage(request)
-    return blocks.note(snoozing.unsnooze(request, jobs, _keys(words)))
+    return snoozing.unsnooze(request, jobs, _keys(words))
 
 
 def _jobs_named_first(request: Request, words: list[str]) -> tuple[list[OverdueJob], list[str]]:
@@ -208,10 +207,6 @@ def _turn_page(request: Request, click: Click) -> Message:
     return show_page(request, Page(**json.loads(click.value)))
 
 
-def _snooze_from_menu(request: Request, click: Click) -> Message:
-    return blocks.note(snoozing.choose(request, click.value))
-
-
 def _command(request: Request) -> str:
     return request.settings.slack.commands.overdue
 
@@ -249,7 +244,7 @@ COMMAND = Command(
 BUTTONS = (
     Button(lists.PREVIOUS, _turn_page, replaces=True),
     Button(lists.NEXT, _turn_page, replaces=True),
-    Button(snoozing.SNOOZE_TICKET, _snooze_from_menu),
+    Button(snoozing.SNOOZE_TICKET, snoozing.choose),
     Button(lists.ALL_TICKETS["action_id"], lists.all_tickets),
     Button(lists.TABLE_NEXT, lists.all_tickets, replaces=True),
     Button(MY_TICKETS, _my_tickets),

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from itertools import product
 from typing import Any
 
-from bot.kinds.commands import Form, Request
+from bot.kinds.commands import Click, Form, Request
 from bot.kinds.overdue.lists import own_holdings
 from bot.kinds.overdue.sight import channel_of
 from bot.kinds.viewer import Declined, Viewer
@@ -38,7 +38,7 @@ _CHOICES = {
 
 def snooze(
     viewer: Viewer, jobs: Sequence[OverdueJob], keys: Sequence[str], until: date, reason: str
-) -> str:
+) -> Message:
     """Snooze all of the tickets or none. An empty reason keeps that of a snooze that holds."""
     found = [each for key in keys for each in _theirs(viewer, jobs, key)]
     for today in {job.local_date(viewer.now) for job, _ in found}:
@@ -54,18 +54,18 @@ def snooze(
             why = reason[:LONGEST_REASON] or (earlier.reason if earlier else "")
             held = Snooze(ticket.first_key, until, viewer.user.id, why)
             snoozes.save(viewer.state.of(job.id), held)
-    return (
+    return blocks.note(
         f"{_are(found)} snoozed through {show_day(until)}. The digest counts a snoozed ticket but "
         "does not list it, and its due time stays."
     )
 
 
-def unsnooze(viewer: Viewer, jobs: Sequence[OverdueJob], keys: Sequence[str]) -> str:
+def unsnooze(viewer: Viewer, jobs: Sequence[OverdueJob], keys: Sequence[str]) -> Message:
     found = [each for key in keys for each in _theirs(viewer, jobs, key)]
     held = [(job, each) for job, each in found if _holding(viewer.context(job), each.first_key)]
     for job, ticket in held:
         snoozes.remove(viewer.state.of(job.id), ticket.first_key)
-    return f"{_are(found)} {'no longer' if held else 'not'} snoozed."
+    return blocks.note(f"{_are(found)} {'no longer' if held else 'not'} snoozed.")
 
 
 def snooze_sentence(context: JobContext[OverdueJob], key: str) -> str | None:
@@ -89,9 +89,9 @@ def with_menu(line: str, job: OverdueJob, key: str, *, is_snoozed: bool) -> Bloc
     return blocks.section(line) | {"accessory": menu}
 
 
-def choose(request: Request, value: str) -> str:
-    """Do what an option of `with_menu` says. Returns the answer, or raises Declined."""
-    hashed, choice, key = value.split(":", 2)
+def choose(request: Request, click: Click) -> Message:
+    """Do what an option of `with_menu` says, or raise Declined."""
+    hashed, choice, key = click.value.split(":", 2)
     job = request.job_by_hash(request.settings.jobs_of(OverdueJob), hashed)
     if choice == _UNSNOOZE:
         return unsnooze(request, [job], [key])
@@ -157,7 +157,7 @@ def _draw(request: Request) -> list[Block]:
 
 def _submit(request: Request, values: dict[str, Any]) -> Message:
     jobs, until = request.settings.jobs_of(OverdueJob), date.fromisoformat(values["until"])
-    return blocks.note(snooze(request, jobs, values["tickets"], until, values.get("reason", "")))
+    return snooze(request, jobs, values["tickets"], until, values.get("reason", ""))
 
 
 FORM = Form("snooze_tickets", "Snooze tickets", _draw, _submit)
