@@ -1,5 +1,7 @@
 import gc
 import os
+import sqlite3
+from contextlib import suppress
 
 import pytest
 
@@ -14,11 +16,33 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 gc.set_threshold(50_000, 20, 20)
 
 
+def pytest_collection_finish():
+    """Keep all that is imported and collected out of every later garbage collection."""
+    gc.freeze()
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if "served" in item.fixturenames:
             item.add_marker("processes")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_waiting_for_the_disk():
+    """Only a power cut would show a missing fsync. A process that a test starts still syncs."""
+    connect = sqlite3.connect
+
+    def connect_without_sync(database, *arguments, **options):
+        connection = connect(database, *arguments, **options)
+        if not str(database).endswith("?mode=ro"):
+            with suppress(sqlite3.DatabaseError):  # A damaged file is for the caller to find.
+                connection.execute("PRAGMA synchronous = OFF")
+        return connection
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sqlite3, "connect", connect_without_sync)
+        yield
 
 
 @pytest.fixture
@@ -44,5 +68,4 @@ def jira(request, team):
 def state(tmp_path):
     (path := tmp_path / "state.db").write_bytes(empty_state())
     with open_state(path) as opened:
-        opened.execute("PRAGMA synchronous = OFF")
         yield opened

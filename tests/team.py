@@ -6,12 +6,12 @@ import re
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 from copy import deepcopy
 from datetime import UTC, date, datetime, timedelta
 from itertools import count
-from unittest.mock import patch
 
+import pytest
 from click.testing import CliRunner
 
 from bot.cli.main import duebell
@@ -70,8 +70,16 @@ def toml(value):
     return value.isoformat() if isinstance(value, date) else json.dumps(value, ensure_ascii=False)
 
 
+@contextmanager
+def environment(variables):
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in variables.items():
+            patch.setenv(name, value)
+        yield
+
+
 def run_in(config, env, job, at, work=run_job):
-    with patch.dict(os.environ, env):
+    with environment(env):
         settings = load_settings(config)
         if not settings.state.exists() and settings.state.parent.exists():
             settings.state.touch(0o600)
@@ -123,14 +131,18 @@ class Team:
         staged.write_bytes(text if isinstance(text, bytes) else text.encode())
         return staged.replace(self.folder / name)
 
+    def _warehouse(self):
+        warehouse = sqlite3.connect(self.folder / "warehouse.db")
+        warehouse.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
+        return closing(warehouse)
+
     def script(self, sql):
-        with closing(sqlite3.connect(self.folder / "warehouse.db")) as warehouse:
-            warehouse.executescript(f"PRAGMA synchronous = OFF; {sql}")
+        with self._warehouse() as warehouse:
+            warehouse.executescript(sql)
 
     def insert(self, table, rows):
         rows = [[str(v) if isinstance(v, datetime) else v for v in row] for row in rows]
-        with closing(sqlite3.connect(self.folder / "warehouse.db")) as warehouse, warehouse:
-            warehouse.execute("PRAGMA synchronous = OFF")
+        with self._warehouse() as warehouse, warehouse:
             places = ", ".join("?" * len(rows[0]))
             warehouse.executemany(f"INSERT INTO {table} VALUES ({places})", rows)
 

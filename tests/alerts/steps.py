@@ -1,10 +1,8 @@
 """What people do with alerts, and what they see, without a `serve` process."""
 
-import os
 import shutil
 from contextlib import contextmanager
 from copy import deepcopy
-from unittest.mock import patch
 
 from bot.delivery.marker import marker_of
 from bot.delivery.recovery import Found
@@ -18,7 +16,7 @@ from bot.slack.client import Slack
 from storage.files import open_state
 from tests.doubles.slack import text_of
 from tests.doubles.slack_text import controls
-from tests.team import NOW
+from tests.team import NOW, environment
 
 POST, UPDATE = "chat.postMessage", "chat.update"
 HISTORY, REPLIES = "conversations.history", "conversations.replies"
@@ -26,7 +24,7 @@ HISTORY, REPLIES = "conversations.history", "conversations.replies"
 
 @contextmanager
 def request_by(team, user, at=NOW, channel=""):
-    with patch.dict(os.environ, team.env):
+    with environment(team.env):
         settings = team.settings()
         with open_state(settings.state) as state:
             yield Request(settings, Slack(settings), state, User(user), channel, at, id, id)
@@ -58,7 +56,7 @@ def home(team, user, at=NOW, page="mine"):
 
 def between_runs(team, at, job="cases"):
     """What `serve` does every few seconds."""
-    with patch.dict(os.environ, team.env):
+    with environment(team.env):
         settings = team.settings()
         return send_waiting(settings, Slack(settings), settings.job(job), at)
 

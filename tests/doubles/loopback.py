@@ -1,19 +1,19 @@
 """The HTTP server under every double: a function from Request to Reply, on 127.0.0.1."""
 
 import json
+import re
 import socket
 import struct
-import sys
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from socketserver import TCPServer
+from http.client import responses
 from urllib.parse import parse_qsl, urlsplit
 
 # Answer with this to reset the connection instead of replying.
 RESET = object()
+_REQUEST_LINE = re.compile(r"(GET|POST|PUT|DELETE|HEAD) (\S+) HTTP/1\.1\r\n")
 
 
 @dataclass
@@ -72,14 +72,23 @@ def hang_up(connection):
 
 
 class Loopback:
+    """Serves each connection on the thread that accepted it, which then waits for another.
+
+    Slack's SDK connects anew for every call. With `http.server`, which starts a thread for each
+    and parses its headers as an email's, a call costs twice as much.
+    """
+
     def __init__(self, answer, tls=None):
         self.answer = answer
         self.tls = tls
         self.closing = threading.Event()
         self.crashes = []
-        self._server = _Server(self, 0)
+        self._socket = _bound(0)
         self._listening = False
-        self.port = self._server.server_address[1]
+        self._waiting = 0  # threads that wait for a connection, or are about to
+        self._connections = set()
+        self._changed = threading.Condition()
+        self.port = self._socket.getsockname()[1]
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
 
     def __enter__(self):
@@ -94,85 +103,109 @@ class Loopback:
             raise self.crashes[0]
 
     def listen(self):
-        if not self._listening:
-            self._listening = True
-            self._server.server_activate()
-            threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        with self._changed:
+            if not self._listening:
+                self._listening = True
+                self._socket.listen(1024)
+                self._add_thread()
 
     def refuse_connections(self):
         self._stop()
         # Bound but not listening, so that a parallel test is not handed the port meanwhile.
-        self._server = _Server(self, self.port)
+        self._socket = _bound(self.port)
 
     def _stop(self):
-        if self._listening:
+        with self._changed:
             self._listening = False
-            hang_up(self._server.socket)  # On Linux this wakes the poll at once.
-            self._server.shutdown()
-        self._server.server_close()
-        for connection in self._server.connections.copy():
-            hang_up(connection)
+            for _ in range(self._waiting):  # Only a connection wakes `accept` on every system.
+                socket.create_connection(("127.0.0.1", self.port)).close()
+            self._changed.wait_for(lambda: not self._waiting)
+            self._socket.close()
+            for connection in self._connections:
+                hang_up(connection)
+
+    def _add_thread(self):
+        self._waiting += 1
+        threading.Thread(target=self._work, daemon=True).start()
+
+    def _work(self):
+        while connection := self._accept():
+            try:
+                with connection.makefile("rb") as stream:
+                    while self._exchange(connection, stream):
+                        pass
+            except OSError:
+                pass  # Clients are killed and time out on purpose.
+            except BaseException as error:
+                self.crashes.append(error)
+            with self._changed:
+                self._connections.remove(connection)
+                connection.close()
+                if not self._listening:
+                    return
+                self._waiting += 1
+
+    def _accept(self):
+        """The next connection, or None once the server has stopped."""
+        connection = None
+        while connection is None:
+            with suppress(OSError):  # The client may be gone already.
+                connection = self._secured(self._socket.accept()[0])
+        with self._changed:
+            self._waiting -= 1
+            if not self._listening:
+                self._changed.notify_all()
+                connection.close()
+                return None
+            if not self._waiting:
+                self._add_thread()
+            self._connections.add(connection)
+            return connection
+
+    def _secured(self, connection):
+        if self.tls is None or not self._listening:
+            return connection
+        # The first read shakes hands, by when another thread is accepting.
+        return self.tls.wrap_socket(connection, server_side=True, do_handshake_on_connect=False)
+
+    def _exchange(self, connection, stream):
+        """Answer one request. Returns whether the connection stays open for another."""
+        if (request := _read_request(stream)) is None:
+            return False
+        if (reply := self.answer(request)) is RESET:
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            return False
+        headers = [*reply.headers, ("Content-Length", len(reply.body))]
+        lines = [
+            f"HTTP/1.1 {reply.status} {responses.get(reply.status, '')}",
+            *(f"{name}: {value}" for name, value in headers),
+        ]
+        body = reply.body[: len(reply.body) // 2] if reply.cut else reply.body
+        connection.sendall("\r\n".join([*lines, "", ""]).encode("latin-1") + body)
+        return not reply.cut and request.headers.get("Connection", "").lower() != "close"
 
 
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 1024
-
-    def __init__(self, loopback, port):
-        super().__init__(("127.0.0.1", port), _Handler, bind_and_activate=False)
-        self.loopback = loopback
-        self.connections = set()
-        TCPServer.server_bind(self)  # HTTPServer's own waits for a reverse DNS look-up.
-
-    def get_request(self):
-        connection, address = super().get_request()
-        if tls := self.loopback.tls:
-            # The first read shakes hands, so a slow client does not hold up the accepting thread.
-            connection = tls.wrap_socket(
-                connection, server_side=True, do_handshake_on_connect=False
-            )
-        self.connections.add(connection)
-        return connection, address
-
-    def close_request(self, request):
-        self.connections.discard(request)
-        super().close_request(request)
-
-    def handle_error(self, request, client_address):
-        error = sys.exc_info()[1]
-        if not isinstance(error, OSError):  # Clients are killed and time out on purpose.
-            self.loopback.crashes.append(error)
+def _bound(port):
+    bound = socket.socket()
+    bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    bound.bind(("127.0.0.1", port))
+    return bound
 
 
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def _serve(self):
-        length = int(self.headers.get("Content-Length", 0))
-        body = self.rfile.read(length)
-        if len(body) < length:
-            self._reset()
-            return
-        reply = self.server.loopback.answer(Request(self.command, self.path, self.headers, body))
-        if reply is RESET:
-            self._reset()
-            return
-        self.send_response_only(reply.status)
-        for name, value in [*reply.headers, ("Content-Length", len(reply.body))]:
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(reply.body[: len(reply.body) // 2] if reply.cut else reply.body)
-        self.close_connection |= reply.cut
-
-    do_GET = do_POST = do_PUT = do_DELETE = do_HEAD = _serve
-
-    def _reset(self):
-        self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-        self.connection.close()
-        self.close_connection = True
-
-    def log_message(self, *_):
-        pass
+def _read_request(stream):
+    """The next request, or None unless the client sends a whole one."""
+    if not (start := _REQUEST_LINE.fullmatch(stream.readline().decode("latin-1"))):
+        return None
+    headers = Message()
+    while (line := stream.readline().decode("latin-1")) != "\r\n":
+        if not line:
+            return None
+        name, _, value = line.partition(":")
+        headers[name] = value.strip()
+    length = int(headers.get("Content-Length", 0))
+    body = stream.read(length)
+    return Request(*start.groups(), headers, body) if len(body) == length else None
 
 
 def free_port():

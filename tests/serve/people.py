@@ -1,8 +1,6 @@
 """Commands and clicks through the table that `serve` uses, but in this process."""
 
-import os
 from contextlib import contextmanager
-from unittest.mock import patch
 
 from bot.kinds.commands import Click, Later, Request
 from bot.kinds.viewer import Declined, User, identify
@@ -12,12 +10,12 @@ from bot.slack import blocks
 from bot.slack.client import Slack
 from storage.files import open_state
 from tests.doubles.slack import text_of
-from tests.team import NOW
+from tests.team import NOW, environment
 
 
 @contextmanager
 def request_by(team, user, channel, at=NOW):
-    with patch.dict(os.environ, team.env):
+    with environment(team.env):
         settings = team.settings()
         client = Slack(settings)
         with open_state(settings.state) as state:

@@ -6,17 +6,16 @@ import time
 from collections import deque
 from contextlib import closing, suppress
 from datetime import UTC, timedelta
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Engine, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from jobs.runtime.errors import Failure
 from jobs.sources.sql.drivers import QueryRead, Rows, rows_of, within_limits
-from jobs.sources.sql.settings import SqlSource
 from jobs.sources.sql.statement import literally
 from jobs.sources.table import column_name
 
@@ -28,10 +27,16 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d[:.\d]*(Z|[+-]\d\d:\d\d)?)?")
 _TIME_FUNCTION = re.compile(r"\b(datetime|date|julianday|strftime|unixepoch)\s*\(", re.IGNORECASE)
 
 
-def open_sqlite(path: Path, source: SqlSource) -> sqlite3.Connection:
-    connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+@lru_cache(maxsize=16)
+def sqlite_engine(path: Path, timeout: timedelta) -> Engine:
+    """Returns the file's engine, which opens it anew for each query. Making one takes longer."""
+    return create_engine("sqlite://", creator=partial(_open, path, timeout), poolclass=NullPool)
+
+
+def _open(path: Path, timeout: timedelta) -> sqlite3.Connection:
+    connection = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)
     connection.text_factory = lambda text: text.decode(errors="replace")
-    deadline = time.monotonic() + source.timeout.total_seconds()
+    deadline = time.monotonic() + timeout.total_seconds()
     connection.set_progress_handler(lambda: time.monotonic() > deadline, 100_000)
     return connection
 

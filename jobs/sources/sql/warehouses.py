@@ -14,7 +14,7 @@ from jobs.sources.sql import drivers, statement
 from jobs.sources.sql.drivers import Arguments, QueryRead, Rows
 from jobs.sources.sql.duckdb_files import duckdb_arguments, read_duckdb
 from jobs.sources.sql.settings import SqlSource
-from jobs.sources.sql.sqlite_file import open_sqlite, read_sqlite
+from jobs.sources.sql.sqlite_file import read_sqlite, sqlite_engine
 
 
 @dataclass(frozen=True)
@@ -130,9 +130,7 @@ def engine_for(source: SqlSource) -> Engine:
     if file and not file.is_file():
         raise Failure(f"{where}.url: {file} does not exist")
     if file and source.dialect == "sqlite":
-        return create_engine(
-            "sqlite://", creator=lambda: open_sqlite(file, source), poolclass=NullPool
-        )
+        return sqlite_engine(file.absolute(), source.timeout)
     try:
         url = make_url(source.url)
         driver = _driver(url, source)
