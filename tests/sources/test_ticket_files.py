@@ -73,8 +73,9 @@ def workbook(*sheets):
         ("Case Number;Subject;Date/Time Opened;Case Owner;Status;Date/Time Closed", "%m/%d/%Y, 10:00 AM", "Closed"),
         ("ID;Title;Opening date;Assigned to - Technician;Status;Resolution date;", "%d-%m-%Y 10:00", "Solved"),
         ("ID;Título;Fecha de apertura;Asignado a - Técnico;Estado;Fecha de cierre;", "%d-%m-%Y 10:00", "Cerrado"),
+        ("ID;Título;Fecha de apertura;Asignada a - Técnico;Estado;Fecha de resolución;", "%d-%m-%Y 10:00", "Resuelto"),
         ("ID;Titre;Date d'ouverture;Attribué à - Technicien;Statut;Date de résolution;", "%d-%m-%Y 10:00", "Clos"),
-        ("ID;Titel;Erstellungsdatum;Zugewiesen an - Techniker;Status;Datum der Lösung;", "%d.%m.%y 10:00", "Gelöst"),
+        ("ID;Titel;Erstellungsdatum;Bearbeiter - Techniker;Status;Datum der Lösung;", "%d.%m.%y 10:00", "Gelöst"),
         ("ID;Título;Data de abertura;Atribuído - Técnico;Status;Data da solução;", "%d-%m-%Y 10:00", "Solucionado"),
         ("number;short_description;opened_at;assigned_to;state;closed_at", "%F 10:00:00", "7"),
         ("Case Number;Subject;Date/Time Opened;Case Owner;Closed;", "%m/%d/%Y 10:00 AM", "1"),
@@ -125,6 +126,8 @@ def test_a_workbook_gives_the_same_tickets_from_the_sheet_that_holds_them(use):
         ("#,Subject,Created,Assignee,Status,Closed", "Feedback"),
         ("Ticket ID,Subject,Created time,Agent,Status,Resolved time", "Open"),
         (HEADER, "Reopened"),
+        ("Clave,Resumen,Creada,Persona asignada,Estado,Resuelta", "Reabierta"),
+        ("Vorgangsschlüssel,Zusammenfassung,Erstellt,Bearbeiter,Status,Erledigt", "Erneut geöffnet"),
     ],
 )
 def test_a_reopened_ticket_is_open_though_it_keeps_its_closing_time(use, header, status):
