@@ -127,7 +127,10 @@ def test_a_workbook_gives_the_same_tickets_from_the_sheet_that_holds_them(use):
         ("Ticket ID,Subject,Created time,Agent,Status,Resolved time", "Open"),
         (HEADER, "Reopened"),
         ("Clave,Resumen,Creada,Persona asignada,Estado,Resuelta", "Reabierta"),
-        ("Vorgangsschlüssel,Zusammenfassung,Erstellt,Bearbeiter,Status,Erledigt", "Erneut geöffnet"),
+        (
+            "Vorgangsschlüssel,Zusammenfassung,Erstellt,Bearbeiter,Status,Erledigt",
+            "Erneut geöffnet",
+        ),
     ],
 )
 def test_a_reopened_ticket_is_open_though_it_keeps_its_closing_time(use, header, status):
