@@ -156,8 +156,7 @@ class AlertRecovery(Recovery):
     def message_of(self, alert: Alert, parts: Parts, *, is_edit: bool = False) -> Message:
         name = mention if is_edit and not life.is_over(alert) else self._name
         job = self._job
-        by_default = self._context.settings.slack.buttons and job.schedule != schedule.OFF
-        has_buttons = by_default if job.buttons is None else job.buttons
+        has_buttons = self._context.has_buttons if job.buttons is None else job.buttons
         controls = layout.buttons(job, alert) if has_buttons else []
         replies = self.count_replies(alert)
         return layout.alert_message(

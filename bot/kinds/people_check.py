@@ -11,7 +11,7 @@ from jobs.people.people_file import COLUMNS
 from jobs.people.roster import Match, Roster
 from jobs.runtime.fields import SLACK_USER_ID
 from jobs.runtime.report import RunReport
-from jobs.runtime.values import fold
+from jobs.runtime.values import fold, looks_like_a_formula
 from jobs.runtime.wording import counted, some_of
 from jobs.settings.context import JobContext, load_roster
 from jobs.settings.root import Settings
@@ -129,8 +129,8 @@ def warn_of_near_misses(context: JobContext[Job], roster: Roster, owners: Iterab
 
 def csv_line(cells: Sequence[str], separator: str = ",") -> str:
     """Write a row of the people file."""
-    # A spreadsheet would run a name that starts like a formula. Reading trims the space.
-    cells = [f" {cell}" if fold(cell).startswith(tuple("=+-@")) else cell for cell in cells]
+    # The space keeps a spreadsheet from running it, and reading trims the space.
+    cells = [f" {cell}" if looks_like_a_formula(cell) else cell for cell in cells]
     line = io.StringIO()
     csv.writer(line, delimiter=separator, lineterminator="").writerow(cells)
     return line.getvalue()

@@ -45,6 +45,11 @@ def fold_all(texts: Iterable[str]) -> frozenset[str]:
     return frozenset(map(fold, texts))
 
 
+def looks_like_a_formula(text: str) -> bool:
+    """Whether a spreadsheet may run it. East Asian versions of Excel also take full-width signs."""
+    return unicodedata.normalize("NFKC", text.lstrip()[:1]).startswith(("=", "+", "-", "@"))
+
+
 def fingerprint(*parts: object) -> str:
     """Makes a short hash, by which a later read tells whether any of the parts has changed."""
     return blake2b(repr(parts).encode(), digest_size=6).hexdigest()

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Generic, TypeVar
 
+from jobs.calendar import schedule
 from jobs.kinds.job import Job
 from jobs.people.directory import Directory, load_directory
 from jobs.people.people_file import read_people
@@ -42,6 +43,11 @@ class JobContext(Generic[SomeJob]):
     def clock(self) -> datetime:
         """`now`, and the time that the work has taken so far."""
         return self.now + timedelta(seconds=time.monotonic() - self.started)
+
+    @property
+    def has_buttons(self) -> bool:
+        """Whether its messages have buttons by default. Only `serve` answers them."""
+        return self.settings.slack.buttons and self.job.schedule != schedule.OFF
 
     def record(self) -> JobRecord:
         """What the job remembers, read anew at each call."""

@@ -55,7 +55,7 @@ def test_export_and_report(slack, people):
         assert (file["channel"], file["filename"]) == (f"D{user}", "overdue-2025-03-12.csv")
         assert re.findall(r"^BTS-\d", file["content"].decode(), re.MULTILINE) == seen
         report = people.say("report 7 days", user)
-        assert f"All: *0%* met (0 of {len(seen)})" in report
+        assert f"All: 0% met (0 of {len(seen)})" in report
         assert ("Bob" in report) == (seen != ANNS)
     assert all(post["channel"].startswith("D") for post in slack.posted)
 

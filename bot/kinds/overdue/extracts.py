@@ -19,7 +19,6 @@ from jobs.kinds.overdue.report import Results, Score, read_report
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.runtime.errors import Failure, Transient, describe
 from jobs.runtime.report import RunReport
-from jobs.runtime.times import show_span
 from jobs.runtime.wording import counted
 from storage.tickets import RESOLUTION
 
@@ -116,11 +115,4 @@ def _tables(job: OverdueJob, results: Results) -> Iterator[str]:
 
 
 def _row(label: str, score: Score) -> str:
-    if not score.judged:
-        return f"{inline(label, 30)}: {score.not_judged:,} not judged"
-    parts = [f"*{score.percent}* met ({score.met:,} of {score.judged:,})"]
-    if score.median is not None and score.p90 is not None:
-        parts += [f"median {show_span(score.median)}", f"90% within {show_span(score.p90)}"]
-    if score.not_judged:
-        parts.append(f"{score.not_judged:,} not judged")
-    return f"{inline(label, 30)}: {', '.join(parts)}"
+    return f"{inline(label, 30)}: {score.in_words(with_times=True)}"

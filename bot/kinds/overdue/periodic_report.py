@@ -150,11 +150,8 @@ def _figures(job: OverdueJob, unit: str, now: Results, then: Results) -> Iterato
 
 def _line(row: _Row, unit: str) -> str:
     label, score, earlier = row
-    parts = [f"{score.percent} met ({score.met:,} of {score.judged:,})"] if score.judged else []
-    if score.not_judged:
-        parts.append(f"{score.not_judged:,} not judged")
     before = f", {earlier.percent} the {unit} before" if earlier and earlier.judged else ""
-    return f"{inline(label, 40)}: {', '.join(parts) or 'no tickets'}{before}"
+    return f"{inline(label, 40)}: {score.in_words()}{before}"
 
 
 def _chart(rows: list[_Row], unit: str) -> blocks.Block:

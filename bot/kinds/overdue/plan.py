@@ -14,7 +14,6 @@ from bot.kinds.overdue.digest_layout import Figures, Part
 from bot.kinds.overdue.places import DigestRecovery, Place, Places
 from bot.kinds.overdue.ticket_layout import Lines, lines_for
 from jobs.alerts.keys import digest_escalation_key, digest_key, job_hash, ticket_hash
-from jobs.calendar import schedule
 from jobs.kinds.overdue.backlog import Backlog, totals_of
 from jobs.kinds.overdue.groups import (
     SinceLastDigest,
@@ -164,9 +163,7 @@ class _DigestWriter:
             trust=self._backlog.trust,
             unrouted=self._unrouted,
         )
-        # Only `serve` answers buttons.
-        has_buttons = self._context.settings.slack.buttons and self._job.schedule != schedule.OFF
-        summary = layout.summary(self._job, figures, has_buttons=has_buttons)
+        summary = layout.summary(self._job, figures, has_buttons=self._context.has_buttons)
         yield self._entry(key, Part(summary), place, None)
 
     def _has_lead_days(self) -> bool:

@@ -2,11 +2,11 @@
 
 import csv
 import io
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from jobs.kinds.overdue.settings import OverdueJob
+from jobs.runtime.values import looks_like_a_formula
 from storage.tickets import Ticket
 
 COLUMNS = (
@@ -22,7 +22,6 @@ COLUMNS = (
     "url",
     "due_on",
 )
-_FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
 def rows(job: OverdueJob, tickets: Iterable[Ticket]) -> Iterator[dict[str, str | bool | None]]:
@@ -74,6 +73,4 @@ def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value
     text = value.replace("\0", "")
-    # East Asian versions of Excel also take the full-width signs.
-    first = unicodedata.normalize("NFKC", text.lstrip()[:1])
-    return f"'{text}" if first.startswith(_FORMULA_SIGNS) else text
+    return f"'{text}" if looks_like_a_formula(text) else text

@@ -13,6 +13,7 @@ from jobs.kinds.overdue.settings import OverdueJob, TableSettings
 from jobs.kinds.overdue.tables import policy_of, read_sla
 from jobs.runtime.errors import SettingsError
 from jobs.runtime.report import RunReport
+from jobs.runtime.times import show_span
 from jobs.runtime.values import as_code, fold
 from jobs.runtime.wording import counted, did_you_mean
 from storage.tickets import RESOLUTION, UNASSIGNED, Ticket, Timing, Verdict
@@ -52,6 +53,15 @@ class Score:
     @property
     def percent(self) -> str:
         return f"{self.percent_met}%" if self.judged else "-"
+
+    def in_words(self, *, with_times: bool = False) -> str:
+        """Write such as "80% met (4 of 5), 1 not judged"."""
+        parts = [f"{self.percent} met ({self.met:,} of {self.judged:,})"] if self.judged else []
+        if with_times and self.median is not None and self.p90 is not None:
+            parts += [f"median {show_span(self.median)}", f"90% within {show_span(self.p90)}"]
+        if self.not_judged:
+            parts.append(f"{self.not_judged:,} not judged")
+        return ", ".join(parts) or "no tickets"
 
     @property
     def bar(self) -> str:
