@@ -135,7 +135,7 @@ def first_destination(job: AlertJob, subject: Subject) -> str:
 
 
 def route_hash(job: AlertJob, value: str) -> str:
-    return keys.route_hash(job.route.by, as_code(value)) if job.route else ""
+    return keys.route_hash(job.column_of(value), as_code(value)) if job.route else ""
 
 
 def routed_to(job: AlertJob, alert: Alert) -> str | None:
@@ -143,11 +143,11 @@ def routed_to(job: AlertJob, alert: Alert) -> str | None:
 
     Returns None where the job has no routes, or the alert records no value of today's `route.by`.
     """
-    column = route_hash(job, "")[: keys.SHORT_LENGTH]
-    if not (job.route and alert.route_hash.startswith(column)):
+    if job.route is None:
         return None
+    is_of_today = alert.route_hash.startswith(route_hash(job, "")[: keys.SHORT_LENGTH])
     by_hash = {route_hash(job, value): channel for value, channel in job.route.to.items()}
-    return by_hash.get(alert.route_hash, job.channel)
+    return by_hash.get(alert.route_hash, job.channel if is_of_today else None)
 
 
 def described(job: AlertJob, alert: Alert, subject: Subject) -> Alert:

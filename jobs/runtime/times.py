@@ -26,9 +26,6 @@ DAY = timedelta(days=1)
 CLOCK_MARGIN = timedelta(hours=1)
 # No snooze, and no pause of a job without a longer max_lookback, ends later than this.
 LONGEST_WAIT = timedelta(days=30)
-# The share by which a wait may end early, or a run every five minutes would miss a wait of five
-# minutes by the moment that the run before it was late.
-MAY_BE_EARLY = 0.02
 # The share of a wait by which it may end early, since the run that began it took a moment too.
 MAY_BE_EARLY = 0.02
 DAYS_AHEAD = {"today": 0, "tomorrow": 1}

@@ -3,7 +3,9 @@
 import pytest
 
 from tests.doubles.slack import controls, mentioned, text_of
-from tests.team import CASES, HOUR, MINUTE, NOW, OVERDUE
+from tests.team import ANN, CASES, HOUR, MINUTE, NOW, OVERDUE
+
+LEGAL = "C7"
 
 
 class Watched:
@@ -79,4 +81,11 @@ def watched(team):
 def in_jira(team, jira):
     watched = Watched(team)
     watched.set(fields={"category": "priority"})
+    return watched
+
+
+@pytest.fixture
+def routed(watched):
+    watched.slack.add_channel(LEGAL, "legal", [ANN], True)
+    watched.set(route={"by": "region", "to": {"Legal": LEGAL}})
     return watched

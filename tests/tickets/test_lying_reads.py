@@ -1,16 +1,13 @@
 """A source that lies about its tickets for one read changes nothing."""
 
-import re
-
 import pytest
 
 from bot.runs.run import keep_up
 from bot.slack.client import Slack
-from tests.alerts.steps import ask, click
-from tests.doubles.slack import controls, text_of
+from tests.alerts.steps import click
 from tests.team import ANN, BOB, CASES, DAY, HOUR, LEAD, MINUTE, NOW, OVERDUE
+from tests.tickets.conftest import LEGAL
 
-LEGAL, URGENT = "C7", "C8"
 NEXT_DAY = 24 * 60
 
 
@@ -215,13 +212,6 @@ def test_a_ticket_that_its_row_shows_closed_is_resolved_at_once(watched):
     assert (watched.open, "closed as Done" in watched.text) == (0, True)
 
 
-@pytest.fixture
-def routed(watched):
-    watched.slack.add_channel(LEGAL, "legal", [ANN], True)
-    watched.set(route={"by": "region", "to": {"Legal": LEGAL}})
-    return watched
-
-
 def test_a_stores_query_that_lacks_a_row_takes_no_work_out_of_its_private_channel(routed):
     routed.set(
         query="SELECT *, 2 AS store FROM work",
@@ -296,88 +286,10 @@ def test_a_command_that_only_looks_leaves_the_set_alone(watched, command):
     assert (result.exit_code, "BTS-1" in result.output, remembered()) == (0, True, before)
 
 
-OWN_ROUTES = [{"by": "category", "to": {"P1": URGENT}}, {"by": "Region", "to": {"North": URGENT}}]
-
-
-@pytest.fixture(params=OWN_ROUTES, ids=["another field", "the same field"])
-def routed_twice(request, routed):
-    routed.slack.add_channel(URGENT, "urgent", [ANN, BOB])
-    routed.team.set("jobs.breaches", route=request.param)
-    return routed
-
-
-def open_in(watched):
-    """The keys of the open alerts in the job's channel, the private one and its own routed one."""
-    alerts = (filter(controls, watched.slack.messages(each)) for each in (CASES, LEGAL, URGENT))
-    return [[re.search(r"BTS-\d+", text_of(each))[0] for each in there] for there in alerts]
-
-
-def test_a_private_route_of_the_overdue_job_comes_before_a_deadlines_jobs_own(routed_twice):
-    routed_twice.add(1, region="Legal")
-    routed_twice.add(1, first=2, region="North")
-    routed_twice.add(1, "P2", first=3, region="South")
-    routed_twice.run()
-    assert open_in(routed_twice) == [["BTS-3"], ["BTS-1"], ["BTS-2"]]
-    routed_twice.team.wipe_state()
-    assert routed_twice.run(5) == []
-    routed_twice.team.script("UPDATE work SET region = iif(key = 'BTS-1', 'North', 'Legal')")
-    routed_twice.run(10)
-    assert open_in(routed_twice) == [[], ["BTS-2", "BTS-3"], ["BTS-1"]]
-
-
-@pytest.mark.parametrize("is_wiped", [False, True])
-def test_an_own_route_takes_no_work_whose_private_route_is_lost_for_one_read(
-    routed_twice, is_wiped
-):
-    routed_twice.add(1, region="Legal")
-    routed_twice.run()
-    routed_twice.break_down("work", "UPDATE work SET region = NULL")
-    if is_wiped:
-        routed_twice.team.wipe_state()
-    assert (routed_twice.run(5), routed_twice.run(6)) == ([], [])
-    routed_twice.add(1, first=2)
-    assert routed_twice.run(7) == []
-    routed_twice.team.script("UPDATE work SET region = 'Legal'")
-    assert routed_twice.run(8) == [[ANN]]
-    assert open_in(routed_twice) == [[], ["BTS-1", "BTS-2"], []]
-    assert not routed_twice.slack.messages(URGENT) + routed_twice.slack.messages(CASES)
-
-
-@pytest.mark.parametrize("is_wiped", [False, True])
-def test_work_goes_by_its_own_route_once_the_loss_of_the_private_one_is_confirmed(routed, is_wiped):
-    routed.slack.add_channel(URGENT, "urgent", [ANN])
-    routed.team.set("jobs.breaches", route=OWN_ROUTES[0])
-    routed.add(1, region="Legal")
-    routed.run()
-    routed.team.script("UPDATE work SET region = NULL")
-    if is_wiped:
-        routed.team.wipe_state()
-    routed.run(5), routed.run(10)
-    assert (open_in(routed), routed.slack.messages(CASES)) == ([[], [], ["BTS-1"]], [])
-
-
-def test_an_own_route_that_lists_the_same_value_stands(routed):
-    routed.slack.add_channel(URGENT, "urgent", [ANN], True)
-    routed.team.set("jobs.breaches", route={"by": "region", "to": {"legal": URGENT}})
-    routed.add(1, region="Legal")
-    routed.run()
-    assert open_in(routed) == [[], [], ["BTS-1"]]
-
-
-def test_why_hides_a_privately_routed_ticket_from_the_members_of_an_own_route(routed_twice):
-    routed_twice.add(1, region="Legal")
-    routed_twice.add(1, first=2, region="North")
-    routed_twice.run()
-    assert "Deadline of" not in ask(routed_twice.team, "why BTS-1", BOB)
-    assert "Deadline of" in ask(routed_twice.team, "why BTS-2", BOB)
-
-
-@pytest.mark.parametrize(("target", "warns"), [("60h", True), ("40h", False)])
-def test_a_run_warns_of_a_ticket_that_ages_out_before_its_breach(watched, target, warns):
+@pytest.mark.parametrize(("target", "warns"), [("60h", True), ("200h", True), ("47h", False)])
+def test_a_run_warns_of_a_ticket_that_will_age_out_before_its_breach(watched, target, warns):
     watched.team.script(f"UPDATE terms SET target = '{target}'")
     watched.set(created_within="2d")
     watched.add(1, age=46 * HOUR)
-    assert watched.run() == [[ANN]]
-    assert not watched.last.warnings
-    assert watched.run(NEXT_DAY) == []
-    assert ("no longer covers BTS-1" in " ".join(watched.last.warnings)) is warns
+    watched.run()
+    assert ("BTS-1 will be too old" in " ".join(watched.last.warnings)) is warns

@@ -1,14 +1,15 @@
 """A deadlines job: an alert for each timer of a ticket that nears or passes its due time."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from types import MappingProxyType
+from functools import cache
 
-from bot.alerts.subjects import DeadlineFacts, Owner, Subject, routed_to
+from bot.alerts.subjects import DeadlineFacts, Draft, Owner, Subject
 from bot.delivery.reconciler import Reconciler
 from bot.kinds.deadlines import layout
+from bot.kinds.deadlines.routing import Routing
 from bot.kinds.whole_set import SetRuns, WholeSet
 from jobs.alerts import keys, life
 from jobs.alerts.keys import subject_hash
@@ -16,21 +17,18 @@ from jobs.calendar.clock import Stopwatch
 from jobs.kinds.deadlines.rules import Deadline, Stages, Standing, abouts_of
 from jobs.kinds.deadlines.settings import DeadlinesJob
 from jobs.kinds.overdue.backlog import read_backlog
+from jobs.kinds.overdue.doubts import warn_of_ageing_out
 from jobs.kinds.overdue.tables import policy_of, read_sla
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
-from jobs.runtime.values import as_code
 from jobs.runtime.waiting import computed_once
-from jobs.runtime.wording import some_of
 from jobs.settings.context import JobContext
 from jobs.sla.stages import Clocks, StageTimes
 from jobs.tickets.ticket_set import is_remembered
 from jobs.tickets.trust import LOSS_OF_MOST_WAITS, Trust, confirming_read_at
 from storage import backlog, job_records, outbox
 from storage.alerts import Alert
-from storage.tickets import UNKNOWN_ASSIGNEE, Ticket
-
-UNLISTED = "\x1e"  # a route value that no route lists
+from storage.tickets import UNKNOWN_ASSIGNEE
 
 
 def stages_at(context: JobContext[DeadlinesJob], read_at: datetime) -> Stages:
@@ -46,7 +44,6 @@ def stages_at(context: JobContext[DeadlinesJob], read_at: datetime) -> Stages:
 class DeadlinesRuns(SetRuns[DeadlinesJob]):
     noun = "deadline alert"
     judges_by_the_clock = True
-    _privacy: Mapping[str, bool | None] = MappingProxyType({})  # of the borrowed routes
 
     def review_hours(self) -> None:
         overdue = self.job.overdue_job()
@@ -66,14 +63,19 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
             self._overdue, self.now, self.report, self.state.of(self._overdue.id),
             wait=self.job.resolve_after,
         )  # fmt: skip
+        warn_of_ageing_out(self._overdue, self._backlog.tickets, self.now, self.report)
+        # `mark-sent` asks Slack nothing and posts nothing, so it need not wait for a route.
+        self._routing = Routing(self.job, self._backlog.trust, lambda channel: False)
 
     def plan(self, reconciler: Reconciler) -> None:
         # A breach is a reply to its warning, which may be older than a new state has searched.
         if alerting := [each for each in self._deadlines if each.standing is Standing.ALERTING]:
             reconciler.search_back_to(min(map(self._stages.first_stage_at, alerting)))
-        if borrowed := self.job.borrowed:
-            self._privacy = {each: reconciler.privacy_of(each) for each in {*borrowed.to.values()}}
+        self._routing = replace(self._routing, privacy_of=cache(reconciler.privacy_of))
         super().plan(reconciler)
+
+    def holds(self, drafts: Sequence[Draft], trust: Trust, reconciler: Reconciler) -> bool:
+        return False  # the remembered tickets have already waited for their route values
 
     def confirming_reads(self, last_run: datetime) -> list[datetime | None]:
         """Adds the losses of tickets' values, which are on record with the tickets."""
@@ -91,13 +93,14 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         known = self.abouts_by_id(each.id for each in self._deadlines)
         deadlines = {known.get(each.id) or each.about: each for each in self._deadlines}
         alerting = ((about, e) for about, e in deadlines.items() if e.standing is Standing.ALERTING)
-        raising = [about for about, each in alerting if self._is_its_time(each)]
+        raising = [
+            a for a, e in alerting if self._is_its_time(e) and not self._routing.must_wait(e)
+        ]
         subjects = {
             about: self._subject(about, deadlines[about], followed.get(about))
             for about in (*raising, *followed.keys() & deadlines.keys())
         }
         subjects |= self._ended([e for e in followed.values() if e.about not in deadlines])
-        self._warn_of_aged_out(e for e in followed.values() if e.about not in subjects)
         too_old = {about for about, e in deadlines.items() if e.standing is Standing.TOO_OLD}
         if left := too_old - followed.keys():
             self.report.counts["left_to_digest"] = len(left)
@@ -144,7 +147,7 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         )
         known = Subject(
             ticket.key, None if keeps_owner else self._owners[ticket.assignee.id], url=ticket.url,
-            route=self._route(ticket, alert), id=deadline.id, about=about,
+            route=self._routing.value_for(ticket, alert), id=deadline.id, about=about,
             is_settled=self._backlog.is_compared,
         )  # fmt: skip
         if deadline.standing is Standing.UNKNOWN:
@@ -173,31 +176,6 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
             deadline=facts,
             over=life.REPLACED if is_news and alert and not self._has_message(alert) else "",
         )
-
-    def _route(self, ticket: Ticket, alert: Alert | None) -> str | None:
-        """Returns its route value. A borrowed one counts, and comes first, where it is private."""
-        job = self.job
-        own, borrowed = job.route_of(ticket), job.borrowed_route_of(ticket)
-        is_private = self._privacy[job.channel_for(borrowed)] if borrowed else False
-        is_old = any(is_remembered(ticket, each.by) for each in (job.route, job.borrowed) if each)
-        if alert and (is_private is None or (is_old and alert.route_hash)):
-            return None  # neither a failure to ask Slack nor an earlier read may move it
-        if is_private is not False:
-            return borrowed
-        if self._may_be_private(ticket, alert):
-            return ""
-        return UNLISTED if borrowed and as_code(own) == as_code(borrowed) else own
-
-    def _may_be_private(self, ticket: Ticket, alert: Alert | None) -> bool:
-        """Whether it lacks the value for the borrowed routes, and no read has confirmed that."""
-        route = self.job.borrowed
-        if route is None or ticket.details[route.by] or set(self._privacy.values()) == {False}:
-            return False
-        if alert is None or routed_to(self.job, alert) not in self._privacy:
-            return route.by in ticket.lacking
-        # On a new state, only its alert shows that it had one.
-        since, read = alert.route_missing_since, self._backlog
-        return not (read.trust.confirms(since) if since else read.is_compared)
 
     def _is_its_time(self, deadline: Deadline) -> bool:
         """Whether it may be told now: by its own clock, or else by `working_hours`."""
@@ -254,18 +232,8 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         keys |= {t.key for t in self._backlog.tickets if not all(e.start for e in t.timings)}
         return keys | set(map(subject_hash, keys))
 
-    def _has_aged_out(self, alert: Alert) -> bool:
-        since = self._backlog.totals.since
-        return since is not None and self._overdue.local_date(alert.led_at) < since
-
-    def _warn_of_aged_out(self, missing: Iterable[Alert]) -> None:
-        if untold := [e for e in missing if e.stage != life.BREACH and self._has_aged_out(e)]:
-            named = some_of(sorted({each.subject or "one found in Slack" for each in untold}), 5)
-            self.report.warn(
-                f"{self._overdue.where}.created_within: it no longer covers {named}, whose breach "
-                f"{self.job.name} therefore cannot tell. Make it longer than the longest target"
-            )
-
     def _why_gone(self, alert: Alert) -> str | None:
+        since = self._backlog.totals.since
+        has_aged_out = since and self._overdue.local_date(alert.led_at) < since
         is_unjudged = self._unjudged & {alert.about, alert.ticket_hash, alert.subject}
-        return None if self._has_aged_out(alert) or is_unjudged else layout.LEFT_THE_BACKLOG
+        return None if has_aged_out or is_unjudged else layout.LEFT_THE_BACKLOG

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import cache
 
 from jobs.kinds.overdue.settings import OverdueJob
 from jobs.kinds.overdue.tables import policy_of, read_sla
@@ -36,6 +37,26 @@ def warn_of_gaps(
             report.warn(f"{where}.sla: no lead time for {which}{remedy}")
     _warn_of_unjudged(where, tickets, report)
     _warn_if_no_row_fits(f"{where}.sla", policy, tickets, report)
+
+
+def warn_of_ageing_out(
+    job: OverdueJob, tickets: Iterable[Ticket], now: datetime, report: RunReport
+) -> None:
+    """Warn of the tickets that will leave the search before a timer of theirs is breached."""
+    if (period := job.created_within) is None:
+        return
+    oldest_on = cache(lambda day: day - period)
+    ahead = (
+        (ticket, timing.due_at)
+        for ticket in tickets
+        for timing in ticket.timings
+        if timing.due_at and timing.due_at > now and not timing.stop
+    )
+    if keys := {t.key[:40] for t, due in ahead if t.created_on < oldest_on(job.local_date(due))}:
+        report.warn(
+            f"{job.where}.created_within: {some_of(sorted(keys), 3)} will be too old for it before "
+            "the due time, so no breach will be told. Make it longer than the longest target"
+        )
 
 
 def warn_of_unscored(where: str, policy: Policy, tickets: list[Ticket], report: RunReport) -> None:
