@@ -132,5 +132,6 @@ def csv_line(cells: Sequence[str], separator: str = ",") -> str:
     # The space keeps a spreadsheet from running it, and reading trims the space.
     cells = [f" {cell}" if looks_like_a_formula(cell) else cell for cell in cells]
     line = io.StringIO()
-    csv.writer(line, delimiter=separator, lineterminator="").writerow(cells)
-    return line.getvalue()
+    # The writer quotes a line break only if its own line end holds one.
+    csv.writer(line, delimiter=separator).writerow(cells)
+    return line.getvalue().removesuffix("\r\n")

@@ -245,6 +245,11 @@ def test_likely_matches_come_as_rows_in_the_files_own_form(team, jira):
     assert ";Bob;UBOB" in lines
 
 
+def test_a_likely_match_keeps_a_cell_of_two_lines_in_its_row(team, jira):
+    team.write("people.csv", 'name,note,slack_id\nAnn,"days\nnights",\n')
+    assert 'Ann,"days nights",UANN' in " ".join(team.cli("check").stdout.split())
+
+
 def test_likely_matches_come_with_a_new_column_where_the_file_needs_one(team, jira):
     team.write("people.csv", "name,slack name,slack handle,phone\nAnn,Ann A,ann,123\n")
     lines = [line.strip() for line in team.cli("check").stdout.splitlines()]
