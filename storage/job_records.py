@@ -32,6 +32,7 @@ class JobRecord:
 
     steps: dict[str, list[int]] | None = None  # the seconds of its `after` and `late` steps
     at_all_hours: bool = False  # whether some of its work follows a clock of its own
+    unsure_since: datetime | None = None  # since when Slack has not told which route is private
     paused_until: datetime | None = None
     mailed_at: datetime | None = None  # set for as long as a failure lasts
     unpinged: dict[str, str] = field(default_factory=dict)  # name: reason

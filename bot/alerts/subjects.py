@@ -135,7 +135,8 @@ def first_destination(job: AlertJob, subject: Subject) -> str:
 
 
 def route_hash(job: AlertJob, value: str) -> str:
-    return keys.route_hash(job.column_of(value), as_code(value)) if job.route else ""
+    column, value = job.origin_of(value)
+    return keys.route_hash(column, as_code(value)) if job.route else ""
 
 
 def routed_to(job: AlertJob, alert: Alert) -> str | None:

@@ -38,6 +38,7 @@ class Explanation:
     channel: str | None = None  # where it is routed, if that is known
     shared: Sequence[str] = ()  # lines to follow the first, unless another job has told them
     answer: str = ""  # how it stands, in one line that comes before all the others
+    if_private: str | None = None  # a channel that comes before `channel`, if it is private
 
 
 class InboxPart(Enum):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from bot.delivery.destinations import privacy_of
 from bot.kinds.commands import Request, key_in, trimmed
 from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined
@@ -54,12 +55,20 @@ def answer(request: Request, words: list[str]) -> Message:
     return _why(request, kinds, key_in(" ".join(words), (kind.subject_in for kind in kinds)))
 
 
+def _channel_of(request: Request, job: Job, found: Explanation) -> str | None:
+    """Return where the work is routed, or None where that is not known."""
+    if not (found.channel and found.if_private):
+        return found.channel
+    is_private = privacy_of(request.slack, request.state, job, found.if_private)
+    return None if is_private is None else found.if_private if is_private else found.channel
+
+
 def _why(request: Request, kinds: Sequence[Views[Job]], subject: str) -> Message:
     jobs = [kind.job for kind in kinds]
 
     def may_see(job: Job, found: Explanation) -> bool:
         try:
-            return request.may_see(job, found.channel, found.handle)
+            return request.may_see(job, _channel_of(request, job, found), found.handle)
         except Declined:  # it hides only that job's answer
             return False
 

@@ -156,9 +156,9 @@ class Job(Section):
         named["escalate.to"] = tuple(dict.fromkeys(each for step in steps for each in step.to))
         return [(setting, each) for setting, members in named.items() for each in members]
 
-    def column_of(self, value: str) -> str:
-        """Returns the column or field that a route value is from."""
-        return self.route.by if self.route else ""
+    def origin_of(self, value: str) -> tuple[str, str]:
+        """Returns the column or field that a route value is from, and the value as it is there."""
+        return self.route.by if self.route else "", value
 
     def channel_for(self, value: str) -> str:
         """Returns the channel for work that has this value in what `route.by` names."""

@@ -75,6 +75,7 @@ CREATE INDEX alerts_late ON alerts (job, late_from, late_sent)
     WHERE late_from IS NOT NULL AND status != 'resolved';
 ALTER TABLE jobs ADD COLUMN steps JSON_TEXT;
 ALTER TABLE jobs ADD COLUMN at_all_hours INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE jobs ADD COLUMN unsure_since TIME_TEXT;
 ALTER TABLE jobs ADD COLUMN kept_from TIME_TEXT;
 CREATE INDEX alerts_by_identity ON alerts (job, identity) WHERE identity != '';
 CREATE INDEX alerts_by_name ON alerts (job, case_number) WHERE identity != '';

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from tests.alerts.steps import ask
+from tests.alerts.steps import ask, between_runs
 from tests.doubles.slack import controls, text_of
-from tests.team import ANN, BOB, CASES, MINUTE, OVERDUE, STRANGER
+from tests.team import ANN, BOB, CASES, MINUTE, NOW, OVERDUE, STRANGER
 from tests.tickets.conftest import LEGAL
 
 URGENT = "C8"
@@ -121,11 +121,12 @@ def test_a_first_run_after_a_digest_also_waits_for_a_route_value(routed):
     assert (routed.run(10), routed.text) == ([[ANN]], "")
 
 
+@pytest.mark.parametrize("age", [30, 90])
 @pytest.mark.parametrize("private", [LEGAL, URGENT])
-def test_an_alert_waits_while_slack_does_not_tell_which_route_is_private(watched, private):
+def test_an_alert_waits_while_slack_does_not_tell_which_route_is_private(watched, private, age):
     by_category(watched, private)
     watched.run()
-    watched.add(1, age=30 * MINUTE, region="Legal")
+    watched.add(1, age=age * MINUTE, region="Legal")
     watched.slack.fail("conversations.info", "internal_error", times=2)
     assert watched.run(5) == []
     assert watched.run(10) == [[ANN]]
@@ -139,7 +140,7 @@ def test_it_goes_by_its_own_route_if_slack_never_tells(watched):
     watched.run()
     watched.add(1, age=30 * MINUTE, region="Legal")
     watched.slack.fail("conversations.info", "internal_error", times=99)
-    assert [watched.run(10), watched.run(15)] == [[], [[ANN]]]
+    assert [watched.run(minutes) for minutes in (10, 20, 25)] == [[], [], [[ANN]]]
     assert open_in(watched) == [[], [], ["BTS-1"]]
 
 
@@ -169,3 +170,48 @@ def test_why_answers_a_member_of_the_channel_that_has_the_alert(watched, private
     watched.add(1, region="Legal")
     watched.run()
     assert "Deadline of" in ask(watched.team, "why BTS-1", STRANGER)
+
+
+def test_a_later_failure_of_slack_has_a_wait_of_its_own(watched):
+    by_category(watched, LEGAL)
+    for number, minutes in ((1, 0), (2, 30)):
+        watched.add(1, first=number, region="Legal")
+        watched.slack.fail("conversations.info", "internal_error", times=2)
+        assert [watched.run(minutes), watched.run(minutes + 5)] == [[], [[ANN]]]
+    assert open_in(watched) == [[], ["BTS-1", "BTS-2"], []]
+
+
+def test_a_private_route_comes_first_where_it_is_also_the_jobs_channel(watched):
+    by_category(watched, LEGAL)
+    watched.slack.add_channel(URGENT, "urgent", [ANN, BOB])
+    watched.team.set("jobs.breaches", channel=LEGAL)
+    watched.add(1, region="Legal")
+    watched.add(1, first=2, region="North")
+    watched.run()
+    assert open_in(watched) == [[], ["BTS-1"], ["BTS-2"]]
+    assert "Deadline of" not in ask(watched.team, "why BTS-1", BOB)
+    assert "Deadline of" in ask(watched.team, "why BTS-2", BOB)
+
+
+@pytest.mark.parametrize("own", [(OWN_ROUTES[0], None), (None, OWN_ROUTES[0])])
+def test_a_queued_private_alert_stays_private_when_the_own_route_is_edited(watched, own):
+    by_category(watched, LEGAL)
+    watched.team.set("jobs.breaches", route=own[0])
+    watched.add(1, region="Legal")
+    watched.slack.fail("chat.postMessage", "not_in_channel", times=1)
+    watched.team.run("breaches", NOW)
+    assert open_in(watched) == [[], [], []]
+    watched.team.set("jobs.breaches", route=own[1])
+    between_runs(watched.team, NOW + 12 * MINUTE, "breaches")
+    assert open_in(watched) == [[], ["BTS-1"], []]
+
+
+def test_why_hides_a_ticket_that_has_turned_private_before_its_alert_moves(watched):
+    by_category(watched, LEGAL)
+    watched.slack.add_channel(URGENT, "urgent", [ANN, BOB])
+    watched.add(1, region="North")
+    watched.run()
+    assert "Deadline of" in ask(watched.team, "why BTS-1", BOB)
+    watched.team.script("UPDATE work SET region = 'Legal'")
+    watched.digest(2)
+    assert "Deadline of" not in ask(watched.team, "why BTS-1", BOB)

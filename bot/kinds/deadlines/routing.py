@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from bot.alerts.subjects import routed_to
-from jobs.kinds.deadlines.rules import Deadline
 from jobs.kinds.deadlines.settings import DeadlinesJob
 from jobs.kinds.job import Route
 from jobs.runtime.values import as_code
@@ -23,6 +22,7 @@ class Routing:
     job: DeadlinesJob
     trust: Trust
     privacy_of: Callable[[str], bool | None]  # by channel, and None where Slack does not tell
+    unsure_since: datetime | None = None  # the first of the runs in a row that met a toss-up
 
     def value_for(self, ticket: Ticket, alert: Alert | None) -> str | None:
         """Returns the ticket's route value, or None where its alert is to stay as it is.
@@ -36,39 +36,37 @@ class Routing:
         is_old = any(is_remembered(ticket, each.by) for each in deciding if each)
         if alert and (is_private is None or (is_old and alert.route_hash)):
             return None
-        if is_private or (is_private is None and not self._is_a_toss_up(ticket)):
+        if is_private or (is_private is None and not self.is_a_toss_up(ticket)):
             return borrowed
         if alert and self._may_have_lost_its_value(ticket, alert):
             return ""
         return UNLISTED if borrowed and as_code(own) == as_code(borrowed) else own
 
-    def must_wait(self, deadline: Deadline) -> bool:
+    def must_wait(self, ticket: Ticket) -> bool:
         """Whether a new alert is to wait for a later run, since its work may be private."""
-        ticket, now = deadline.ticket, self.trust.now
-        if self._is_a_toss_up(ticket):
-            return now - (deadline.reached_at or now) < WAIT_FOR_PRIVACY
+        if self.is_a_toss_up(ticket):
+            return self.trust.now - (self.unsure_since or self.trust.now) < WAIT_FOR_PRIVACY
         routes = filter(None, (self.job.route, self.job.borrowed))
         return any(
             each.by in ticket.lacking and not ticket.details[each.by] and self._has_private(each)
             for each in routes
         )
 
-    def _privacy(self, value: str) -> bool | None:
-        channel = self.job.channel_for(value)
-        return channel != self.job.channel and self.privacy_of(channel)
-
-    def _has_private(self, route: Route) -> bool:
-        channels = set(route.to.values()) - {self.job.channel}
-        return any(self.privacy_of(each) is not False for each in channels)
-
-    def _is_a_toss_up(self, ticket: Ticket) -> bool:
+    def is_a_toss_up(self, ticket: Ticket) -> bool:
         """Whether two routes fit, and Slack does not tell which one keeps the work private."""
-        own, borrowed = self.job.route_of(ticket), self.job.borrowed_route_of(ticket)
+        job = self.job
+        own, borrowed = job.channel_for(job.route_of(ticket)), job.borrowed_route_of(ticket)
         return (
             self._privacy(borrowed) is None
-            and self._privacy(own) is not False
-            and self.job.channel_for(own) != self.job.channel_for(borrowed)
+            and own not in (job.channel, job.channel_for(borrowed))
+            and self.privacy_of(own) is not False
         )
+
+    def _privacy(self, borrowed: str) -> bool | None:
+        return bool(borrowed) and self.privacy_of(self.job.channel_for(borrowed))
+
+    def _has_private(self, route: Route) -> bool:
+        return any(self.privacy_of(each) is not False for each in route.to.values())
 
     def _may_have_lost_its_value(self, ticket: Ticket, alert: Alert) -> bool:
         """Whether only its alert, which a new state has found, shows that it had a borrowed route.

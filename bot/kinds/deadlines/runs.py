@@ -71,7 +71,12 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         # A breach is a reply to its warning, which may be older than a new state has searched.
         if alerting := [each for each in self._deadlines if each.standing is Standing.ALERTING]:
             reconciler.search_back_to(min(map(self._stages.first_stage_at, alerting)))
-        self._routing = replace(self._routing, privacy_of=cache(reconciler.privacy_of))
+        routing = replace(self._routing, privacy_of=cache(reconciler.privacy_of))
+        before = self.context.record().unsure_since
+        is_unsure = any(routing.is_a_toss_up(each.ticket) for each in alerting)
+        if (since := min(before or self.now, self.now) if is_unsure else None) != before:
+            job_records.note(self.state, unsure_since=since)
+        self._routing = replace(routing, unsure_since=since)
         super().plan(reconciler)
 
     def holds(self, drafts: Sequence[Draft], trust: Trust, reconciler: Reconciler) -> bool:
@@ -94,7 +99,7 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         deadlines = {known.get(each.id) or each.about: each for each in self._deadlines}
         alerting = ((about, e) for about, e in deadlines.items() if e.standing is Standing.ALERTING)
         raising = [
-            a for a, e in alerting if self._is_its_time(e) and not self._routing.must_wait(e)
+            a for a, e in alerting if self._is_its_time(e) and not self._routing.must_wait(e.ticket)
         ]
         subjects = {
             about: self._subject(about, deadlines[about], followed.get(about))

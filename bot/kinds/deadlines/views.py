@@ -62,22 +62,19 @@ class DeadlinesViews(SetViews[DeadlinesJob]):
             last = max(raised, key=lambda each: (not life.is_over(each), each.activity_at))
             answer = f"*{inline(ticket.key)}* alerted. {' '.join(self.story(last))}"
         roster = load_roster_without_fail(self.settings, self.state, self.now)
-        handle, channel = roster.assignee(ticket.assignee).handle, self._channel_of(ticket, raised)
-        return [
-            Explanation(lines, handle, channel, the_sum(overdue, ticket, totals.read_at), answer)
-        ]
+        handle, borrowed = roster.assignee(ticket.assignee).handle, job.borrowed_route_of(ticket)
+        explanation = Explanation(
+            lines, handle, self._channel_of(ticket), the_sum(overdue, ticket, totals.read_at),
+            answer, if_private=job.channel_for(borrowed) if borrowed else None,
+        )  # fmt: skip
+        return [explanation]
 
-    def _channel_of(self, ticket: Ticket, raised: Sequence[Alert]) -> str | None:
-        """Returns None where it lacks a route value, or no alert shows which of two routes won."""
-        job = self.job
-        routes = filter(None, (job.route, job.borrowed))
+    def _channel_of(self, ticket: Ticket) -> str | None:
+        """Returns None where it lacks a route value."""
+        routes = filter(None, (self.job.route, self.job.borrowed))
         if ticket.lacking and not all(ticket.details.get(each.by) for each in routes):
             return None
-        values = job.route_of(ticket), job.borrowed_route_of(ticket)
-        channels = set(map(job.channel_for, values)) - {job.channel} or {job.channel}
-        if len(channels) > 1:
-            channels &= {each.destination for each in raised if not life.is_over(each)}
-        return channels.pop() if len(channels) == 1 else None
+        return self.job.channel_for(self.job.route_of(ticket))
 
     def _alerts_on(self, deadline: Deadline) -> list[Alert]:
         moved = alerts.identified(self.state, [identity_hash(deadline.id)]) if deadline.id else []

@@ -115,11 +115,11 @@ class DeadlinesJob(BacklogJob, JobWithMaxAlerts):
         value = ticket.details.get(route.by, "") if route else ""
         return self._mark(route) + value if route and route.channel_for(value) else ""
 
-    def column_of(self, value: str) -> str:
+    def origin_of(self, value: str) -> tuple[str, str]:
         route = self._borrowed
         if route and (mark := self._mark(route)) and value.startswith(mark):
-            return route.by
-        return super().column_of(value)
+            return route.by, value.removeprefix(mark)
+        return super().origin_of(value)
 
     def fit(self) -> None:
         overdue = self.overdue_job()
