@@ -51,6 +51,8 @@ _MIX_UPS = (
     ("%Y", "%y", ""),
     ("%H:%M:%S", "%H:%M", ", or to a list of both formats"),
 )
+# dateutil would take the 32 of 32/Dec/26 for the year.
+_NO_DAY = re.compile(r"\D*(?:00|3[2-9]|[4-9]\d)(?![\d:])")
 _FILLERS = datetime(4, 1, 1, 0), datetime(8, 3, 15, 1)  # noqa: DTZ001
 
 
@@ -201,7 +203,7 @@ def _parse(text: str, formats: tuple[str, ...], zone: tzinfo, day_first: bool | 
     if meant := _format_of_number(text):
         raise _Unclear("is a number", f'"{meant}" for {_COUNTS[meant][0]}')
     if _NUMBER.fullmatch(text) and not (text.isdecimal() and len(text) == len("20260309")):
-        raise _Unclear("is a number, and counts neither seconds since 1970 nor days since 1900")
+        raise _Unclear("is a number that gives no date. A duration, such as minutes, cannot serve")
     if named := _NAMED_ZONE.fullmatch(text):
         local = _parse(named[1], formats, zone, day_first)
         if not isinstance(local, datetime):
@@ -310,6 +312,8 @@ def _by_format(text: str, pattern: str) -> date:
 def _by_dateutil(text: str, zone: tzinfo) -> date:
     from dateutil.parser import parse  # few sources need it
 
+    if _NO_DAY.match(text):
+        raise ValueError
     abbreviations = []
 
     def zone_of(name: str | None, offset: int | None) -> tzinfo | None:

@@ -248,6 +248,19 @@ def test_a_file_past_a_limit_is_refused(use, monkeypatch):
     assert "1 MB when unpacked" in use(packed, "tickets.xlsx").output
 
 
+@pytest.mark.parametrize(
+    ("header", "cell", "assignee"),
+    [
+        ("ID,Title,Opening date,Assigned to - Technician,Status", "Ann Lee\nBob", "Ann Lee"),
+        ("ID,Title,Opening date,Assigned to - Technician,Status", "Ann Lee<br>Bob", "Ann Lee"),
+        ("Issue key,Summary,Created,Assignee,Status", "Ann\nLee", "Ann Lee"),
+    ],
+)
+def test_only_glpi_lists_several_assignees_in_a_cell(use, header, cell, assignee):
+    found = open_tickets(use(f'{header}\nT-1,Card,2025-03-03 10:00,"{cell}",Open\n'))
+    assert found == [("T-1", assignee, "2025-03-03T10:00")]
+
+
 class TestTry:
     @pytest.fixture
     def run(self, tmp_path, monkeypatch):

@@ -88,7 +88,7 @@ def read_export(
         for name, setting in (named or {}).items():
             if column_name(name) not in places.keys() & Headings.model_fields:
                 places[column_name(name)] = _find(sheet, name, setting)
-        table = _table(sheet, places, tools()[tool])
+        table = _table(sheet, places, tool)
     times = TimeReader(source.zone, source.time_format, f"{source.where}.time_format")
     read_as_times = {"created_at", "resolved_at", *map(column_name, dates)}
     _refuse_likely_misreads(table, times, read_as_times)
@@ -175,23 +175,23 @@ def _listed(sheet: Sheet) -> str:
     return f"line {sheet.line} has: {some_of(headings, MOST_HEADINGS_LISTED)}"
 
 
-def _table(sheet: Sheet, places: Mapping[str, list[int]], tool: Tool) -> Table:
+def _table(sheet: Sheet, places: Mapping[str, list[int]], tool: str) -> Table:
     """Keeps only the wanted cells of each row, since an export can have hundreds."""
-    rows, lines, in_footer = [], [], False
+    rows, lines, in_footer, still_open = [], [], False, tools()[tool]["open"]
     for line, cells in sheet.rows(MOST_TICKETS):
-        row = {column: _value(column, [cells[n] for n in at]) for column, at in places.items()}
+        row = {c: _value(c, [cells[n] for n in at], tool) for c, at in places.items()}
         # A report's footer starts with a sentence, and each of its lines is one cell.
         is_lone = cells.count("") >= len(cells) - 1 and not row["created_at"]
         if in_footer := is_lone and (in_footer or " " in str(cells[0])):
             continue
-        if "resolved_at" in row and spelling(as_text(row.get("status"))) in tool["open"]:
+        if "resolved_at" in row and spelling(as_text(row.get("status"))) in still_open:
             row["resolved_at"] = ""
         rows.append(tuple(row.values()))
         lines.append(line)
     return Table(sheet.name, list(places), rows, lines)
 
 
-def _value(column: str, cells: list[Any]) -> Any:
+def _value(column: str, cells: list[Any], tool: str) -> Any:
     filled = [cell for cell in cells if cell != ""]
     if len(filled) > 1 and column != "resolved_at":
         return " / ".join(map(as_text, filled))
@@ -204,8 +204,9 @@ def _value(column: str, cells: list[Any]) -> Any:
     if column in TIMES:
         return value
     if column == "assignee":
-        first = re.split(r"\n|<br ?/?>", value)[0].strip()  # GLPI may list several
-        value = "" if fold(first) in _NOBODY else first
+        if tool == "GLPI":  # it may list several
+            value = re.split(r"\n|<br ?/?>", value)[0]
+        value = "" if fold(value) in _NOBODY else " ".join(value.split())
     return sys.intern(value)
 
 
