@@ -111,7 +111,8 @@ def try_file(trial: Trial, config: Path) -> None:
         options = [how for setting, how in _OPTIONS.items() if re.search(rf"\b{setting}\b", text)]
         if not options:
             raise
-        raise type(failure)(f"{text.rstrip('.')}. With `try`, use {options[0]}") from None
+        end = "" if text.endswith((".", "?")) else "."
+        raise type(failure)(f"{text}{end} With `try`, use {options[0]}") from None
 
 
 def _try(trial: Trial, config: Path) -> None:
@@ -149,7 +150,7 @@ def _assumptions(trial: Trial, export: Export) -> str:
     hours = f"the hours are {trial.hours}" if trial.hours else "all their hours count"
     said = f"Each ticket has {trial.target}. {days_off} are days off. On business days, {hours}."
     if due := export.headings.get("due"):
-        said += f' "{due}" is not used. In saved settings, add due = {_toml(due)} to go by it.'
+        said += f' "{due}" is not used. To go by it, add due = {_toml(due)} under [jobs.{JOB}].'
     return said
 
 

@@ -36,6 +36,7 @@ from jobs.runtime.wording import counted
 from jobs.tickets.order import priority_order
 from storage import alerts, destinations, outbox
 from storage.alerts import Alert, Status, Urgency
+from storage.runs import Run
 
 SomeWindowJob = TypeVar("SomeWindowJob", bound=WindowJob, covariant=True)
 MOST_EXPLAINED = 10
@@ -53,6 +54,14 @@ class AlertViews(Views[SomeJob]):
             open_alerts=alerts.waiting(state, since).count(),
             not_followed=alerts.let_go(state, since).count() if self.job.ends_by_hand else 0,
         )
+
+    def dry_run_notes(self, run: Run) -> list[str]:
+        return [
+            f"Not shown: an alert that nobody takes within {show_duration(step.after)} of its ping "
+            f"escalates to {', '.join(step.to)}."
+            for step in self.job.escalate
+            if step.after and run.counts.get("alerted")
+        ]
 
     def _shown_from(self) -> datetime:
         """Return how far back the last read followed alerts, even if the job has stopped."""

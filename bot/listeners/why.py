@@ -40,7 +40,7 @@ def explain(
 
 
 def never_seen(kinds: Sequence[Views[Job]], subject: str) -> list[str]:
-    first = f"Duebell has not seen a case or ticket {inline(subject)}."
+    first = f"Duebell has no record of a case or ticket {inline(subject)}."
     return [first, *(f"• {kind.never_seen()}" for kind in kinds)]
 
 

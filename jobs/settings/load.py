@@ -19,7 +19,11 @@ MOST_MISTAKES_SHOWN = 5
 _BARE_KEY = re.compile(r"[\w-]+")
 # In TOML, a line that is added at the end of the file falls into the last section.
 _HOMES = {
-    **dict.fromkeys(("people", "state", "retention"), "at the top, above the first [section]"),
+    **dict.fromkeys(
+        ("people", "state", "retention", "rotas"),
+        "at the top, above the first [section]",
+    ),
+    "timers": "under the [jobs.NAME] of an overdue job",
     **dict.fromkeys(CalendarSettings.model_fields, "under [calendar]"),
     "timezone": "at the top, or under a [calendars.NAME] or a [sources.NAME]",
     "admins": "under [slack]",

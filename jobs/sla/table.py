@@ -120,7 +120,7 @@ def parse_table(
         conditions = tuple(as_code(cells.get(name)) for name in columns)
         row, faults = _parse_row(table, index, cells, conditions, timers, clocks, is_ordered)
         if not (is_ordered or conditions[0]):
-            faults = ["category is empty"]
+            faults = ['category is empty. For a row that fits any, set match = ["category"] in sla']
         elif is_ordered or row.targets:
             rows.append(row)
         else:

@@ -76,6 +76,14 @@ def test_a_dry_run_draws_what_is_new_needs_no_token_and_changes_nothing(team, sl
     assert ("C-1" in second, "C-2" in second, team.state.read_bytes()) == (False, True, before)
 
 
+def test_a_dry_run_names_the_steps_that_would_follow_its_alerts(team):
+    team.set("jobs.cases", escalate=[{"after": "45m", "to": "ULEAD"}])
+    assert "escalates" not in team.cli("run", "cases", "--dry-run", AT).stdout
+    team.activity("C-1")
+    shown = " ".join(team.cli("run", "cases", "--dry-run", AT).stdout.split())
+    assert "nobody takes within 45 min of its ping escalates to ULEAD." in shown
+
+
 def test_status_before_any_run_creates_no_state(team):
     status = team.status()
     keys = ("outcome", "watermark", "error", "last_success", "last_failure")

@@ -10,6 +10,8 @@ CASES, OVERDUE = "jobs.cases", "jobs.overdue"
         ("", {"timezone": "Asia/Soul"}, 'Did you mean "Asia/Seoul"?'),
         ("", {"timezon": "UTC"}, 'no setting "timezon". Did you mean "timezone"?'),
         (CASES, {"people": "a.csv"}, 'no setting "people" here. It belongs at the top, above'),
+        (CASES, {"rotas": {"oncall": {}}}, 'no setting "rotas" here. It belongs at the top'),
+        (CASES, {"timers": {"reply": {}}}, "It belongs under the [jobs.NAME] of an overdue job"),
         (CASES, {"hours": "09:00-17:00"}, '"hours" here. It belongs under [calendar]'),
         ("", {"people": None}, "people: jobs.cases needs a team"),
         ("", {"encoding": "klingon"}, 'encoding: "klingon" is no encoding'),

@@ -60,7 +60,7 @@ def test_why_tells_a_stranger_nothing_not_even_whether_a_case_exists(served):
     served.new_alert("W-2", "Cy")
     assert served.say("/alerts why W-2", STRANGER) == served.say("/alerts why NOPE", STRANGER)
     assert REFUSED in served.say("/alerts why W-2", STRANGER)
-    assert "has not seen a case or ticket NOPE" in served.say("/alerts why NOPE")
+    assert "has no record of a case or ticket NOPE" in served.say("/alerts why NOPE")
 
 
 def test_away_follows_chains_and_refuses_loops(served):

@@ -28,7 +28,7 @@ _NO_ALERT = {
     Standing.TOO_OLD: (
         "It reached that stage before the job began to look, so it is left to the digest."
     ),
-    Standing.ALERTING: "Its alert has not been raised yet. `duebell status` says what holds it up.",
+    Standing.ALERTING: "The next run raises its alert, unless `duebell status` shows a hold-up.",
 }
 
 
@@ -96,9 +96,10 @@ class DeadlinesViews(SetViews[DeadlinesJob]):
     def dry_run_notes(self, run: Run) -> list[str]:
         if run.outcome == Outcome.OK:
             warn_of_doubts(self.job.overdue_job(), (), self.report)
-        if not (left := run.counts.get("left_to_digest")):
-            return []
-        return [
-            f"Left to the digest: {counted(left, 'ticket')} that reached a stage more than "
-            f"{show_duration(self.job.lookback)} (its lookback) before the job's first run."
-        ]
+        notes = super().dry_run_notes(run)
+        if left := run.counts.get("left_to_digest"):
+            notes.append(
+                f"Left to the digest: {counted(left, 'ticket')} that reached a stage more than "
+                f"{show_duration(self.job.lookback)} (its lookback) before the job's first run."
+            )
+        return notes

@@ -92,8 +92,8 @@ class OverdueViews(Views[OverdueJob]):
         totals = backlog.totals(self.state)
         too_old = f", created before {totals.since}" if totals and totals.since else ""
         return (
-            f"a ticket that was not in it is closed, newer than that{too_old} or outside the "
-            "job's search."
+            f"a ticket that was not in it is closed, unreadable, newer than that{too_old} or "
+            "outside the job's search."
         )
 
     def read_anew(self, *, is_asked_for: bool) -> str | None:

@@ -19,11 +19,11 @@ def warn_of_gaps(
     where = job.where
     if not tickets:
         report.warn(f"{where}: there is no open ticket at all. If that is wrong, so is the search")
-    if later := sum(each.created_at > now + WHILE_READING for each in tickets):
+    if later := [each.key[:40] for each in tickets if each.created_at > now + WHILE_READING]:
         report.warn(
-            f"{where}: the count of open tickets includes {later:,} created after the run's time. "
-            "With --at, the source is still read as it is today; without it, check the source's "
-            "timezone"
+            f"{where}: the count of open tickets includes {len(later):,} created after the run's "
+            f"time ({some_of(later, 3)}). With --at, the source is still read as it is today; "
+            "without it, check their dates and the source's timezone"
         )
     untimed = [(t, e) for t in tickets for e in t.timings if e.verdict is Verdict.NO_LEAD_TIME]
     misread = list({t.key: t for t, timing in untimed if timing.problem}.values())
@@ -87,7 +87,7 @@ def _warn_if_no_row_fits(
         report.warn(
             f"{where}: no ticket's category has an SLA row, so the default applies to all. The "
             f"tickets have {_categories(timed)}, and the table has {some_of(named, 5)}. Check the "
-            "category's field or column"
+            "category's field or column, or choose rows by another with sla.match"
         )
 
 
