@@ -4,7 +4,7 @@ A destination's name is a channel as the settings give it, or @ and a member's I
 """
 
 import time
-from collections.abc import Container
+from collections.abc import Callable, Container
 
 from bot.slack.api import SlackApi
 from jobs.kinds.job import Job
@@ -73,6 +73,15 @@ def privacy_of(slack: SlackApi, state: State, job: Job, name: str) -> bool | Non
 def is_private(slack: SlackApi, state: State, job: Job, name: str) -> bool:
     """Whether the destination is a private one. It counts as private where Slack does not tell."""
     return privacy_of(slack, state, job, name) is not False
+
+
+def one_of_two_routes(
+    job: Job, usual: str, if_private: str, is_private: Callable[[str], bool | None]
+) -> str | None:
+    """Returns the channel of work that fits both routes, or None where either may be private."""
+    if (told := is_private(if_private)) is not None:
+        return if_private if told else usual
+    return if_private if usual in (job.channel, if_private) or is_private(usual) is False else None
 
 
 def has_private_route(slack: SlackApi, state: State, job: Job) -> bool:

@@ -1,8 +1,9 @@
 """`/alerts why` and `duebell why`: why a case, a row or a ticket did or did not alert."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
-from bot.delivery.destinations import privacy_of
+from bot.delivery.destinations import one_of_two_routes, privacy_of
 from bot.kinds.commands import Request, key_in, trimmed
 from bot.kinds.table import views_of
 from bot.kinds.viewer import Declined
@@ -59,8 +60,8 @@ def _channel_of(request: Request, job: Job, found: Explanation) -> str | None:
     """Return where the work is routed, or None where that is not known."""
     if not (found.channel and found.if_private):
         return found.channel
-    is_private = privacy_of(request.slack, request.state, job, found.if_private)
-    return None if is_private is None else found.if_private if is_private else found.channel
+    is_private = partial(privacy_of, request.slack, request.state, job)
+    return one_of_two_routes(job, found.channel, found.if_private, is_private)
 
 
 def _why(request: Request, kinds: Sequence[Views[Job]], subject: str) -> Message:

@@ -52,7 +52,7 @@ _MIX_UPS = (
     ("%H:%M:%S", "%H:%M", ", or to a list of both formats"),
 )
 # dateutil would take the 32 of 32/Dec/26 for the year.
-_NO_DAY = re.compile(r"\D*(?:00|3[2-9]|[4-9]\d)(?![\d:])")
+_NO_DAY = re.compile(r"\D*(?:00|3[2-9]|[4-9]\d)(?![\d:h])")
 _FILLERS = datetime(4, 1, 1, 0), datetime(8, 3, 15, 1)  # noqa: DTZ001
 
 

@@ -215,3 +215,46 @@ def test_why_hides_a_ticket_that_has_turned_private_before_its_alert_moves(watch
     watched.team.script("UPDATE work SET region = 'Legal'")
     watched.digest(2)
     assert "Deadline of" not in ask(watched.team, "why BTS-1", BOB)
+
+
+def test_an_alert_that_is_already_out_does_not_use_up_a_new_ones_wait(watched):
+    by_category(watched, LEGAL)
+    watched.add(1, region="Legal")
+    watched.run()
+    watched.slack.fail("conversations.info", "internal_error", times=4)
+    assert (watched.run(5), watched.last.warnings) == ([], [])
+    watched.add(1, first=2, region="Legal")
+    assert watched.run(25) == []
+    assert "1 alert waits, since Slack does not tell" in str(watched.last.warnings)
+    assert watched.run(30) == [[ANN]]
+    assert open_in(watched) == [[], ["BTS-1", "BTS-2"], []]
+
+
+def test_an_alert_that_falls_due_during_anothers_wait_has_its_own(watched):
+    by_category(watched, URGENT)
+    watched.run()
+    watched.add(1, region="Legal")
+    watched.add(1, first=2, age=5 * MINUTE, region="Legal")
+    watched.slack.fail("conversations.info", "internal_error", times=99)
+    watched.run(5), watched.run(20)
+    assert open_in(watched) == [[], [], ["BTS-1"]]
+    watched.run(35)
+    assert open_in(watched) == [[], [], ["BTS-1", "BTS-2"]]
+
+
+def test_why_answers_a_member_of_the_only_route_while_slack_does_not_tell_its_privacy(watched):
+    by_category(watched, LEGAL, URGENT)
+    watched.slack.add_channel(LEGAL, "legal", [ANN, STRANGER], True)
+    watched.add(1, "P2", region="Legal")
+    watched.run()
+    watched.slack.fail("conversations.info", "internal_error", times=99)
+    assert "Deadline of" in ask(watched.team, "why BTS-1", STRANGER)
+    assert "Deadline of" not in ask(watched.team, "why BTS-1", BOB)
+
+
+def test_a_ticket_with_only_one_place_to_go_does_not_wait_for_its_route_value(routed):
+    routed.team.set("jobs.breaches", channel=LEGAL)
+    routed.add(1, "P3", first=9, region="Legal")
+    routed.run()
+    routed.add(1)
+    assert routed.run(5) == [[ANN]]

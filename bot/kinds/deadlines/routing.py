@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from bot.alerts.subjects import routed_to
+from bot.delivery.destinations import one_of_two_routes
+from jobs.kinds.deadlines.rules import Deadline, Stages
 from jobs.kinds.deadlines.settings import DeadlinesJob
 from jobs.kinds.job import Route
 from jobs.runtime.values import as_code
@@ -22,7 +24,7 @@ class Routing:
     job: DeadlinesJob
     trust: Trust
     privacy_of: Callable[[str], bool | None]  # by channel, and None where Slack does not tell
-    unsure_since: datetime | None = None  # the first of the runs in a row that met a toss-up
+    unsure_since: datetime | None = None  # the first of the runs in a row with a new toss-up
 
     def value_for(self, ticket: Ticket, alert: Alert | None) -> str | None:
         """Returns the ticket's route value, or None where its alert is to stay as it is.
@@ -42,12 +44,14 @@ class Routing:
             return ""
         return UNLISTED if borrowed and as_code(own) == as_code(borrowed) else own
 
-    def must_wait(self, ticket: Ticket) -> bool:
+    def must_wait(self, deadline: Deadline, stages: Stages) -> bool:
         """Whether a new alert is to wait for a later run, since its work may be private."""
+        ticket, now = deadline.ticket, self.trust.now
         if self.is_a_toss_up(ticket):
-            return self.trust.now - (self.unsure_since or self.trust.now) < WAIT_FOR_PRIVACY
+            first_due_at = min(stages.first_stage_at(deadline), deadline.reached_at or now)
+            return now - max(self.unsure_since or now, first_due_at) < WAIT_FOR_PRIVACY
         routes = filter(None, (self.job.route, self.job.borrowed))
-        return any(
+        return len(self.job.channels) > 1 and any(
             each.by in ticket.lacking and not ticket.details[each.by] and self._has_private(each)
             for each in routes
         )
@@ -55,12 +59,10 @@ class Routing:
     def is_a_toss_up(self, ticket: Ticket) -> bool:
         """Whether two routes fit, and Slack does not tell which one keeps the work private."""
         job = self.job
-        own, borrowed = job.channel_for(job.route_of(ticket)), job.borrowed_route_of(ticket)
-        return (
-            self._privacy(borrowed) is None
-            and own not in (job.channel, job.channel_for(borrowed))
-            and self.privacy_of(own) is not False
-        )
+        if not (borrowed := job.borrowed_route_of(ticket)):
+            return False
+        own = job.channel_for(job.route_of(ticket))
+        return one_of_two_routes(job, own, job.channel_for(borrowed), self.privacy_of) is None
 
     def _privacy(self, borrowed: str) -> bool | None:
         return bool(borrowed) and self.privacy_of(self.job.channel_for(borrowed))

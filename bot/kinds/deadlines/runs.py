@@ -22,6 +22,7 @@ from jobs.kinds.overdue.tables import policy_of, read_sla
 from jobs.runtime.errors import Failure
 from jobs.runtime.report import RunReport
 from jobs.runtime.waiting import computed_once
+from jobs.runtime.wording import counted
 from jobs.settings.context import JobContext
 from jobs.sla.stages import Clocks, StageTimes
 from jobs.tickets.ticket_set import is_remembered
@@ -71,13 +72,26 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         # A breach is a reply to its warning, which may be older than a new state has searched.
         if alerting := [each for each in self._deadlines if each.standing is Standing.ALERTING]:
             reconciler.search_back_to(min(map(self._stages.first_stage_at, alerting)))
-        routing = replace(self._routing, privacy_of=cache(reconciler.privacy_of))
-        before = self.context.record().unsure_since
-        is_unsure = any(routing.is_a_toss_up(each.ticket) for each in alerting)
-        if (since := min(before or self.now, self.now) if is_unsure else None) != before:
-            job_records.note(self.state, unsure_since=since)
-        self._routing = replace(routing, unsure_since=since)
+        self._routing = replace(self._routing, privacy_of=cache(reconciler.privacy_of))
+        self._time_toss_ups([e for e in alerting if self._routing.is_a_toss_up(e.ticket)])
         super().plan(reconciler)
+
+    def _time_toss_ups(self, toss_ups: list[Deadline]) -> None:
+        """Notes since when a new alert has waited for Slack to tell which route is private."""
+        alerted = {each.about for each in self.followed()} if toss_ups else set()
+        waiting = [e for e in toss_ups if e.about not in alerted and self._is_its_time(e)]
+        before = self.context.record().unsure_since
+        if (since := min(before or self.now, self.now) if waiting else None) != before:
+            job_records.note(self.state, unsure_since=since)
+        self._routing = replace(self._routing, unsure_since=since)
+        if held := sum(map(self._must_wait, waiting)):
+            self.report.warn(
+                f"{self.context.where}: {counted(held, 'alert waits', 'alerts wait')}, since Slack "
+                "does not tell which of two routes is private. Run `duebell check`"
+            )
+
+    def _must_wait(self, deadline: Deadline) -> bool:
+        return self._routing.must_wait(deadline, self._stages)
 
     def holds(self, drafts: Sequence[Draft], trust: Trust, reconciler: Reconciler) -> bool:
         return False  # the remembered tickets have already waited for their route values
@@ -98,9 +112,7 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         known = self.abouts_by_id(each.id for each in self._deadlines)
         deadlines = {known.get(each.id) or each.about: each for each in self._deadlines}
         alerting = ((about, e) for about, e in deadlines.items() if e.standing is Standing.ALERTING)
-        raising = [
-            a for a, e in alerting if self._is_its_time(e) and not self._routing.must_wait(e.ticket)
-        ]
+        raising = [a for a, e in alerting if self._is_its_time(e) and not self._must_wait(e)]
         subjects = {
             about: self._subject(about, deadlines[about], followed.get(about))
             for about in (*raising, *followed.keys() & deadlines.keys())
@@ -199,8 +211,8 @@ class DeadlinesRuns(SetRuns[DeadlinesJob]):
         elif late_from and timing.pauses:  # a pause since its due time does not count as late
             clock = self._stages.times.clocks[timing.clock]
             watch = Stopwatch(clock, timing.start or ticket.created_at, timing.pauses)
-            counted = watch.used(self.now) - watch.used(late_from)
-            if paused := clock.between(late_from, self.now) - counted:
+            used = watch.used(self.now) - watch.used(late_from)
+            if paused := clock.between(late_from, self.now) - used:
                 late_from = clock.after(late_from, paused)
         clock_hash = keys.clock_hash(timing.clock)
         ticket_hash = subject_hash(ticket.first_key) if timing.start != ticket.created_at else ""
